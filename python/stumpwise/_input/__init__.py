@@ -1,0 +1,16 @@
+"""Turns whatever X the user has into the buffers that the core reads."""
+
+from .reader import Reader
+from .sources import column_names, count_rows, take_rows
+from .table import Feature, Table
+from .training import read_training
+
+__all__ = [
+    "Feature",
+    "Reader",
+    "Table",
+    "column_names",
+    "count_rows",
+    "read_training",
+    "take_rows",
+]

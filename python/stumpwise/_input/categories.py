@@ -1,0 +1,99 @@
+"""Finds the levels of a category column in training, and matches them by value afterwards."""
+
+from collections.abc import Sequence
+from itertools import repeat
+
+import numpy as np
+
+from .cells import Cell, changed_kind, common_kind, kind_of_levels, read_cell, to_level
+from .columns import FEW_ROWS, Column, Labels, Numbers, factorize
+from .table import Array, Level
+
+_MISSING = -1
+
+
+def _to_labels(column: Column) -> Labels:
+    if not isinstance(column, Numbers):
+        return column
+    kind, values = column
+    codes = None
+    if len(values) > FEW_ROWS:
+        if values.dtype.kind in "iu" and values.min() >= 0 and values.max() < len(values):
+            # Small whole numbers are told apart by counting, which is quicker than sorting.
+            values = values.astype(np.intp, copy=False)
+            occurs = np.bincount(values) > 0
+            values, codes = np.flatnonzero(occurs), (occurs.cumsum() - 1).take(values)
+        else:
+            values, codes = np.unique(values, return_inverse=True)
+    if kind == "number":
+        return Labels(values.tolist, codes)
+    cells = [None if np.isnan(seconds) else Cell(kind, seconds) for seconds in values.tolist()]
+    return Labels(cells.copy, codes)
+
+
+def find_levels(column: Column) -> tuple[Array, tuple[Level, ...]]:
+    """Return each row's index into the levels, or -1 if it is missing, and the levels."""
+    column = _to_labels(column)
+    labels = column.labels()
+    types = set(map(type, labels))
+    if types <= {str, type(None)}:
+        names = labels
+    else:
+        if column.codes is None and types <= {str, type(None), float, int, bool}:
+            labels, codes = factorize(labels)
+            column = Labels(labels.copy, codes)
+        cells = list(map(read_cell, labels))
+        common_kind(cells)
+        names = [to_level(cell) if cell else None for cell in cells]
+    # None goes first, so that subtracting one gives it the index of missing values.
+    levels, places = factorize([None, *names])
+    return column.per_row(places[1:] - 1, _MISSING), tuple(levels[1:])
+
+
+class LevelMatcher:
+    """Gives each row of a column its index into the levels of a fitted model."""
+
+    def __init__(self, levels: Sequence[Level]) -> None:
+        self._kind = kind_of_levels(levels)
+        self._indices: dict[object, int] = {level: index for index, level in enumerate(levels)}
+        # The last labels seen and their indices: one tuple, so that threads see a matching pair.
+        self._last: tuple[object, Array] | None = None
+
+    def match(self, column: Column) -> Array:
+        """Return the indices, with -1 for missing and unseen values."""
+        column = _to_labels(column)
+        last = self._last
+        if last and last[0] is column.identity and column.codes is not None:
+            return last[1].take(column.codes)
+        try:
+            indices = self._look_up(column.labels())
+        except ValueError:
+            # Labels of the wrong kind do no harm if no row holds them.
+            return column.per_row(self._look_up(column.labels_in_use()), _MISSING)
+        if column.identity is not None:
+            self._last = column.identity, np.append(indices, np.int32(_MISSING))
+        return column.per_row(indices, _MISSING)
+
+    def _look_up(self, labels: list[object]) -> Array:
+        found = map(self._indices.get, labels, repeat(_MISSING))
+        if len(labels) <= FEW_ROWS:
+            few = [
+                index if index != _MISSING else self._look_closer(label)
+                for index, label in zip(found, labels, strict=True)
+            ]
+            return np.array(few, np.int32)
+        indices = np.fromiter(found, np.int32, len(labels))
+        places = np.flatnonzero(indices == _MISSING)
+        unmatched = list(map(labels.__getitem__, places.tolist()))
+        if self._kind != "text" or not {str, type(None)}.issuperset(map(type, unmatched)):
+            indices[places] = list(map(self._look_closer, unmatched))
+        return indices
+
+    def _look_closer(self, label: object) -> int:
+        """Match a label that equals no level as it stands, such as a date."""
+        cell = read_cell(label)
+        if cell is None or self._kind is None:
+            return _MISSING
+        if cell.kind != self._kind:
+            raise changed_kind(cell.kind, self._kind)
+        return self._indices.get(to_level(cell), _MISSING)

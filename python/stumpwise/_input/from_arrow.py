@@ -1,0 +1,66 @@
+"""Reads Arrow columns, from pyarrow tables and from pandas."""
+
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import types
+
+from .cells import to_seconds
+from .columns import FEW_ROWS, Column, Labels, Numbers, from_numpy
+
+_TEXT_TYPES = frozenset({pa.string().id, pa.large_string().id, pa.string_view().id})
+
+
+def read_column(table: Any, index: int, as_category: bool) -> Column:
+    """Read a column of a Table or RecordBatch."""
+    return read_array(table.column(index), as_category)
+
+
+def read_array(array: Any, as_category: bool) -> Column:
+    """Read an Array or ChunkedArray."""
+    dtype = array.type
+    declared = types.is_dictionary(dtype)
+    is_integer = types.is_integer(dtype)
+    # Integers with nulls would become floats, which merges large identifiers.
+    if declared or dtype.id in _TEXT_TYPES or (as_category and is_integer and array.null_count):
+        return _read_labels(array, declared)
+    if is_integer or types.is_floating(dtype):
+        return Numbers("number", array.to_numpy(zero_copy_only=False))
+    if types.is_boolean(dtype):
+        return read_array(array.cast(pa.uint8()), as_category=False)
+    if types.is_decimal(dtype):
+        # Through text, because the direct cast does not give the nearest float.
+        return read_array(array.cast(pa.string()).cast(pa.float64()), as_category)
+    if types.is_time(dtype):
+        since_midnight = array.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns"))
+        return Numbers("time", to_seconds(since_midnight.to_numpy(zero_copy_only=False)))
+    if types.is_timestamp(dtype) and dtype.tz:
+        return Numbers("datetime_utc", to_seconds(array.to_numpy(zero_copy_only=False)))
+    if types.is_timestamp(dtype) or types.is_date(dtype) or types.is_duration(dtype):
+        return from_numpy(array.to_numpy(zero_copy_only=False))
+    return Labels(array.to_pylist)
+
+
+def _read_labels(array: Any, declared: bool) -> Labels:
+    if len(array) <= FEW_ROWS:
+        return Labels(array.to_pylist, None, declared)
+    if isinstance(array, pa.ChunkedArray):
+        chunks = array if declared else array.dictionary_encode()
+        array = chunks.chunk(0) if chunks.num_chunks == 1 else _join_chunks(chunks)
+    if not types.is_dictionary(array.type):
+        array = array.dictionary_encode()
+    elif len(array.dictionary) > len(array):
+        array = array.dictionary_decode().dictionary_encode()
+    codes = array.indices
+    if codes.null_count or types.is_unsigned_integer(codes.type):
+        codes = codes.cast(pa.int32()).fill_null(-1)
+    return Labels(array.dictionary.to_pylist, codes.to_numpy(), declared)
+
+
+def _join_chunks(chunks: Any) -> Any:
+    """Join dictionary chunks, whose labels together may outnumber a narrow index type."""
+    value_type = chunks.type.value_type
+    if any(chunk.dictionary.null_count for chunk in chunks.chunks):
+        # Arrow cannot merge dictionaries that hold a null.
+        return chunks.cast(value_type).combine_chunks()
+    return chunks.cast(pa.dictionary(pa.int32(), value_type)).combine_chunks()

@@ -1,0 +1,58 @@
+"""The forms in which the core takes a table, and the conversion of numbers to them."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Kind: TypeAlias = Literal["number", "category", "datetime", "datetime_utc", "duration", "time"]
+Level: TypeAlias = str | int | float | bool
+# Format, rows, columns, indptr, indices, data.
+Sparse: TypeAlias = tuple[Literal["csc", "csr"], int, int, Array, Array, Array]
+# A list has an array for each column, or None where the model does not read the column.
+Table: TypeAlias = Array | list[Array | None] | Sparse
+
+BORROWED_DTYPES = frozenset(map(np.dtype, ["f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4"]))
+
+
+@dataclass(frozen=True, slots=True)
+class Feature:
+    """A column of X. A category holds indices into `levels`; dates and times hold seconds."""
+
+    name: str | None
+    kind: Kind
+    levels: tuple[Level, ...] = ()
+
+
+def dense_buffer(numbers: Array) -> Array:
+    """Return the numbers in a form that the core can borrow, copying only if need be."""
+    if numbers.dtype in BORROWED_DTYPES:
+        size = numbers.itemsize
+        if numbers.flags.aligned and not (numbers.strides[0] % size or numbers.strides[-1] % size):
+            return numbers
+        return numbers.copy(order="K")
+    if numbers.dtype.kind == "b":
+        return numbers.view(np.uint8)
+    native = numbers.dtype.newbyteorder("=")
+    return numbers.astype(native if native in BORROWED_DTYPES else np.float64)
+
+
+def sparse_buffers(matrix: Any, layout: Literal["csc", "csr"]) -> Sparse:
+    """Return the arrays of a SciPy matrix, sorted and without duplicates."""
+    tidy = matrix.asformat(layout)
+    if not tidy.has_canonical_format:
+        tidy = tidy.copy() if tidy is matrix else tidy
+        tidy.sum_duplicates()
+    n_stored = tidy.indptr[-1]
+    index_dtype = np.int32 if tidy.indptr.dtype == tidy.indices.dtype == np.int32 else np.int64
+    data_dtype = np.float32 if np.can_cast(tidy.dtype, np.float32) else np.float64
+    return (
+        layout,
+        int(tidy.shape[0]),
+        int(tidy.shape[1]),
+        np.require(tidy.indptr, index_dtype, ["C", "A"]),
+        np.require(tidy.indices[:n_stored], index_dtype, ["C", "A"]),
+        np.require(tidy.data[:n_stored], data_dtype, ["C", "A"]),
+    )

@@ -1,0 +1,105 @@
+"""Reads the training table, and decides what kind of feature each column is."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .categories import find_levels
+from .columns import Column, Labels, holds_text, name_column, to_numbers
+from .sources import feature_names, open_source
+from .table import Array, Feature, Table, dense_buffer, sparse_buffers
+
+
+def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Table, list[Feature]]:
+    """Return the buffers of X, and a description of each column."""
+    source = open_source(X)
+    n_columns = source.data.shape[1]
+    names = feature_names(source)
+    listed = _listed_columns(categorical_features, names, n_columns)
+    if source.read_column is None:
+        if listed:
+            raise ValueError(
+                "categorical_features cannot be used with a sparse X. Pass a data frame or a dense "
+                "array, or one-hot encode the categories."
+            )
+        return sparse_buffers(source.data, "csc"), [Feature(None, "number")] * n_columns
+    if source.is_numeric_array and not listed:
+        return dense_buffer(source.data), [Feature(None, "number")] * n_columns
+
+    buffers: list[Array | None] = []
+    features = []
+    by_dtype = categorical_features is not None
+    for index in range(n_columns):
+        name = names[index] if names else None
+        try:
+            column = source.read_column(source.data, index, index in listed)
+            buffer, feature = _read_feature(column, name, index in listed, by_dtype)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise name_column(error, name, index) from error
+        buffers.append(buffer)
+        features.append(feature)
+    return buffers, features
+
+
+def _read_feature(
+    column: Column, name: str | None, is_listed: bool, by_dtype: bool
+) -> tuple[Array, Feature]:
+    if isinstance(column, Labels):
+        column = column._replace(labels=column.labels().copy)
+        is_listed = is_listed or (by_dtype and (column.declared or holds_text(column)))
+    if is_listed:
+        codes, levels = find_levels(column)
+        return codes, Feature(name, "category", levels)
+    kind, numbers = to_numbers(column)
+    if kind == "text":
+        raise ValueError(
+            "it holds text, but categorical_features is None. Set "
+            "categorical_features='from_dtype', or convert the column to numbers."
+        )
+    return dense_buffer(numbers), Feature(name, kind or "number")
+
+
+def _listed_columns(choice: Any, names: list[str] | None, n_columns: int) -> set[int]:
+    """Return the positions of the columns that `categorical_features` names."""
+    if choice is None or (isinstance(choice, str) and choice == "from_dtype"):
+        return set()
+    if isinstance(choice, Iterable) and not isinstance(choice, str | bytes | dict):
+        items = list(choice)
+        if not items:
+            return set()
+        if all(isinstance(item, bool | np.bool_) for item in items):
+            if len(items) != n_columns:
+                raise ValueError(
+                    f"categorical_features is a mask of length {len(items)}, but X has "
+                    f"{n_columns} columns. Give one boolean for each column."
+                )
+            return {index for index, chosen in enumerate(items) if chosen}
+        if all(isinstance(item, str) for item in items):
+            return _named_columns(items, names)
+        if all(isinstance(item, Integral) and not isinstance(item, bool) for item in items):
+            outside = [int(item) for item in items if not 0 <= item < n_columns]
+            if outside:
+                raise ValueError(
+                    f"categorical_features holds {outside}, but the columns of X are numbered "
+                    f"from 0 to {n_columns - 1}."
+                )
+            return set(map(int, items))
+    raise ValueError(
+        "categorical_features must be 'from_dtype', None, a list of column indices, a list of "
+        f"column names or a boolean mask, not {choice!r}."
+    )
+
+
+def _named_columns(chosen: list[str], names: list[str] | None) -> set[int]:
+    if names is None:
+        raise ValueError(
+            "categorical_features holds names, but X has no column names. Give column indices, "
+            "or pass a data frame."
+        )
+    positions = {name: index for index, name in enumerate(names)}
+    unknown = [str(name) for name in chosen if name not in positions]
+    if unknown:
+        raise ValueError(f"categorical_features holds {unknown}, which are not columns of X.")
+    return {positions[name] for name in chosen}
