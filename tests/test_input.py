@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import narwhals as nw
@@ -166,6 +167,21 @@ def test_text_is_matched_by_value(form, repeats):
     X = form(values)
     for _ in range(2):
         assert_array_equal(reader.read(X)[0], [2, -1, 1, 0, -1] * repeats)
+
+
+@pytest.mark.parametrize("form", [*ANY_TYPE, *DECLARED, polars_frame(pl.Categorical)])
+def test_many_levels_that_appear_late(form):
+    values = ["common"] * 2000 + [f"id{row}" if row % 7 else None for row in range(3000)]
+    [codes], [feature] = read_training(form(values), "from_dtype")
+    assert decode(codes, feature) == values
+    reader = Reader([feature], [0], "Model")
+    assert_array_equal(reader.read(form(values[::-1]))[0], codes[::-1])
+    assert_array_equal(reader.read(form(values)[2500:2600])[0], codes[2500:2600])
+
+
+def test_uuids_and_bytes_are_text():
+    _, features = read_training([[UUID(int=1), b"a"]], "from_dtype")
+    assert [feature.levels for feature in features] == [(str(UUID(int=1)),), ("a",)]
 
 
 @short_and_long

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Complex, Integral, Real
 from typing import Any, Literal, NamedTuple, TypeAlias
+from uuid import UUID
 
 import numpy as np
 
@@ -79,6 +80,8 @@ def read_cell(value: Any) -> Cell | None:
         return None if math.isnan(value) else Cell("number", float(value))
     if isinstance(value, bytes):
         return Cell("text", value.decode(errors="backslashreplace"))
+    if isinstance(value, UUID):
+        return Cell("text", str(value))
     if type_name == "Period":
         return read_cell(value.start_time)
     if type_name == "Interval":

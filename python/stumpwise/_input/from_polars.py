@@ -7,6 +7,8 @@ from .cells import to_seconds
 from .columns import FEW_ROWS, Column, Labels, Numbers, from_numpy
 from .table import Array
 
+_SAMPLE_ROWS = 1024
+
 
 def read_column(frame: pl.DataFrame, index: int, as_category: bool) -> Column:
     """Read a column by its position."""
@@ -16,7 +18,7 @@ def read_column(frame: pl.DataFrame, index: int, as_category: bool) -> Column:
     if declared or isinstance(dtype, pl.String):
         if len(series) <= FEW_ROWS:
             return Labels(series.to_list, None, declared)
-        return _read_text(series, declared)
+        return _read_categories(series) if declared else _read_text(series)
     if dtype.is_integer():
         # These would become floats, which merges large identifiers.
         is_wide = str(dtype).endswith("128")
@@ -37,10 +39,24 @@ def read_column(frame: pl.DataFrame, index: int, as_category: bool) -> Column:
     return Labels(series.to_list)
 
 
-def _read_text(series: pl.Series, declared: bool) -> Labels:
+def _read_text(series: pl.Series) -> Labels:
+    # A sample finds the common values, which saves hashing most rows twice.
+    common = series.head(_SAMPLE_ROWS).unique().drop_nulls()
+    coded = series.cast(pl.Enum(common), strict=False)
+    labels, codes = common.to_list(), _codes(coded)
+    if coded.null_count() > series.null_count():
+        rows = np.flatnonzero(codes < 0)
+        rest = series.gather(rows)
+        rare = rest.unique().drop_nulls()
+        rare_codes = _codes(rest.cast(pl.Enum(rare))).astype(np.int32)
+        codes = codes.copy()
+        codes[rows] = np.where(rare_codes < 0, -1, rare_codes + len(labels))
+        labels += rare.to_list()
+    return Labels(labels.copy, codes)
+
+
+def _read_categories(series: pl.Series) -> Labels:
     distinct = series.unique().drop_nulls()
-    if not declared:
-        return Labels(distinct.to_list, _codes(series.cast(pl.Enum(distinct))))
     # Categorical codes are shared with other columns, so they are renumbered.
     in_use = _codes(distinct)
     renumbered = np.full(int(in_use.max(initial=0)) + 2, -1, np.int32)
