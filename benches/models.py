@@ -1,0 +1,147 @@
+"""Unfitted estimators, ours and the peers', set up for the same job."""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn import ensemble, tree
+
+from benches.options import options
+from benches.workloads import Workload
+
+# From about here, either of LightGBM's layouts can be the faster.
+_WIDE_COLUMNS = 500
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a peer must match."""
+
+    depth: int = 1
+    rounds: int = 200
+    threads: int = field(default_factory=lambda: options.threads)
+    # For gradient boosters; AdaBoost's rate is on another scale.
+    learning_rate: float = 0.1
+
+
+# Our estimators by short name: the class, and the parameters that select the algorithm.
+OURS: dict[str, tuple[str, dict[str, Any]]] = {
+    "SAMME": ("AdaBoostClassifier", {}),
+    "SAMME.R": ("AdaBoostClassifier", {"algorithm": "SAMME.R"}),
+    "gentle": ("AdaBoostClassifier", {"algorithm": "gentle"}),
+    "MH": ("AdaBoostClassifier", {"algorithm": "MH"}),
+    "RUSBoost": ("AdaBoostClassifier", {"sampling": "undersample"}),
+    "LogitBoost": ("LogitBoostClassifier", {}),
+    "RobustBoost": ("RobustBoostClassifier", {}),
+    "gradient": ("GradientBoostingClassifier", {}),
+    "AdaBoost.R2": ("AdaBoostRegressor", {}),
+    "gradient regressor": ("GradientBoostingRegressor", {}),
+}
+
+
+def ours(algorithm: str, job: Job, **parameters: Any) -> Any:
+    class_name, selecting = OURS[algorithm]
+    estimator = getattr(importlib.import_module("stumpwise"), class_name)
+    shared = {"n_estimators": job.rounds, "max_depth": job.depth, "n_jobs": job.threads}
+    return estimator(**(shared | selecting | parameters), random_state=0)
+
+
+def lightgbm(workload: Workload, job: Job, by_column: bool = False) -> Any:
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    return (LGBMRegressor if workload.is_regression else LGBMClassifier)(
+        n_estimators=job.rounds,
+        max_depth=job.depth,
+        num_leaves=2**job.depth,
+        learning_rate=job.learning_rate,
+        n_jobs=job.threads,
+        verbose=-1,
+        # Left to choose, it spends time trying both layouts. Bundles only help the columnar one.
+        force_row_wise=not by_column,
+        force_col_wise=by_column,
+        enable_bundle=by_column,
+    )
+
+
+def xgboost(workload: Workload, job: Job) -> Any:
+    from xgboost import XGBClassifier, XGBRegressor
+
+    return (XGBRegressor if workload.is_regression else XGBClassifier)(
+        n_estimators=job.rounds,
+        max_depth=job.depth,
+        learning_rate=job.learning_rate,
+        n_jobs=job.threads,
+        tree_method="hist",
+        enable_categorical=True,
+    )
+
+
+def catboost(workload: Workload, job: Job) -> Any:
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    return (CatBoostRegressor if workload.is_regression else CatBoostClassifier)(
+        iterations=job.rounds,
+        depth=job.depth,
+        learning_rate=job.learning_rate,
+        thread_count=job.threads,
+        boosting_type="Plain",
+        bootstrap_type="No",
+        random_strength=0,
+        leaf_estimation_iterations=1,
+        leaf_estimation_backtracking="No",
+        metric_period=job.rounds,
+        cat_features=list(_categories(workload)) or None,
+        one_hot_max_size=255,
+        logging_level="Silent",
+        allow_writing_files=False,
+    )
+
+
+def hist_gradient_boosting(workload: Workload, job: Job) -> Any:
+    classifier = ensemble.HistGradientBoostingClassifier
+    return (ensemble.HistGradientBoostingRegressor if workload.is_regression else classifier)(
+        max_iter=job.rounds,
+        max_depth=job.depth,
+        max_leaf_nodes=None,
+        learning_rate=job.learning_rate,
+        early_stopping=False,
+    )
+
+
+def _categories(workload: Workload) -> pd.DataFrame:
+    is_pandas = isinstance(workload.X, pd.DataFrame)
+    return workload.X.select_dtypes("category") if is_pandas else pd.DataFrame()
+
+
+def boosters(workload: Workload) -> dict[str, Callable[[Workload, Job], Any]]:
+    """The histogram boosters that take this input as it is; none under `--ours-only`."""
+    if options.ours_only:
+        return {}
+    categories = _categories(workload)
+    takers: dict[str, Callable[[Workload, Job], Any]] = {"LightGBM": lightgbm, "XGBoost": xgboost}
+    if not sparse.issparse(workload.X) and workload.X.shape[1] >= _WIDE_COLUMNS:
+        takers["LightGBM by column"] = partial(lightgbm, by_column=True)
+    if not np.any(categories.isna()):
+        takers["CatBoost"] = catboost
+    if not sparse.issparse(workload.X) and np.all(categories.nunique() <= 255):
+        takers["HistGradientBoosting"] = hist_gradient_boosting
+    return takers
+
+
+def scikit_learn_adaboost(workload: Workload, rounds: int, **tree_parameters: Any) -> Any:
+    if workload.is_regression:
+        booster, learner = ensemble.AdaBoostRegressor, tree.DecisionTreeRegressor
+    else:
+        booster, learner = ensemble.AdaBoostClassifier, tree.DecisionTreeClassifier
+    return booster(learner(**tree_parameters), n_estimators=rounds, random_state=0)
+
+
+def rusboost(rounds: int) -> Any:
+    from imblearn.ensemble import RUSBoostClassifier
+
+    return RUSBoostClassifier(n_estimators=rounds, random_state=0)

@@ -1,0 +1,1 @@
+"""One module per suite, each with a `run()` that prints its tables."""
