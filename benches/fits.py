@@ -1,6 +1,5 @@
 """Timing whole `fit` calls, without spending minutes on peers that cannot win."""
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache, partial
@@ -17,8 +16,11 @@ from benches.workloads import Workload
 
 _LONGEST_FIT_SECONDS = 20
 # A peer runs in full if its pilot predicts at most this multiple of the best time so far.
-_WITHIN_REACH = 1.3
+_WITHIN_REACH = 1.2
 _PILOT_ERROR_SECONDS = 0.1
+# On large inputs the pilots themselves are slow, so they get a part of the rows.
+_LARGE_CELLS = 10_000_000
+_PILOT_SHRINK = 4
 _ADABOOST_SECONDS = 2
 
 
@@ -40,43 +42,60 @@ def ours(algorithm: str, workload: Workload, job: Job, **parameters: Any) -> Tim
     return scaled(measured, measured.result.n_iter_, job.rounds)
 
 
-def _pilot(
-    name: str, fit_rounds: Callable[[int], Any], rounds: int, to_beat: float
-) -> Timing | None:
+def _fit_booster(name: str, workload: Workload, job: Job) -> Any:
+    return fit(models.boosters(workload)[name](workload, job), workload)
+
+
+def _within_reach(seconds: float, to_beat: float) -> bool:
+    return seconds <= to_beat * _WITHIN_REACH + _PILOT_ERROR_SECONDS
+
+
+@cache
+def _short_fit(name: str, workload: Workload, job: Job) -> Timing:
+    return timing.once(name, partial(_fit_booster, name, workload, job))
+
+
+def _set_up_seconds(name: str, workload: Workload, job: Job) -> float:
+    return _short_fit(name, workload, replace(job, rounds=1)).seconds
+
+
+def _pilot(name: str, workload: Workload, job: Job) -> Timing:
     """Predict a fit's time from two short ones, which separate set-up from the rounds."""
-    set_up = timing.once(name, partial(fit_rounds, 1))
-    if set_up.seconds > to_beat * _WITHIN_REACH + _PILOT_ERROR_SECONDS:
-        return None
-    few = max(rounds // 10, 3)
-    short = timing.once(name, partial(fit_rounds, few))
-    per_round = max(short.seconds - set_up.seconds, 0) / (few - 1)
-    seconds = short.seconds + per_round * (rounds - few)
-    return replace(short, seconds=seconds, note=f"scaled from 1 and {few} of {rounds} rounds")
+    few = max(job.rounds // 10, 3)
+    set_up = _set_up_seconds(name, workload, job)
+    short = _short_fit(name, workload, replace(job, rounds=few))
+    per_round = max(short.seconds - set_up, 0) / (few - 1)
+    seconds = short.seconds + per_round * (job.rounds - few)
+    return replace(short, seconds=seconds, note=f"scaled from 1 and {few} of {job.rounds} rounds")
+
+
+def _ranked_pilots(workload: Workload, job: Job) -> list[Timing]:
+    pilots: list[Timing] = []
+    for name in models.boosters(workload):
+        if not pilots or _within_reach(_set_up_seconds(name, workload, job), pilots[0].seconds):
+            pilots.append(_pilot(name, workload, job))
+            pilots.sort(key=lambda pilot: pilot.seconds)
+    return pilots
 
 
 @cache
 def fastest_booster(workload: Workload, job: Job) -> Timing | None:
-    makers = models.boosters(workload)
-
-    def fit_rounds(name: str, rounds: int) -> Any:
-        return fit(makers[name](workload, replace(job, rounds=rounds)), workload)
-
-    pilots: list[Timing] = []
+    shrink = _PILOT_SHRINK if workload.stored_cells >= _LARGE_CELLS else 1
     winner = None
     # HistGradientBoosting has no parameter for its threads.
     with threadpool_limits(job.threads, user_api="openmp"):
-        for name in makers:
-            to_beat = min((pilot.seconds for pilot in pilots), default=math.inf)
-            if pilot := _pilot(name, partial(fit_rounds, name), job.rounds, to_beat):
-                pilots.append(pilot)
-        for contender in sorted(pilots, key=lambda pilot: pilot.seconds):
-            if winner and contender.seconds > winner.seconds * _WITHIN_REACH + _PILOT_ERROR_SECONDS:
+        pilots = _ranked_pilots(workload.head(len(workload.y) // shrink), job)
+        for pilot in pilots:
+            if winner and not _within_reach(
+                pilot.seconds, max(pilots[0].seconds, winner.seconds / shrink)
+            ):
                 break
-            if contender.seconds <= _LONGEST_FIT_SECONDS:
-                full_fit = partial(fit_rounds, contender.name, job.rounds)
-                contender = timing.best(contender.name, full_fit)
-            if winner is None or contender.seconds < winner.seconds:
-                winner = contender
+            if pilot.seconds * shrink > _LONGEST_FIT_SECONDS:
+                measured = _pilot(pilot.name, workload, job)
+            else:
+                measured = timing.best(pilot.name, partial(_fit_booster, pilot.name, workload, job))
+            if winner is None or measured.seconds < winner.seconds:
+                winner = measured
     return winner
 
 
@@ -87,10 +106,11 @@ def adaboost(
     if options.ours_only:
         return None
     measured = timing.once(name, lambda: fit(make(1), workload))
-    affordable = min(int(_ADABOOST_SECONDS / measured.seconds), rounds)
+    affordable = max(1, min(int(_ADABOOST_SECONDS / measured.seconds), rounds))
     if affordable > 1:
         measured = timing.once(name, lambda: fit(make(affordable), workload))
-    return scaled(measured, len(measured.result.estimators_), rounds)
+    # One that stops early has also paid for the round that it dropped.
+    return scaled(measured, min(len(measured.result.estimators_) + 1, affordable), rounds)
 
 
 def against_boosters(

@@ -37,7 +37,7 @@ CONTAINERS: dict[str, Callable[[Any], Any]] = {
 
 @dataclass(frozen=True)
 class Shape:
-    rows: int = 30_000
+    rows: int = 12_000
     columns: int = 24
     classes: int = 2
     values: str = "continuous"

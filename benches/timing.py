@@ -7,7 +7,7 @@ from typing import Any
 
 # Idle OpenMP threads spin for a while, which would tax whichever library runs next.
 _PAUSE_SECONDS = 0.05
-_REPEAT_SECONDS = 0.6
+_REPEAT_SECONDS = 0.4
 _SHORTEST_SAMPLE_SECONDS = 0.002
 _MOST_SAMPLES = 7
 

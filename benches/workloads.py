@@ -61,6 +61,10 @@ class Workload:
     def is_regression(self) -> bool:
         return bool(self.y.dtype.kind == "f")
 
+    @property
+    def stored_cells(self) -> int:
+        return int(self.X.nnz if sparse.issparse(self.X) else np.prod(self.X.shape))
+
     def head(self, rows: int) -> "Workload":
         """The same with at most `rows` training rows."""
         if rows >= len(self.y):

@@ -42,7 +42,7 @@ def _container_shape(container: str) -> Shape:
 
 
 def _stump_fits(base: Job) -> Cases:
-    shapes = {f"{rows:,} rows": Shape(rows=rows) for rows in (100, 3_000, 300_000)}
+    shapes = {f"{rows:,} rows": Shape(rows=rows) for rows in (100, 1_500, 150_000)}
     shapes |= {f"{columns} columns": Shape(columns=columns) for columns in (1, 240)}
     shapes |= {f"{classes} classes": Shape(classes=classes) for classes in (3, 20)}
     shapes |= {f"{values} values": Shape(values=values) for values in VALUES}
@@ -54,7 +54,7 @@ def _stump_fits(base: Job) -> Cases:
     for label, shape in {
         "10,000,000 rows, 3 columns": Shape(rows=10_000_000, columns=3),
         "20,000 columns, 300 rows": Shape(rows=300, columns=20_000),
-        "200 classes, 10,000 rows": Shape(rows=10_000, classes=200),
+        "200 classes": Shape(classes=200),
     }.items():
         yield f"{label}, 20 rounds", partial(_fit, shape, replace(base, rounds=20))
     for rounds in (10, 1_000, 5_000):
@@ -74,8 +74,8 @@ def _tree_fits(algorithm: str, base: Job) -> Cases:
     shapes = {
         "base": Shape(),
         "300 rows": Shape(rows=300),
-        "300,000 rows": Shape(rows=300_000),
-        "2,400 columns, 1,000 rows": Shape(rows=1_000, columns=2_400),
+        "150,000 rows": Shape(rows=150_000),
+        "600 columns, 1,000 rows": Shape(rows=1_000, columns=600),
         "5 classes": Shape(classes=5),
         "binary values": Shape(values="binary"),
         "half missing values": Shape(values="half missing"),

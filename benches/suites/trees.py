@@ -33,5 +33,5 @@ def run() -> None:
     race = Race("AdaBoost.R2 against scikit-learn", least=20)
     against_scikit_learn(race, ["california", "flights"], "AdaBoost.R2", job)
     with Race("A Python weak learner (GaussianNB), 50 rounds", least=1) as race:
-        for workload in race.each(["generated 5000x20", "spheres 50000x10", "pendigits"]):
+        for workload in race.each(["spheres 5000x10", "spheres 50000x10", "pendigits"]):
             _python_learner(race, workload)
