@@ -123,12 +123,16 @@ def boosters(workload: Workload) -> dict[str, Callable[[Workload, Job], Any]]:
     if options.ours_only:
         return {}
     categories = _categories(workload)
-    takers: dict[str, Callable[[Workload, Job], Any]] = {"LightGBM": lightgbm, "XGBoost": xgboost}
-    if not sparse.issparse(workload.X) and workload.X.shape[1] >= _WIDE_COLUMNS:
+    is_sparse = sparse.issparse(workload.X)
+    takers: dict[str, Callable[[Workload, Job], Any]] = {"XGBoost": xgboost}
+    # On sparse input the row-wise layout is no faster, and at 100,000 columns far slower to build.
+    if not is_sparse:
+        takers["LightGBM"] = lightgbm
+    if is_sparse or workload.X.shape[1] >= _WIDE_COLUMNS:
         takers["LightGBM by column"] = partial(lightgbm, by_column=True)
     if not np.any(categories.isna()):
         takers["CatBoost"] = catboost
-    if not sparse.issparse(workload.X) and np.all(categories.nunique() <= 255):
+    if not is_sparse and np.all(categories.nunique() <= 255):
         takers["HistGradientBoosting"] = hist_gradient_boosting
     return takers
 
