@@ -1,0 +1,205 @@
+"""What every estimator has."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from . import _fitting
+from ._fitted import Fitted
+from ._input import column_names
+from ._learners import OutsideLearner, resolve_estimator
+from ._metadata import describe_estimator
+from ._options import count, jobs
+from ._targets import Floats, class_factors, encode_labels
+from ._trees import Trees
+
+if TYPE_CHECKING:
+    from ._core import _Output
+
+
+class BaseBooster(BaseEstimator):
+    """An ensemble of weak learners. `len`, indexing and iteration go through `estimators_`."""
+
+    _default_depth: ClassVar[int] = 1
+    _is_classifier: ClassVar[bool]
+    _fitted_: Fitted
+    n_jobs: int | None
+
+    def _own_options(self, params: dict[str, Any]) -> dict[str, Any]:
+        """Return the core's options that set this estimator apart."""
+        raise NotImplementedError
+
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep a constructor's arguments, as scikit-learn requires."""
+        vars(self).update({k: v for k, v in arguments.items() if k not in ("self", "__class__")})
+
+    def _parameters(self) -> dict[str, Any]:
+        return self.get_params(deep=False)
+
+    @property
+    def _fitted(self) -> Fitted:
+        try:
+            return self._fitted_
+        except AttributeError:
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            ) from None
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Boost. If this fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            It may hold missing values, categories, dates and ±inf.
+        y : array-like of shape (n_rows,)
+            Class labels, or values for a regressor.
+        sample_weight : array-like of shape (n_rows,), optional
+            A whole number acts as that many copies of the row, and 0 as none.
+        X_val, y_val, sample_weight_val : optional
+            Validation rows. They turn early stopping on, and set the probability scale.
+
+        Returns
+        -------
+        self
+        """
+        fitted = _fitting.fit(self, (X, y, sample_weight), (X_val, y_val, sample_weight_val))
+        return self._adopt(fitted, X)
+
+    def _adopt(self, fitted: Fitted, X: Any = None) -> Self:
+        """Become the estimator of `fitted`. X is needed only where outside learners read it."""
+        model, header = fitted.model, fitted.header
+        names: Any = [feature.name for feature in fitted.features]
+        n_features: int | None = len(names)
+        if fitted.learners is not None:
+            shape = X.shape if hasattr(X, "shape") else np.shape(X[:1])
+            names, n_features = column_names(X), shape[1] if len(shape) > 1 else None
+        history = dict[str, Any](model.history())
+        if "feature" in history:
+            history["feature"] = history["feature"].astype(np.intp)
+        is_named = names and None not in names
+        attributes = {
+            "_fitted_": fitted,
+            "classes_": fitted.classes,
+            "n_classes_": None if fitted.classes is None else len(fitted.classes),
+            "n_features_in_": n_features,
+            "feature_names_in_": np.array(names, dtype=object) if is_named else None,
+            "estimator_weights_": model.weights(),
+            "estimator_errors_": model.errors(),
+            "history_": history,
+            "n_iter_": header["n_rounds"],
+            "stop_reason_": header["stop_reason"],
+            "probability_scale_": header["probability_scale"] if self._is_classifier else None,
+            "error_goal_": header["error_goal"],
+        }
+        state = {name: value for name, value in vars(self).items() if name not in attributes}
+        # One assignment, so that an interrupt cannot leave half of each fit.
+        self.__dict__ = state | {k: v for k, v in attributes.items() if v is not None}
+        return self
+
+    def _evaluate(self, X: Any, output: "_Output") -> Floats:
+        return self._fitted.evaluate(X, output, self.n_jobs)
+
+    @property
+    def estimators_(self) -> Sequence[Any]:
+        """The weak learner of each kept round; a list of trees where a round has one a class."""
+        learners = self._fitted.learners
+        return Trees(self._fitted) if learners is None else list(learners.values())
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the gain."""
+        if self._fitted.learners is None:
+            return self._fitted.model.feature_importances()
+        each = [learner.feature_importances_ for learner in self.estimators_]
+        if not each:
+            return np.zeros(self.n_features_in_)
+        return np.average(each, axis=0, weights=np.abs(self.estimator_weights_))
+
+    def row_weights(
+        self, X: Any, y: Any, sample_weight: Any = None, *, n_rounds: int | None = None
+    ) -> Floats:
+        """Return the share of the weight that boosting puts on each row.
+
+        The heaviest rows are the likeliest to have a wrong label. For gradient boosting and
+        LogitBoost the weight is the size of the row's gradient.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+        n_rounds : int, optional
+            After how many rounds: 0 gives the starting weights. By default, after the last.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            It sums to 1.
+        """
+        fitted = self._fitted
+        answers = _fitting.Answers(fitted.classes, np.empty(0), None).like(y, sample_weight)
+        if fitted.classes is not None:
+            params = resolve_estimator(self._parameters(), True)[0]
+            codes = encode_labels(y, fitted.classes)
+            answers.factors = class_factors(
+                params["class_weight"], fitted.classes, codes, answers.weights
+            )
+        table, learner = None, None
+        if fitted.learners is None:
+            table = fitted.read_whole(X)
+        else:
+            learner = OutsideLearner(
+                None, (X, None), answers.target, fitted.classes, fitted.learners
+            )
+        n_rounds = self.n_iter_ if n_rounds is None else count("n_rounds", n_rounds)
+        return fitted.model.row_weights(answers.rows(table), n_rounds, learner, jobs(self.n_jobs))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, which `stumpwise.load` and the Rust crate read.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. If writing fails, an earlier file there stays whole.
+        """
+        if self._fitted.learners is not None:
+            raise ValueError(
+                "A model file holds only stumpwise's own trees, and this model's weak learners are "
+                "Python objects. Use pickle or joblib, or fit with estimator=None."
+            )
+        self._fitted.model.save(path, describe_estimator(self))
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __bool__(self) -> bool:
+        # Without this, `if model:` would ask an unfitted one for its length.
+        return True
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.estimators_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_fitted_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,96 @@
+"""What a fit leaves behind: the core's model, and all that Python needs to feed it."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from . import _core
+from ._input import Feature, Reader, Table, count_rows
+from ._learners import as_given, predictions
+from ._targets import Floats
+
+if TYPE_CHECKING:
+    from ._core import _Output
+
+_PLAIN = Feature(None, "number")
+
+
+def features_to_json(features: Sequence[Feature]) -> str | None:
+    """Return features in the form of a model file, or None if all are unnamed numbers."""
+    if features.count(features[0]) == len(features) and features[0] == _PLAIN:
+        return None
+    return json.dumps([{"name": f.name, "kind": f.kind, "levels": f.levels} for f in features])
+
+
+def _features_of(header: dict[str, Any]) -> list[Feature]:
+    if header["features"] is None:
+        return [_PLAIN] * header["n_features"]
+    return [
+        Feature(entry.get("name"), entry.get("kind", "number"), tuple(entry.get("levels", ())))
+        for entry in header["features"]
+    ]
+
+
+def table_length(table: Table) -> int:
+    """Return the number of rows in a table's buffers."""
+    if isinstance(table, list):
+        return next(len(column) for column in table if column is not None)
+    return table[1] if isinstance(table, tuple) else len(table)
+
+
+@dataclass(eq=False)
+class Fitted:
+    """It never changes, so a failed fit leaves the last one whole, and threads can share it."""
+
+    model: _core.Model
+    #: The estimator's class name, for messages.
+    owner: str
+    classes: NDArray[Any] | None
+    #: The outside weak learner of each kept round, by attempt. None for the core's own trees.
+    learners: dict[int, Any] | None = None
+    #: The packed rows of each round's draw, by attempt.
+    draws: dict[int, bytes] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        #: The model file's fields, but for its rounds.
+        self.header: dict[str, Any] = json.loads(self.model.header())
+        self.features = _features_of(self.header)
+        self.reader = Reader(self.features, self.model.used_features(), self.owner)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fitted, tuple(getattr(self, entry.name) for entry in fields(self))
+
+    def read_whole(self, X: Any) -> Table:
+        """Read every column, as training does, and not only those that the model uses."""
+        return Reader(self.features, range(len(self.features)), self.owner).read(X)
+
+    def evaluate(self, X: Any, output: "_Output", n_jobs: int | None) -> Floats:
+        """Return a matrix with a row for each of X's."""
+        if self.learners is None:
+            return self.model.evaluate(self.reader.read(X), output, n_jobs)
+        stages = _core.Stages(self.model, count_rows(X))
+        for _ in self._add_predictions(stages, X):
+            pass
+        return stages.evaluate(output)
+
+    def staged(self, X: Any, output: "_Output") -> Iterator[Floats]:
+        """Yield what `evaluate` would give after each round."""
+        if self.learners is not None:
+            stages = _core.Stages(self.model, count_rows(X))
+            for _ in self._add_predictions(stages, X):
+                yield stages.evaluate(output)
+            return
+        table = self.reader.read(X)
+        stages = _core.Stages(self.model, table_length(table))
+        for _ in self.model.attempts():
+            stages.add_trees(table)
+            yield stages.evaluate(output)
+
+    def _add_predictions(self, stages: _core.Stages, X: Any) -> Iterator[None]:
+        X = as_given(X)
+        for learner in (self.learners or {}).values():
+            stages.add_predictions(predictions(learner, X, self.classes))
+            yield

@@ -1,0 +1,126 @@
+"""Weak learners given as `estimator=`: which run natively, and how the others are called."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils.validation import has_fit_parameter
+
+from ._input import take_rows
+from ._targets import Codes, Floats, encode_labels, read_values
+
+#: The tree settings that the booster has too, with the booster's defaults.
+_TREE_DEFAULTS = {
+    "max_depth": "auto",
+    "max_leaf_nodes": None,
+    "min_samples_leaf": 1,
+    "min_weight_fraction_leaf": 0.0,
+    "max_features": None,
+    "criterion": "gini",
+}
+_CRITERIA = {"gini": "gini", "entropy": "entropy", "log_loss": "entropy", "squared_error": "gini"}
+
+
+def resolve_estimator(params: dict[str, Any], is_classifier: bool) -> tuple[dict[str, Any], Any]:
+    """Return the parameters to fit with, and the estimator to call, if any is needed."""
+    estimator = params.get("estimator")
+    if estimator is None:
+        return params, None
+    if isinstance(estimator, type) or not all(hasattr(estimator, n) for n in ("fit", "predict")):
+        raise ValueError(
+            f"estimator must be None or an object with fit and predict, but is {estimator!r}."
+        )
+    _refuse_set(params, _TREE_DEFAULTS, "Set it on the estimator, or leave estimator=None.")
+    native = _native_settings(estimator, is_classifier)
+    if native is None:
+        defaults = {"categorical_features": "from_dtype", "monotonic_cst": None}
+        _refuse_set(params, defaults, "This estimator gets X as it is, so set it there.")
+        return params, estimator
+    if "class_weight" in native:
+        _refuse_set(params, {"class_weight": None}, "The tree has one too; keep only one.")
+    return params | native, None
+
+
+def _refuse_set(params: dict[str, Any], defaults: dict[str, Any], remedy: str) -> None:
+    for name, default in defaults.items():
+        if not np.array_equal(params.get(name, default), default):
+            raise ValueError(f"{name} cannot be combined with this estimator. {remedy}")
+
+
+def _native_settings(estimator: Any, is_classifier: bool) -> dict[str, Any] | None:
+    """Return the booster's parameters that stand for a scikit-learn tree, if any do."""
+    kind = DecisionTreeClassifier if is_classifier else DecisionTreeRegressor
+    if type(estimator) is not kind:
+        return None
+    given, defaults = estimator.get_params(), kind().get_params()
+    taken = {*_TREE_DEFAULTS, "class_weight", "random_state"}
+    others_are_default = all(np.array_equal(given[n], defaults[n]) for n in given.keys() - taken)
+    criterion = given["criterion"]
+    is_known = criterion in _CRITERIA and is_classifier == (criterion != "squared_error")
+    if not (others_are_default and is_known):
+        return None
+    settings = {name: given[name] for name in _TREE_DEFAULTS} | {"criterion": _CRITERIA[criterion]}
+    if given.get("class_weight") is not None:
+        settings["class_weight"] = given["class_weight"]
+    return settings
+
+
+def check_takes_weights(estimator: Any) -> None:
+    """Refuse a learner that reweighting cannot reach."""
+    if not has_fit_parameter(estimator, "sample_weight"):
+        raise ValueError(
+            f"{type(estimator).__name__} doesn't support sample_weight. Set sampling='resample' to "
+            "boost it on rows drawn by weight."
+        )
+
+
+def as_given(X: Any) -> Any:
+    """Return X as a weak learner gets it: unchanged, but sparse only as CSC or CSR."""
+    return X.tocsr() if scipy.sparse.issparse(X) and X.format != "csc" else X
+
+
+def predictions(learner: Any, X: Any, classes: NDArray[Any] | None) -> Floats:
+    """Return a fitted learner's values, or the indices of its classes."""
+    predicted, name = learner.predict(X), "the weak learner's prediction"
+    if classes is None:
+        return read_values(predicted, name)
+    return encode_labels(predicted, classes, name).astype(np.float64)
+
+
+class OutsideLearner:
+    """Fits a copy of an estimator for each round that the core asks for."""
+
+    def __init__(
+        self,
+        template: Any,
+        tables: tuple[Any, Any],
+        target: Codes | Floats,
+        classes: NDArray[Any] | None,
+        fitted: dict[int, Any],
+    ) -> None:
+        self._template = template
+        self._tables = [as_given(X) for X in tables]
+        self._y = target if classes is None else classes[target.astype(np.intp)]
+        self._classes = classes
+        self.fitted = dict(fitted)
+
+    def fit(self, attempt: int, seed: int, rows: Codes | None, weights: Floats | None) -> None:
+        X, y = self._tables[0], self._y
+        if rows is not None:
+            X, y = take_rows(X, rows), y[rows]
+        # A draw may hold one class, which most classifiers refuse.
+        is_constant = rows is not None and self._classes is not None and (y == y[0]).all()
+        learner = DummyClassifier() if is_constant else clone(self._template, safe=False)
+        names = sorted(learner.get_params()) if hasattr(learner, "get_params") else []
+        seeded = [name for name in names if name.rpartition("__")[2] == "random_state"]
+        if seeded:
+            learner.set_params(**{name: seed ^ offset for offset, name in enumerate(seeded)})
+        learner.fit(X, y, **({} if weights is None else {"sample_weight": weights}))
+        self.fitted[attempt] = learner
+
+    def predict(self, attempt: int, is_validation: bool) -> Floats:
+        return predictions(self.fitted[attempt], self._tables[is_validation], self._classes)

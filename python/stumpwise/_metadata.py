@@ -1,0 +1,75 @@
+"""What Python adds to a model file: the estimator's class, its parameters and its labels' dtype."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from ._targets import plain_labels
+
+if TYPE_CHECKING:
+    from ._base import BaseBooster
+
+_TREES = {kind.__name__: kind for kind in (DecisionTreeClassifier, DecisionTreeRegressor)}
+
+
+def _encode(value: Any, seed: int) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return seed
+    if type(value) in _TREES.values():
+        params = {name: _encode(entry, seed) for name, entry in value.get_params().items()}
+        return {"tree": type(value).__name__, "params": params}
+    if isinstance(value, Mapping):
+        # JSON's own keys are text only, and class labels need not be.
+        return {"items": [[_encode(part, seed) for part in item] for item in value.items()]}
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [_encode(entry, seed) for entry in value]
+    return value
+
+
+def decode(value: Any) -> Any:
+    """Return a parameter's value from its form in a file."""
+    if not isinstance(value, dict):
+        return value
+    if "tree" in value:
+        return _TREES[value["tree"]](**{name: decode(v) for name, v in value["params"].items()})
+    return dict(map(tuple, value["items"]))
+
+
+def restore_labels(labels: list[Any], dtype: str | None) -> NDArray[Any]:
+    """Return `classes_` from a file's labels. Without a dtype, the labels' own types choose one."""
+    is_mixed = len(set(map(type, labels))) > 1
+    kind = np.dtype(object if is_mixed and dtype is None else dtype or np.array(labels).dtype)
+    if kind.kind not in "biufmMOSU":
+        raise ValueError(f"its labels have the dtype {kind}")
+    # A text dtype's width comes from the labels, so that a file cannot cut them or inflate them.
+    classes = np.array(labels, dtype=kind.kind if kind.kind in "SU" else kind)
+    if plain_labels(classes) != labels and kind.kind not in "u":
+        raise ValueError(f"its labels do not fit their dtype {kind}")
+    return classes
+
+
+def describe_estimator(booster: "BaseBooster") -> str:
+    """Return the metadata from which `load` makes `booster` again."""
+    classes, seed = booster._fitted.classes, booster._fitted.header["options"]["seed"]
+    dtype = None if classes is None else classes.dtype.str
+    if classes is not None and not np.array_equal(
+        restore_labels(plain_labels(classes), dtype), classes
+    ):
+        raise ValueError(
+            f"A model file cannot hold labels like {classes[0]!r}. Use text, numbers or NumPy "
+            "dates as labels, or use pickle."
+        )
+    own = next(kind for kind in type(booster).__mro__ if kind.__module__.startswith("stumpwise."))
+    known = own().get_params(deep=False)
+    params = {name: _encode(getattr(booster, name, known[name]), seed) for name in known}
+    try:
+        entry = {"estimator": own.__name__, "params": params, "classes_dtype": dtype}
+        return json.dumps({"python": entry}, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"A model file cannot hold a parameter ({error}). Use pickle.") from None

@@ -1,0 +1,61 @@
+"""Boosting that withstands wrong labels."""
+
+from typing import Any
+
+from sklearn.utils import Tags
+
+from ._docstrings import estimator_class
+from ._options import choice, named, number
+from ._tasks import BaseClassifier
+
+
+@estimator_class(
+    error_goal=(
+        "float or 'auto'",
+        "The share of the rows to give up on. 'auto' searches for the smallest that can be met "
+        "within `n_estimators` rounds, which takes about ten fits.",
+    ),
+    error_goal_=("float", "The goal that was used."),
+)
+class RobustBoostClassifier(BaseClassifier):
+    """RobustBoost, for two classes: it gives up on the rows that it cannot fit."""
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 500,
+        error_goal: float | str = "auto",
+        criterion: str = "gini",
+        max_depth: int | str | None = "auto",
+        max_leaf_nodes: int | None = None,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        subsample: float = 1.0,
+        monotonic_cst: Any = None,
+        class_weight: Any = None,
+        categorical_features: Any = "from_dtype",
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int | None = None,
+        tol: float = 1e-4,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self._store(locals())
+
+    def _own_options(self, params: dict[str, Any]) -> dict[str, Any]:
+        goal = params["error_goal"]
+        is_word = isinstance(goal, str)
+        goal = choice("error_goal", goal, {"auto": None}) if is_word else number("error_goal", goal)
+        return {
+            "method": {"robust_boost": {"error_goal": goal}},
+            "criterion": named("criterion", params["criterion"], "gini", "entropy", "error"),
+        }
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags

@@ -1,0 +1,170 @@
+"""Reads y and the sample weights."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import column_or_1d
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.uint32]
+
+
+def _as_vector(y: Any, name: str) -> NDArray[Any]:
+    if y is None:
+        raise ValueError(f"fitting requires {name} to be passed, but the target {name} is None.")
+    if np.ma.is_masked(y):
+        raise _missing(name)
+    values = np.asarray(y)
+    if values.dtype.kind == "U" and isinstance(y, list | tuple):
+        # NumPy would turn a NaN or a number among the strings into text.
+        cells = np.array(y, dtype=object)
+        values = values if all(isinstance(cell, str) for cell in cells.flat) else cells
+    if values.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported in {name}.")
+    return values if values.ndim == 1 else column_or_1d(values, warn=True)
+
+
+def _missing(name: str) -> ValueError:
+    return ValueError(f"Input {name} contains NaN, infinity or a missing label. Drop those rows.")
+
+
+def find_classes(y: Any, name: str = "y") -> tuple[NDArray[Any], Codes]:
+    """Return the sorted labels, and each row's index among them."""
+    values = _as_vector(y, name)
+    kind = values.dtype.kind
+    if kind in "OT":
+        classes, codes = _index_objects(values, name)
+    elif kind in "fmM" and not np.isfinite(values).all():
+        raise _missing(name)
+    elif kind in "biuf" and len(values) and -1024 <= values.min() <= values.max() <= 1024:
+        classes, codes = _index_small_numbers(values)
+    else:
+        classes, inverse = np.unique(values, return_inverse=True)
+        codes = inverse.astype(np.uint32)
+    if kind in "fO" and any(isinstance(label, Real) and label % 1 for label in classes):
+        raise _continuous(name)
+    return classes, codes
+
+
+def _continuous(name: str = "y") -> ValueError:
+    return ValueError(
+        f"Unknown label type: continuous. A classifier needs classes, but {name} has fractions. "
+        "Use a regressor, or turn the values into labels."
+    )
+
+
+def _index_small_numbers(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+    """Count in place of sorting, which would take longer than many a fit."""
+    whole = values.astype(np.intp)
+    if values.dtype.kind == "f" and (whole != values).any():
+        raise _continuous()
+    lowest = whole.min()
+    whole -= lowest
+    is_present = np.bincount(whole) > 0
+    classes = (np.flatnonzero(is_present) + lowest).astype(values.dtype)
+    if is_present.all():
+        return classes, whole.astype(np.uint32)
+    return classes, (np.cumsum(is_present) - 1).astype(np.uint32)[whole]
+
+
+def _is_missing(label: Any) -> bool:
+    is_itself = label == label  # pd.NA gives neither True nor False.
+    is_known = isinstance(is_itself, bool | np.bool_) and is_itself
+    return not is_known or label is None or label in (np.inf, -np.inf)
+
+
+def _index_objects(values: NDArray[Any], name: str) -> tuple[NDArray[Any], Codes]:
+    cells = values.tolist()
+    distinct = set(cells)
+    if any(map(_is_missing, distinct)):
+        raise _missing(name)
+    try:
+        labels = sorted(distinct)
+    except TypeError:
+        kinds = sorted({type(label).__name__ for label in distinct})
+        raise ValueError(f"{name} mixes labels of types {kinds}. Convert them to one.") from None
+    index = {label: code for code, label in enumerate(labels)}
+    codes = np.fromiter(map(index.__getitem__, cells), np.uint32, len(cells))
+    return np.fromiter(labels, object, len(labels)), codes
+
+
+def encode_labels(y: Any, classes: NDArray[Any], name: str = "y") -> Codes:
+    """Return each label's index in `classes`."""
+    found, codes = find_classes(y, name)
+    index = {label: code for code, label in enumerate(classes)}
+    unknown = [label for label in found if label not in index]
+    if unknown:
+        raise ValueError(
+            f"{name} has the labels {np.array(unknown[:5]).tolist()}, which training did not see. "
+            "Drop those rows, or train on rows of every class."
+        )
+    return np.array([index[label] for label in found], np.uint32)[codes]
+
+
+def read_values(y: Any, name: str = "y") -> Floats:
+    """Return a regression target."""
+    values = _as_vector(y, name)
+    if values.dtype.kind in "mM":
+        raise ValueError(f"{name} holds dates or durations. Convert it to a number, such as days.")
+    return _as_floats(values, name)
+
+
+def _as_floats(values: Any, name: str) -> Floats:
+    try:
+        return np.require(values, np.float64, ["C", "A", "E"])
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers, with none missing: {error}") from None
+
+
+def read_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Floats | None:
+    """Return a weight for each row. The core checks their values."""
+    if weights is None:
+        return None
+    values = _as_floats(weights, name)
+    if values.ndim == 0:
+        return np.full(n_rows, values)
+    if values.shape != (n_rows,):
+        raise ValueError(
+            f"{name}.shape == {values.shape}, expected {(n_rows,)}. Give one weight for each row."
+        )
+    return values
+
+
+def class_factors(
+    class_weight: Any, classes: NDArray[Any], codes: Codes, weights: Floats | None
+) -> Floats | None:
+    """Return what `class_weight` multiplies the weights of each class by."""
+    if class_weight is None:
+        return None
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        totals = np.bincount(codes, weights, len(classes))
+        if not (np.isfinite(totals).all() and (totals >= 0).all() and totals.any()):
+            return None  # The core says what is wrong with such weights.
+        share = totals.sum() / np.count_nonzero(totals)
+        return np.divide(share, totals, out=np.ones(len(classes)), where=totals > 0)
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
+    labels = set(classes)
+    unknown = [label for label in class_weight if label not in labels]
+    # A fold may lack a class, so a spare key is only a slip where a class is left without one.
+    if unknown and not labels <= set(class_weight):
+        raise ValueError(f"class_weight has the keys {unknown}, which are not labels in y.")
+    factors = _as_floats([class_weight.get(label, 1.0) for label in classes], "class_weight")
+    if not (np.isfinite(factors).all() and (factors >= 0).all() and factors.any()):
+        raise ValueError("class_weight must hold finite weights of at least 0, and not all 0.")
+    return factors
+
+
+def plain_labels(classes: NDArray[Any]) -> list[Any]:
+    """Return the labels as a model file holds them: as numbers or truth values, or else as text."""
+    if classes.dtype.kind in "mMS":
+        return classes.astype(np.int64 if classes.dtype.kind == "m" else str).tolist()
+    labels = [label.item() if isinstance(label, np.generic) else label for label in classes]
+    fits = all(
+        isinstance(label, str | float) or (isinstance(label, int) and abs(label) < 2**63)
+        for label in labels
+    )
+    return labels if fits else [str(label) for label in labels]

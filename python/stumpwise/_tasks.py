@@ -1,0 +1,99 @@
+"""The prediction methods of classifiers and of regressors."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
+
+from ._base import BaseBooster
+from ._docstrings import prediction_method
+from ._targets import Floats
+
+_SCORES = "ndarray of shape (n_rows,) for two classes, else (n_rows, n_classes)"
+_BY_CLASS = "ndarray of shape (n_rows, n_classes), in the order of `classes_`"
+_BY_ROW = "ndarray of shape (n_rows,)"
+
+
+def _squeeze(scores: Floats) -> Floats:
+    return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+class BaseClassifier(ClassifierMixin, BaseBooster):
+    """A boosted classifier."""
+
+    _is_classifier = True
+
+    def _labels(self, indices: Floats) -> NDArray[Any]:
+        return self.classes_.take(indices[:, 0].astype(np.intp))
+
+    @prediction_method(_BY_ROW)
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return each row's class. A tie goes to the first."""
+        return self._labels(self._evaluate(X, "prediction"))
+
+    @prediction_method(_BY_CLASS)
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the sigmoid or softmax of `probability_scale_` times the scores."""
+        return self._evaluate(X, "probabilities")
+
+    @prediction_method(_BY_CLASS)
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithms of the probabilities."""
+        return self._evaluate(X, "log_probabilities")
+
+    @prediction_method(_SCORES)
+    def decision_function(self, X: Any) -> Floats:
+        """Return the weighted vote: for the second of two classes, or for each, centred on 0."""
+        return _squeeze(self._evaluate(X, "scores"))
+
+    @prediction_method(_BY_ROW)
+    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+        """Yield `predict` after each round."""
+        yield from map(self._labels, self._fitted.staged(X, "prediction"))
+
+    @prediction_method(_BY_CLASS)
+    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        """Yield `predict_proba` after each round, always with the final scale."""
+        yield from self._fitted.staged(X, "probabilities")
+
+    @prediction_method(_BY_CLASS)
+    def staged_predict_log_proba(self, X: Any) -> Iterator[Floats]:
+        """Yield `predict_log_proba` after each round."""
+        yield from self._fitted.staged(X, "log_probabilities")
+
+    @prediction_method(_SCORES)
+    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+        """Yield `decision_function` after each round."""
+        yield from map(_squeeze, self._fitted.staged(X, "scores"))
+
+    @prediction_method("float")
+    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        """Yield the accuracy after each round."""
+        for predicted in self.staged_predict(X):
+            yield accuracy_score(y, predicted, sample_weight=sample_weight)
+
+
+class BaseRegressor(RegressorMixin, BaseBooster):
+    """A boosted regressor."""
+
+    _is_classifier = False
+    _default_depth = 3
+
+    @prediction_method(_BY_ROW)
+    def predict(self, X: Any) -> Floats:
+        """Return each row's value."""
+        return _squeeze(self._evaluate(X, "prediction"))
+
+    @prediction_method(_BY_ROW)
+    def staged_predict(self, X: Any) -> Iterator[Floats]:
+        """Yield `predict` after each round."""
+        yield from map(_squeeze, self._fitted.staged(X, "prediction"))
+
+    @prediction_method("float")
+    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        """Yield R² after each round."""
+        for predicted in self.staged_predict(X):
+            yield r2_score(y, predicted, sample_weight=sample_weight)

@@ -1,0 +1,146 @@
+//! Borrows NumPy's buffers as the core's tables and examples.
+
+use numpy::{
+    PyArrayDescrMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArray, PyUntypedArrayMethods,
+};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyTuple};
+use stumpwise::{Column, Examples, Table, Target};
+
+use crate::errors::to_python;
+
+/// An array of any of the element types that the core reads.
+macro_rules! any_dtype {
+    ($($variant:ident: $element:ty = $kind:literal),*) => {
+        pub enum Matrix<'py> { $($variant(PyReadonlyArray2<'py, $element>)),* }
+        pub enum Vector<'py> { $($variant(PyReadonlyArray1<'py, $element>)),* }
+
+        impl<'py> Matrix<'py> {
+            fn borrow(array: &Bound<'py, PyAny>) -> PyResult<Self> {
+                let dtype = dtype_of(array)?;
+                $(if dtype == ($kind, size_of::<$element>()) { return Ok(Self::$variant(array.extract()?)); })*
+                Err(unknown_dtype())
+            }
+
+            fn table(&self) -> stumpwise::Result<Table<'_>> {
+                match self { $(Self::$variant(array) => Table::from_array(array.as_array())),* }
+            }
+        }
+
+        impl<'py> Vector<'py> {
+            fn borrow(array: &Bound<'py, PyAny>) -> PyResult<Self> {
+                let dtype = dtype_of(array)?;
+                $(if dtype == ($kind, size_of::<$element>()) { return Ok(Self::$variant(array.extract()?)); })*
+                Err(unknown_dtype())
+            }
+
+            fn column(&self) -> Column<'_> {
+                match self { $(Self::$variant(array) => Column::new(array.as_array())),* }
+            }
+        }
+    };
+}
+any_dtype!(F32: f32 = b'f', F64: f64 = b'f', I8: i8 = b'i', I16: i16 = b'i', I32: i32 = b'i', I64: i64 = b'i', U8: u8 = b'u', U16: u16 = b'u', U32: u32 = b'u');
+
+fn dtype_of(array: &Bound<'_, PyAny>) -> PyResult<(u8, usize)> {
+    let dtype = array.cast::<PyUntypedArray>()?.dtype();
+    Ok((dtype.kind(), dtype.itemsize()))
+}
+
+fn unknown_dtype() -> PyErr {
+    PyTypeError::new_err("the core cannot read an array of this dtype")
+}
+
+/// The forms of `stumpwise._input.Table`.
+pub enum Buffers<'py> {
+    Dense(Matrix<'py>),
+    Columns(Vec<Option<Vector<'py>>>),
+    Sparse { by_columns: bool, n_places: usize, parts: [Vector<'py>; 3] },
+}
+
+impl<'py> Buffers<'py> {
+    pub fn borrow(table: &Bound<'py, PyAny>) -> PyResult<Self> {
+        if let Ok(columns) = table.cast::<PyList>() {
+            let column = |column: Bound<'py, PyAny>| {
+                (!column.is_none()).then(|| Vector::borrow(&column)).transpose()
+            };
+            Ok(Self::Columns(columns.iter().map(column).collect::<PyResult<_>>()?))
+        } else if let Ok(sparse) = table.cast::<PyTuple>() {
+            let by_columns = sparse.get_item(0)?.eq("csc")?;
+            let part = |index: usize| Vector::borrow(&sparse.get_item(index)?);
+            let n_places = sparse.get_item(if by_columns { 1 } else { 2 })?.extract()?;
+            Ok(Self::Sparse { by_columns, n_places, parts: [part(3)?, part(4)?, part(5)?] })
+        } else {
+            Ok(Self::Dense(Matrix::borrow(table)?))
+        }
+    }
+
+    pub fn table(&self) -> PyResult<Table<'_>> {
+        macro_rules! sparse {
+            ($by_columns:expr, $n_places:expr, $parts:expr, $($index:ident $value:ident),*) => {
+                match $parts {
+                    $([Vector::$index(starts), Vector::$index(places), Vector::$value(values)] => {
+                        let make = if $by_columns { Table::from_csc } else { Table::from_csr };
+                        make($n_places, starts.as_slice()?, places.as_slice()?, values.as_slice()?)
+                    })*
+                    _ => return Err(unknown_dtype()),
+                }
+            };
+        }
+        let table = match self {
+            Self::Dense(matrix) => matrix.table(),
+            Self::Columns(columns) => Table::from_columns(
+                columns
+                    .iter()
+                    .map(|column| column.as_ref().map_or_else(Column::missing, Vector::column))
+                    .collect(),
+            ),
+            Self::Sparse { by_columns, n_places, parts } => {
+                sparse!(*by_columns, *n_places, parts, I32 F32, I32 F64, I64 F32, I64 F64)
+            }
+        };
+        table.map_err(to_python)
+    }
+}
+
+/// A table, if there is one, with its target and weights.
+pub struct Rows<'py> {
+    pub buffers: Option<Buffers<'py>>,
+    target: Vector<'py>,
+    weights: Option<PyReadonlyArray1<'py, f64>>,
+}
+
+impl<'py> Rows<'py> {
+    pub fn borrow(rows: &Bound<'py, PyAny>) -> PyResult<Self> {
+        let (table, target, weights): (Option<Bound<'py, PyAny>>, Bound<'py, PyAny>, _) =
+            rows.extract()?;
+        Ok(Self {
+            buffers: table.as_ref().map(Buffers::borrow).transpose()?,
+            target: Vector::borrow(&target)?,
+            weights,
+        })
+    }
+
+    pub fn table(&self) -> PyResult<Option<Table<'_>>> {
+        self.buffers.as_ref().map(Buffers::table).transpose()
+    }
+
+    pub fn target(&self) -> PyResult<Target<'_>> {
+        match &self.target {
+            Vector::U32(classes) => Ok(Target::Classes(classes.as_slice()?)),
+            Vector::F64(values) => Ok(Target::Values(values.as_slice()?)),
+            _ => Err(unknown_dtype()),
+        }
+    }
+
+    pub fn examples<'a>(&'a self, table: Option<Table<'a>>) -> PyResult<Examples<'a>> {
+        let target = self.target()?;
+        let examples = table
+            .map_or_else(|| Examples::without_table(target), |table| Examples::new(&table, target));
+        Ok(match &self.weights {
+            Some(weights) => examples.weighted(weights.as_slice()?),
+            None => examples,
+        })
+    }
+}

@@ -1,0 +1,194 @@
+//! The fitted model and its stages, as Python objects.
+
+use std::path::PathBuf;
+
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
+use pyo3::exceptions::{PyIndexError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use serde_json::json;
+use stumpwise::{Feature, Output, WeakLearner};
+
+use crate::arrays::{Buffers, Rows};
+use crate::callbacks::Learner;
+use crate::errors::{bad_json, to_python};
+use crate::threads;
+
+fn output(name: &str) -> PyResult<Output> {
+    Ok(match name {
+        "prediction" => Output::Prediction,
+        "scores" => Output::Scores,
+        "probabilities" => Output::Probabilities,
+        "log_probabilities" => Output::LogProbabilities,
+        _ => return Err(PyValueError::new_err(format!("there is no output {name:?}"))),
+    })
+}
+
+#[pyclass(frozen, module = "stumpwise._core")]
+pub struct Model(pub stumpwise::Model);
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn from_json(py: Python<'_>, json: &[u8]) -> PyResult<Self> {
+        py.detach(|| stumpwise::Model::from_json(json)).map(Self).map_err(to_python)
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyBytes>,) {
+        (self.to_json(py),)
+    }
+
+    fn to_json<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
+        PyBytes::new(py, py.detach(|| self.0.to_json()).as_bytes())
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        py.detach(|| stumpwise::Model::load(path)).map(Self).map_err(to_python)
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf, metadata: &str) -> PyResult<()> {
+        let metadata = serde_json::from_str(metadata).map_err(bad_json)?;
+        py.detach(|| {
+            stumpwise::Model::new(stumpwise::Ensemble { metadata, ..self.0.clone() })?.save(path)
+        })
+        .map_err(to_python)
+    }
+
+    /// The file's `model` object without its rounds. Plain features are given by their number alone.
+    fn header(&self) -> String {
+        let model = &self.0;
+        let is_plain = model.features.iter().all(|feature| *feature == Feature::default());
+        json!({
+            "n_features": model.features.len(),
+            "n_rounds": model.rounds.len(),
+            "features": (!is_plain).then_some(&model.features),
+            "classes": model.classes,
+            "intercept": model.intercept,
+            "combine": model.combine,
+            "probability_scale": model.probability_scale,
+            "options": model.options,
+            "stop_reason": model.stop_reason,
+            "error_goal": model.error_goal,
+            "metadata": model.metadata,
+        })
+        .to_string()
+    }
+
+    fn round(&self, index: usize) -> PyResult<String> {
+        let round = self
+            .0
+            .rounds
+            .get(index)
+            .ok_or_else(|| PyIndexError::new_err("there is no such round"))?;
+        serde_json::to_string(round).map_err(bad_json)
+    }
+
+    fn attempts(&self) -> Vec<usize> {
+        self.0.rounds.iter().map(|round| round.attempt).collect()
+    }
+
+    fn weights<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+        self.0.final_weights().into_pyarray(py)
+    }
+
+    fn errors<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+        PyArray1::from_iter(py, self.0.rounds.iter().map(|round| round.error))
+    }
+
+    fn history<'py>(&self, py: Python<'py>) -> Vec<(&'static str, Bound<'py, PyArray1<f64>>)> {
+        self.0.history().into_iter().map(|(name, values)| (name, values.into_pyarray(py))).collect()
+    }
+
+    fn used_features(&self) -> Vec<usize> {
+        self.0.used_features()
+    }
+
+    fn feature_importances<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+        self.0.feature_importances().into_pyarray(py)
+    }
+
+    fn evaluate<'py>(
+        &self,
+        py: Python<'py>,
+        table: &Bound<'py, PyAny>,
+        name: &str,
+        n_jobs: Option<isize>,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let (buffers, output) = (Buffers::borrow(table)?, output(name)?);
+        let table = buffers.table()?;
+        let work = table.n_rows() * (1 + self.0.rounds.len() / 4);
+        Ok(threads::run(py, n_jobs, work, || self.0.evaluate(&table, output))?.into_pyarray(py))
+    }
+
+    /// Each row's leaf in one tree.
+    fn apply<'py>(
+        &self,
+        py: Python<'py>,
+        table: &Bound<'py, PyAny>,
+        round: usize,
+        tree: usize,
+    ) -> PyResult<Bound<'py, PyArray1<usize>>> {
+        let buffers = Buffers::borrow(table)?;
+        let table = buffers.table()?;
+        Ok(py.detach(|| self.0.leaves(&table, round, tree)).map_err(to_python)?.into_pyarray(py))
+    }
+
+    fn row_weights<'py>(
+        &self,
+        py: Python<'py>,
+        rows: &Bound<'py, PyAny>,
+        n_rounds: usize,
+        learner: Option<Py<PyAny>>,
+        n_jobs: Option<isize>,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let (rows, mut learner) = (Rows::borrow(rows)?, learner.map(Learner));
+        let table = rows.table()?;
+        let work = table.as_ref().map_or(0, stumpwise::Table::n_stored);
+        let examples = rows.examples(table)?;
+        let learner = learner.as_mut().map(|learner| learner as &mut dyn WeakLearner);
+        Ok(threads::run(py, n_jobs, work, || self.0.row_weights(examples, n_rounds, learner))?
+            .into_pyarray(py))
+    }
+}
+
+#[pyclass(module = "stumpwise._core")]
+pub struct Stages {
+    model: Py<Model>,
+    stages: stumpwise::Stages,
+}
+
+#[pymethods]
+impl Stages {
+    #[new]
+    fn new(model: Py<Model>, n_rows: usize) -> PyResult<Self> {
+        Ok(Self {
+            stages: stumpwise::Stages::new(&model.get().0, n_rows).map_err(to_python)?,
+            model,
+        })
+    }
+
+    fn add_trees(&mut self, py: Python<'_>, table: &Bound<'_, PyAny>) -> PyResult<()> {
+        let buffers = Buffers::borrow(table)?;
+        let table = buffers.table()?;
+        py.detach(|| self.stages.add_trees(&self.model.get().0, &table)).map_err(to_python)
+    }
+
+    fn add_predictions(
+        &mut self,
+        py: Python<'_>,
+        predictions: PyReadonlyArray1<f64>,
+    ) -> PyResult<()> {
+        let predictions = predictions.as_slice()?;
+        py.detach(|| self.stages.add_predictions(&self.model.get().0, predictions))
+            .map_err(to_python)
+    }
+
+    fn evaluate<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let output = output(name)?;
+        Ok(py
+            .detach(|| self.stages.evaluate(&self.model.get().0, output))
+            .map_err(to_python)?
+            .into_pyarray(py))
+    }
+}

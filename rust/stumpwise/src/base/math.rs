@@ -1,0 +1,135 @@
+//! Branch-free `exp` and `ln`. Unlike the system's, they vectorise and agree on every platform.
+
+/// The relative difference below which two weights or gains are a tie.
+pub const TIE: f64 = 1e-12;
+
+// ln 2 in two parts, the first so short that its product with an exponent is exact.
+const LN_2_HIGH: f64 = 726_817.0 / 1_048_576.0;
+const LN_2_LOW: f64 = 4.749_325_039_031_672_6e-7;
+/// Adding this rounds a small float to an integer, which is then its low mantissa bits.
+const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+
+/// The polynomial with the given coefficients, lowest power first.
+#[inline(always)]
+pub fn polynomial<const N: usize>(x: f64, coefficients: &[f64; N]) -> f64 {
+    let mut value = coefficients[N - 1];
+    let mut power = N - 1;
+    while power > 0 {
+        power -= 1;
+        value = value * x + coefficients[power];
+    }
+    value
+}
+
+/// e^x, held inside the range of normal floats.
+#[inline(always)]
+pub fn exp(x: f64) -> f64 {
+    const TAYLOR: [f64; 13] = {
+        let mut terms = [1.0; 13];
+        let mut power = 1;
+        while power < 13 {
+            terms[power] = terms[power - 1] / power as f64;
+            power += 1;
+        }
+        terms
+    };
+    let x = x.clamp(-708.0, 709.0);
+    let shifted = x * std::f64::consts::LOG2_E + ROUNDER;
+    let exponent = shifted - ROUNDER;
+    let rest = x - exponent * LN_2_HIGH - exponent * LN_2_LOW;
+    polynomial(rest, &TAYLOR) * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
+}
+
+/// The natural logarithm of a normal positive `x`. Zero gives about -709, so `0 * ln(0)` is 0.
+#[inline(always)]
+pub fn ln(x: f64) -> f64 {
+    const ATANH: [f64; 10] = {
+        let mut terms = [0.0; 10];
+        let mut power = 0;
+        while power < 10 {
+            terms[power] = 2.0 / (2 * power + 1) as f64;
+            power += 1;
+        }
+        terms
+    };
+    const LOWEST: u64 = std::f64::consts::FRAC_1_SQRT_2.to_bits();
+    let bits = x.to_bits().wrapping_add(1f64.to_bits() - LOWEST);
+    let exponent = f64::from_bits(ROUNDER.to_bits() | (bits >> 52)) - (ROUNDER + 1023.0);
+    let mantissa = f64::from_bits((bits & ((1 << 52) - 1)) + LOWEST);
+    let s = (mantissa - 1.0) / (mantissa + 1.0);
+    exponent * LN_2_HIGH + (s * polynomial(s * s, &ATANH) + exponent * LN_2_LOW)
+}
+
+/// The probabilities of the first and second class at log-odds `score`, each to full precision.
+#[inline(always)]
+pub fn sigmoid(score: f64) -> [f64; 2] {
+    let odds = exp(-score.abs());
+    let larger = 1.0 / (1.0 + odds);
+    let smaller = odds * larger;
+    if score > 0.0 { [smaller, larger] } else { [larger, smaller] }
+}
+
+/// ln(1 + e^x).
+#[inline(always)]
+pub fn softplus(x: f64) -> f64 {
+    x.max(0.0) + ln(1.0 + exp(-x.abs()))
+}
+
+/// ln Σ e^term, or -∞ for no terms.
+pub fn log_sum_exp(terms: impl Iterator<Item = f64> + Clone) -> f64 {
+    let top = terms.clone().fold(f64::NEG_INFINITY, f64::max);
+    if top.is_finite() { top + ln(terms.map(|term| exp(term - top)).sum()) } else { top }
+}
+
+/// The smallest power of two above `x`, kept within 2^±900. Scaling by it loses nothing.
+pub fn power_of_two_above(x: f64) -> f64 {
+    let exponent = (x.abs().to_bits() >> 52) + 1;
+    f64::from_bits(exponent.clamp(1023 - 900, 1023 + 900) << 52)
+}
+
+/// Rounds terms so that any sum of them is exact, and so the same in any order.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rounding(f64);
+
+impl Rounding {
+    /// For terms whose magnitudes add up to at most `total`. The default rounds nothing.
+    pub fn for_total(total: f64) -> Self {
+        Self(3.0 * power_of_two_above(total))
+    }
+
+    #[inline(always)]
+    pub fn apply(self, term: f64) -> f64 {
+        (term + self.0) - self.0
+    }
+}
+
+/// The first index whose value ties with the largest. Values are weights: none is negative.
+pub fn heaviest(weights: &[f64]) -> usize {
+    let top = weights.iter().copied().fold(0.0, f64::max);
+    let floor = top - TIE * weights.iter().sum::<f64>();
+    weights.iter().position(|&weight| weight >= floor).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exp_and_ln_match_the_system() {
+        for step in -70_000..70_000 {
+            let x = f64::from(step) * 0.010_007;
+            assert!((exp(x) / x.exp() - 1.0).abs() < 1e-15, "exp({x})");
+            for y in [x.exp(), 1.0 + x * 1e-6] {
+                assert!((ln(y) - y.ln()).abs() <= 1e-15 * y.ln().abs(), "ln({y})");
+            }
+        }
+        assert_eq!((exp(0.0), ln(1.0), 0.0 * ln(0.0)), (1.0, 0.0, 0.0));
+    }
+
+    #[test]
+    fn rounded_terms_sum_alike_in_any_order() {
+        let rounding = Rounding::for_total(8.0);
+        let terms: Vec<f64> = (1..1000).map(|k| rounding.apply(1.0 / f64::from(k))).collect();
+        assert_eq!(terms.iter().sum::<f64>(), terms.iter().rev().sum::<f64>());
+    }
+}

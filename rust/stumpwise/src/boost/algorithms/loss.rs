@@ -1,0 +1,214 @@
+//! The losses of gradient boosting and LogitBoost: their values and derivatives.
+
+use std::ops::Range;
+
+use crate::base::math::{exp, ln};
+use crate::base::quantile::lower_quantile;
+use crate::boost::problem::Problem;
+use crate::options::{Loss, Method};
+
+/// Keeps a row that is fitted to certainty from vanishing.
+const LEAST_CURVATURE: f64 = 1e-16;
+/// LogitBoost's cap on the working response.
+const LARGEST_RESPONSE: f64 = 4.0;
+
+/// A loss at the current scores.
+#[derive(Clone, Copy)]
+pub struct Objective {
+    pub loss: Loss,
+    pub is_capped: bool,
+    /// Where the Huber loss turns from squared to linear.
+    pub knee: f64,
+}
+
+impl Objective {
+    pub fn new(method: Method) -> Self {
+        let loss = match method {
+            Method::Gradient(loss) => loss,
+            Method::R2(_) => Loss::SquaredError,
+            _ => Loss::LogLoss,
+        };
+        Self { loss, is_capped: method == Method::LogitBoost, knee: 0.0 }
+    }
+
+    /// Moves the Huber loss's knee to its quantile of the absolute errors.
+    pub fn set_knee(&mut self, problem: &Problem, score: impl Fn(usize) -> f64) {
+        if let Loss::Huber(share) = self.loss {
+            self.knee = lower_quantile(
+                &mut problem.weighted(|row| (problem.values[row] - score(row)).abs()),
+                share,
+            );
+        }
+    }
+
+    /// A regression row's loss and negative gradient. Splits take its hessian as 1.
+    #[inline(always)]
+    fn regression(&self, error: f64) -> [f64; 2] {
+        let sided = |above: f64, below: f64| {
+            if error > 0.0 {
+                above
+            } else if error < 0.0 {
+                below
+            } else {
+                0.0
+            }
+        };
+        match self.loss {
+            Loss::AbsoluteError => [error.abs(), sided(1.0, -1.0)],
+            Loss::Quantile(share) => [error * sided(share, share - 1.0), sided(share, share - 1.0)],
+            Loss::Huber(_) => {
+                let clipped = error.max(-self.knee).min(self.knee);
+                [clipped * (error - clipped / 2.0), clipped]
+            }
+            _ => [error * error, error],
+        }
+    }
+
+    /// The negative gradient and hessian of the log loss, where `miss` is 1 − p(the true answer).
+    #[inline(always)]
+    fn logistic(&self, is_own: bool, hit: f64, miss: f64) -> [f64; 2] {
+        let curvature = (hit * miss).max(LEAST_CURVATURE);
+        let size = if self.is_capped { miss.min(LARGEST_RESPONSE * curvature) } else { miss };
+        [if is_own { size } else { -size }, curvature]
+    }
+
+    /// Writes the weighted losses, residuals and hessians of rows with one score each.
+    #[inline(always)]
+    pub fn one_score(
+        &self,
+        problem: &Problem,
+        rows: Range<usize>,
+        scores: &[f64],
+        [losses, residuals, hessians]: [&mut [f64]; 3],
+    ) {
+        let outputs = losses
+            .iter_mut()
+            .zip(residuals)
+            .zip(hessians)
+            .zip(&problem.weights[rows.clone()])
+            .zip(scores);
+        macro_rules! each_row {
+            ($targets:expr, |$target:ident, $score:ident| $terms:expr) => {
+                for (((((loss, residual), hessian), weight), &$score), &$target) in
+                    outputs.zip(&$targets[rows])
+                {
+                    let terms: [f64; 3] = $terms;
+                    (*loss, *residual, *hessian) =
+                        (weight * terms[0], weight * terms[1], weight * terms[2]);
+                }
+            };
+        }
+        match self.loss {
+            Loss::LogLoss => each_row!(problem.classes, |class, score| {
+                let margin = if class == 1 { score } else { -score };
+                let odds = exp(-score.abs());
+                let larger = 1.0 / (1.0 + odds);
+                let (hit, miss) =
+                    if margin > 0.0 { (larger, odds * larger) } else { (odds * larger, larger) };
+                let [residual, hessian] = self.logistic(class == 1, hit, miss);
+                [(-margin).max(0.0) - ln(larger), residual, hessian]
+            }),
+            // Scores are log-odds, so the textbook's F is half of one.
+            Loss::Exponential => each_row!(problem.classes, |class, score| {
+                let sign = if class == 1 { 0.5 } else { -0.5 };
+                let loss = exp((-sign * score).clamp(-100.0, 100.0));
+                [loss, sign * loss, loss / 4.0]
+            }),
+            Loss::SquaredError => each_row!(problem.values, |value, score| [
+                (value - score) * (value - score),
+                value - score,
+                1.0
+            ]),
+            _ => each_row!(problem.values, |value, score| {
+                let [loss, residual] = self.regression(value - score);
+                [loss, residual, 1.0]
+            }),
+        }
+    }
+
+    /// Turns scores, laid out class by class, into probabilities, and writes the weighted losses.
+    #[inline(always)]
+    pub fn softmax(
+        problem: &Problem,
+        rows: Range<usize>,
+        scores: &[f64],
+        shares: &mut [f64],
+        losses: &mut [f64],
+    ) {
+        let n_rows = rows.len();
+        let (mut top, mut total) = (vec![f64::MIN; n_rows], vec![0.0; n_rows]);
+        for scores in scores.chunks(n_rows) {
+            top.iter_mut()
+                .zip(scores)
+                .for_each(|(top, &score)| *top = if score > *top { score } else { *top });
+        }
+        for (scores, shares) in scores.chunks(n_rows).zip(shares.chunks_mut(n_rows)) {
+            for (((share, score), top), total) in
+                shares.iter_mut().zip(scores).zip(&top).zip(&mut total)
+            {
+                *share = exp(score - top);
+                *total += *share;
+            }
+        }
+        for shares in shares.chunks_mut(n_rows) {
+            shares.iter_mut().zip(&total).for_each(|(share, total)| *share /= total);
+        }
+        for (index, row) in rows.enumerate() {
+            losses[index] = problem.weights[row]
+                * (ln(total[index]) + top[index] - scores[problem.group(row) * n_rows + index]);
+        }
+    }
+
+    /// Writes the weighted residuals and hessians for one class, from its probabilities.
+    #[inline(always)]
+    pub fn one_class(
+        &self,
+        problem: &Problem,
+        rows: Range<usize>,
+        class: usize,
+        shares: &[f64],
+        [residuals, hessians]: [&mut [f64]; 2],
+    ) {
+        // All the classes step at once, so each takes (K − 1) / K of its own Newton step.
+        let stiffness = problem.n_classes as f64 / (problem.n_classes - 1) as f64;
+        let inputs = shares.iter().zip(&problem.classes[rows.clone()]).zip(&problem.weights[rows]);
+        for ((residual, hessian), ((&share, &own), weight)) in
+            residuals.iter_mut().zip(hessians).zip(inputs)
+        {
+            let is_own = own == class as u16;
+            let (hit, miss) = if is_own { (share, 1.0 - share) } else { (1.0 - share, share) };
+            let terms = self.logistic(is_own, hit, miss);
+            (*residual, *hessian) = (weight * terms[0], weight * terms[1] * stiffness);
+        }
+    }
+
+    /// The constant that best fits `errors`, for losses that a Newton step does not minimise.
+    pub fn line_search(&self, errors: impl FnOnce() -> Vec<(f64, f64)>) -> Option<f64> {
+        let share = match self.loss {
+            Loss::AbsoluteError | Loss::Huber(_) => 0.5,
+            Loss::Quantile(share) => share,
+            _ => return None,
+        };
+        let mut errors = errors();
+        let quantile = lower_quantile(&mut errors, share);
+        // The knee is zero unless the loss is Huber's, which takes one step from the median.
+        let pull: f64 = errors
+            .iter()
+            .map(|(error, weight)| weight * (error - quantile).clamp(-self.knee, self.knee))
+            .sum();
+        Some(
+            quantile
+                + pull / errors.iter().map(|error| error.1).sum::<f64>().max(f64::MIN_POSITIVE),
+        )
+    }
+}
+
+/// The mean loss of a regression model's predictions. AdaBoost.R2 is judged by squared error.
+pub fn regression_loss(method: Method, problem: &Problem, predictions: &[f64]) -> f64 {
+    let mut objective = Objective::new(method);
+    objective.set_knee(problem, |row| predictions[row]);
+    let rows = predictions.iter().zip(&problem.values).zip(&*problem.weights);
+    rows.map(|((prediction, value), weight)| weight * objective.regression(value - prediction)[0])
+        .sum::<f64>()
+        / problem.total()
+}

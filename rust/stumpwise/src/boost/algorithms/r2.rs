@@ -1,0 +1,156 @@
+//! AdaBoost.R2 (Drucker 1997): regression by resampling, predicting the weighted median.
+
+use std::sync::Arc;
+
+use super::{Algorithm, Verdict};
+use crate::base::lanes::{sum, vectorized};
+use crate::base::math::{exp, ln};
+use crate::base::quantile::lower_quantile;
+use crate::boost::problem::Problem;
+use crate::model::ensemble::{Round, StopReason};
+use crate::model::tree::{Leaf, Vote};
+use crate::options::{Options, R2Loss};
+use crate::split::gradients::Gradients;
+use crate::split::search::Target;
+use crate::tree::fit::{Fit, Part};
+
+/// No row that exists falls below this share of the weight.
+const LIGHTEST: f64 = 1e-100;
+
+pub struct R2 {
+    problem: Arc<Problem>,
+    loss: R2Loss,
+    learning_rate: f64,
+    /// They sum to 1.
+    weights: Vec<f64>,
+    /// Trees fit the target less its median, so that an offset costs no precision.
+    centre: f64,
+    target: Gradients,
+    is_first: bool,
+    /// Each row's loss under the learner just weighed.
+    losses: Option<Vec<f64>>,
+}
+
+impl R2 {
+    pub fn new(options: &Options, problem: &Arc<Problem>, loss: R2Loss) -> Self {
+        Self {
+            weights: problem.weights.iter().map(|weight| weight / problem.total()).collect(),
+            centre: lower_quantile(&mut problem.weighted(|row| problem.values[row]), 0.5),
+            target: Gradients::new(problem.n_rows(), 0.0),
+            problem: problem.clone(),
+            learning_rate: options.learning_rate,
+            is_first: true,
+            losses: None,
+            loss,
+        }
+    }
+
+    fn losses(&self, fit: &Fit) -> Vec<f64> {
+        let mut losses = fit.values(self.problem.n_rows());
+        vectorized(
+            #[inline(always)]
+            || {
+                for ((error, value), &weight) in
+                    losses.iter_mut().zip(&self.problem.values).zip(&self.weights)
+                {
+                    *error = if weight > 0.0 { (*error - value).abs() } else { 0.0 };
+                }
+                // The bits of floats above zero are ordered as they are, and integers vectorise.
+                let largest =
+                    f64::from_bits(losses.iter().map(|error| error.to_bits()).max().unwrap_or(0))
+                        .max(f64::MIN_POSITIVE);
+                for error in &mut losses {
+                    let share = *error / largest;
+                    *error = match self.loss {
+                        R2Loss::Linear => share,
+                        R2Loss::Square => share * share,
+                        R2Loss::Exponential => 1.0 - exp(-share),
+                    };
+                }
+            },
+        );
+        losses
+    }
+}
+
+impl Algorithm for R2 {
+    fn intercept(&self) -> Vec<f64> {
+        vec![0.0]
+    }
+
+    fn target(&mut self, _: usize) -> Target<'_> {
+        self.target.fill(|rows, residuals, hessians| {
+            hessians.copy_from_slice(&self.weights[rows.clone()]);
+            for ((residual, value), weight) in
+                residuals.iter_mut().zip(&self.problem.values[rows]).zip(hessians)
+            {
+                *residual = *weight * (value - self.centre);
+            }
+        });
+        Target::Gradients(&self.target)
+    }
+
+    /// The mean of the drawn rows, taken about one of them so that equal values give it exactly.
+    fn leaf(&self, _: usize, part: &Part, fit: &Fit) -> Leaf {
+        let (mut origin, mut sums) = (0.0, [0.0; 3]);
+        part.rows.for_each(|row| {
+            origin = if sums[0] == 0.0 { self.problem.values[row] } else { origin };
+            let (count, offset) = (fit.count(row), self.problem.values[row] - origin);
+            sums = [sums[0] + count, sums[1] + count * offset, sums[2] + count * offset * offset];
+        });
+        let [mean, square] = [sums[1], sums[2]].map(|sum| sum / sums[0].max(1.0));
+        Leaf {
+            variance: Some((square - mean * mean).max(0.0)),
+            ..Vote::Score(origin + mean).into()
+        }
+    }
+
+    fn weigh(&mut self, fits: &[Fit]) -> Verdict {
+        let losses = self.losses(&fits[0]);
+        let error = sum(&losses
+            .iter()
+            .zip(&self.weights)
+            .map(|(loss, weight)| loss * weight)
+            .collect::<Vec<f64>>());
+        let vote = |error: f64| self.learning_rate * ln((1.0 - error) / error);
+        self.losses = Some(losses);
+        if error == 0.0 {
+            Verdict::Perfect(Round::new(vote(0.5 / self.problem.size().max(2.0)), error))
+        } else if error < 1e10 * LIGHTEST && !self.is_first {
+            Verdict::Stop(StopReason::Underflow)
+        } else if error < 0.5 - crate::base::math::TIE {
+            Verdict::Keep(Round::new(vote(error), error))
+        } else if self.is_first {
+            // A median needs one vote, however poor.
+            Verdict::Last(Round::new(1.0, error), StopReason::Chance)
+        } else {
+            Verdict::Stop(StopReason::Chance)
+        }
+    }
+
+    fn reweight(&mut self, round: &mut Round, fits: &[Fit]) {
+        let losses = self.losses.take().unwrap_or_else(|| self.losses(&fits[0]));
+        let (weights, top) = (
+            &mut self.weights,
+            if self.loss == R2Loss::Exponential { 1.0 - exp(-1.0) } else { 1.0 },
+        );
+        vectorized(
+            #[inline(always)]
+            || {
+                // β^((1 − L)·rate), scaled so that the worst row's factor is 1.
+                for (weight, loss) in weights.iter_mut().zip(&losses) {
+                    *weight *= exp(-(round.weight * (top - loss)).min(200.0));
+                }
+                let total = sum(weights);
+                weights.iter_mut().for_each(|weight| {
+                    *weight = if *weight > 0.0 { (*weight / total).max(LIGHTEST) } else { 0.0 }
+                });
+            },
+        );
+        self.is_first = false;
+    }
+
+    fn row_weights(&self) -> Vec<f64> {
+        self.weights.clone()
+    }
+}

@@ -1,0 +1,349 @@
+//! RobustBoost (Freund 2009): a non-convex potential that gives up on the rows it cannot fit.
+//!
+//! A clock runs from 0 to 1. Each round takes the step that moves it furthest while the rows' mean
+//! potential stays at the error goal.
+
+use std::f64::consts::{E, FRAC_2_SQRT_PI};
+use std::sync::Arc;
+
+use super::{Algorithm, Verdict, majority_leaf, wrong_and_right};
+use crate::base::lanes::{LANES, Reals, vectorized};
+use crate::base::math::{TIE, exp, ln, polynomial};
+use crate::base::parallel::{self, BLOCK};
+use crate::boost::problem::Problem;
+use crate::model::ensemble::{Round, StopReason};
+use crate::model::tree::Leaf;
+use crate::options::Options;
+use crate::split::search::Target;
+use crate::split::weights::ClassWeights;
+use crate::tree::fit::{Fit, Part};
+
+/// The potential's width when the clock reaches 1.
+const FINAL_WIDTH: f64 = 0.1;
+/// How closely the search pins the smallest goal that can be met.
+const GOAL_PRECISION: f64 = 0.002;
+
+/// The weight e^(−z²) and the potential erfc(z) of a row at `z`. At or below 0 they are 0 and 1.
+#[inline(always)]
+fn weight_and_potential(z: f64) -> [f64; 2] {
+    // A fit of e^(z²)·erfc(z) in (3 − z) / (3 + z). The potential is within 1e-11.
+    const FIT: [f64; 13] = [
+        0.179_001_151_179_439_8,
+        0.326_233_559_957_006_2,
+        0.245_603_802_141_553_64,
+        0.150_115_942_255_726_4,
+        0.071_665_817_669_678_96,
+        0.024_392_402_934_876_288,
+        4.269_484_543_387_354e-3,
+        -7.073_013_609_648_849e-4,
+        -5.996_196_497_806_126e-4,
+        -4.415_551_832_047_716e-5,
+        7.011_251_484_208_885e-5,
+        3.732_872_710_287_619e-6,
+        -4.929_545_124_082_358e-6,
+    ];
+    let weight = exp(-(z * z).min(400.0));
+    let potential = weight * polynomial((3.0 - z) / (3.0 + z.abs()), &FIT);
+    if z > 0.0 { [weight, potential] } else { [0.0, 1.0] }
+}
+
+/// The potential's width at `time`.
+fn width(time: f64) -> f64 {
+    ((FINAL_WIDTH * FINAL_WIDTH + 1.0) * exp(2.0 * (1.0 - time)) - 1.0).sqrt()
+}
+
+/// The rows' totals after a trial step.
+#[derive(Clone, Copy)]
+struct Totals {
+    potential: f64,
+    /// Σ y·h·w, which is zero at the best step, and its rate of fall as the step grows.
+    edge: f64,
+    edge_fall: f64,
+    /// The rise in potential as more time passes.
+    potential_rise: f64,
+}
+
+pub struct RobustBoost {
+    problem: Arc<Problem>,
+    weights: ClassWeights,
+    margins: Vec<f64>,
+    /// y·h of the learner just weighed.
+    agreements: Vec<f64>,
+    time: f64,
+    goal: f64,
+    /// Twice the paper's ρ.
+    drift: f64,
+    /// The last round's step and time, from which the next one's search starts.
+    last_step: [f64; 2],
+    /// While searching: the largest goal that was missed, and the smallest that was met.
+    bracket: Option<[f64; 2]>,
+    may_flip: bool,
+}
+
+impl RobustBoost {
+    pub fn new(options: &Options, problem: &Arc<Problem>, goal: Option<f64>) -> Self {
+        let mut boost = Self {
+            problem: problem.clone(),
+            weights: problem.class_weights(),
+            margins: Vec::new(),
+            agreements: vec![0.0; problem.n_rows()],
+            time: 0.0,
+            goal: 0.0,
+            drift: 0.0,
+            last_step: [0.0; 2],
+            bracket: (goal.is_none() && problem.n_present_classes() > 1).then_some([0.0, 1.0]),
+            may_flip: !options.is_monotonic(),
+        };
+        boost.reset(goal.unwrap_or(0.5));
+        boost
+    }
+
+    fn reset(&mut self, goal: f64) {
+        // Every row starts at the z whose potential is the goal.
+        let halve = |[low, high]: [f64; 2], _| {
+            let middle = low.midpoint(high);
+            if weight_and_potential(middle)[1] > goal { [middle, high] } else { [low, middle] }
+        };
+        let start = (0..64).fold([0.0, 7.0], halve)[1];
+        (self.goal, self.drift, self.time, self.last_step) =
+            (goal, width(0.0) * start / (E - 1.0), 0.0, [0.0; 2]);
+        (self.margins, self.weights) =
+            (vec![0.0; self.problem.n_rows()], self.problem.class_weights());
+    }
+
+    fn centre(&self, time: f64) -> f64 {
+        self.drift * (1.0 - exp(1.0 - time))
+    }
+
+    fn record_agreements(&mut self, fit: &Fit) {
+        for part in &fit.parts {
+            let vote = part.leaf.vote.amount();
+            part.rows.for_each(|row| {
+                self.agreements[row] = if self.problem.classes[row] == 1 { vote } else { -vote }
+            });
+        }
+    }
+
+    fn totals(&self, step: f64, elapsed: f64) -> Totals {
+        let (time, decay) = (self.time + elapsed, exp(-elapsed));
+        let (centre, width) = (self.centre(time), width(time));
+        let blocks = self
+            .margins
+            .chunks(BLOCK)
+            .zip(self.agreements.chunks(BLOCK))
+            .zip(self.problem.weights.chunks(BLOCK));
+        let parts =
+            parallel::map(blocks, 2 * self.margins.len(), |((margins, agreements), starts)| {
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        let mut sums = [Reals::<LANES>::splat(0.0); 5];
+                        let load = |values: &[f64]| {
+                            Reals::each(|lane| values.get(lane).copied().unwrap_or(0.0))
+                        };
+                        let mut add = |margins: Reals<LANES>,
+                                       agreements: Reals<LANES>,
+                                       starts: Reals<LANES>| {
+                            let z = (margins * Reals::splat(decay)
+                                + agreements * Reals::splat(step)
+                                - Reals::splat(centre))
+                                * Reals::splat(1.0 / width);
+                            let weights = starts
+                                * Reals::each(
+                                    #[inline(always)]
+                                    |lane| weight_and_potential(z.0[lane])[0],
+                                );
+                            let potentials = starts
+                                * Reals::each(
+                                    #[inline(always)]
+                                    |lane| weight_and_potential(z.0[lane])[1],
+                                );
+                            let terms = [
+                                potentials,
+                                weights,
+                                weights * agreements,
+                                weights * margins,
+                                weights * z,
+                            ];
+                            (0..5).for_each(|at| sums[at] = sums[at] + terms[at]);
+                        };
+                        for ((margins, agreements), starts) in margins
+                            .chunks(LANES)
+                            .zip(agreements.chunks(LANES))
+                            .zip(starts.chunks(LANES))
+                        {
+                            add(load(margins), load(agreements), load(starts));
+                        }
+                        sums.map(|sum| sum.0.iter().sum::<f64>())
+                    },
+                )
+            });
+        let [potential, weight, edge, margin, z] = [0, 1, 2, 3, 4]
+            .map(|at| parts.iter().map(|part| part[at]).sum::<f64>() / self.problem.total());
+        // dz/dt = (−m·decay − centre′ − z·width′) / width, with centre′ = drift − centre.
+        let rise =
+            margin * decay + weight * (self.drift - centre) - z * (width * width + 1.0) / width;
+        Totals {
+            potential,
+            edge,
+            edge_fall: 2.0 * z / width,
+            potential_rise: FRAC_2_SQRT_PI * rise / width,
+        }
+    }
+
+    /// The step, from about `step` and of the same `sign`, with the least potential after `elapsed`.
+    fn best_step(&self, mut step: f64, elapsed: f64, sign: f64) -> (f64, Totals) {
+        let reach = width(self.time + elapsed);
+        let ([mut low, mut high], mut previous) = ([0.0, 4.0 * reach], None::<[f64; 2]>);
+        step = step.clamp(low, high);
+        for tries in 0.. {
+            let totals = self.totals(sign * step, elapsed);
+            let edge = sign * totals.edge;
+            *(if edge > 0.0 { &mut low } else { &mut high }) = step;
+            // Rows crossing z = 0 make the edge jump, which only the secant sees.
+            let secant = previous
+                .map(|[last, last_edge]| (last_edge - edge) / (step - last))
+                .filter(|&fall| fall > 0.0);
+            let change = (edge / secant.unwrap_or(totals.edge_fall).max(f64::MIN_POSITIVE))
+                .clamp(-reach, reach);
+            if change.abs().min(high - low) <= 1e-3 * step || tries == 40 {
+                return (step, totals);
+            }
+            previous = Some([step, edge]);
+            step = if low < step + change && step + change < high && tries % 8 != 7 {
+                step + change
+            } else {
+                low.midpoint(high)
+            };
+        }
+        unreachable!("the tries are counted")
+    }
+
+    /// The step and the time that passes, which is the most that keeps the potential at the goal.
+    fn solve(&self, sign: f64) -> [f64; 2] {
+        let remaining = 1.0 - self.time;
+        let ([mut low, mut high], [mut step, mut elapsed]) = ([0.0, f64::INFINITY], self.last_step);
+        let mut best = [0.0; 2];
+        elapsed = elapsed.min(remaining);
+        for tries in 0..40 {
+            let totals;
+            (step, totals) = self.best_step(step, elapsed, sign);
+            let slack = self.goal - totals.potential;
+            if slack >= 0.0 || tries == 0 {
+                best = [step, if slack >= 0.0 { elapsed } else { 0.0 }];
+            }
+            *(if slack >= 0.0 { &mut low } else { &mut high }) = elapsed;
+            let newton =
+                (elapsed + slack / totals.potential_rise.max(f64::MIN_POSITIVE)).min(remaining);
+            if (newton - elapsed).abs() <= 1e-2 * elapsed
+                && (newton < remaining || elapsed == remaining)
+            {
+                return [step, newton];
+            } else if high - low <= 1e-4 * low || high < 1e-12 {
+                break;
+            }
+            elapsed = if low < newton && newton < high {
+                newton
+            } else {
+                low.midpoint(high.min(remaining))
+            };
+        }
+        best
+    }
+}
+
+impl Algorithm for RobustBoost {
+    fn intercept(&self) -> Vec<f64> {
+        vec![0.0]
+    }
+
+    fn target(&mut self, _: usize) -> Target<'_> {
+        Target::Classes(&mut self.weights)
+    }
+
+    fn leaf(&self, _: usize, part: &Part, _: &Fit) -> Leaf {
+        majority_leaf(part)
+    }
+
+    fn weigh(&mut self, fits: &[Fit]) -> Verdict {
+        let [error, right] = wrong_and_right(&fits[0]);
+        if (right - error).abs() <= 2.0 * TIE || (right < error && !self.may_flip) {
+            return Verdict::AtChance;
+        }
+        self.record_agreements(&fits[0]);
+        let sign = (right - error).signum();
+        let [step, elapsed] = self.solve(sign);
+        let round = Round { decay: exp(-elapsed), ..Round::new(2.0 * sign * step, error) };
+        match () {
+            () if step <= TIE => Verdict::AtChance,
+            () if elapsed >= 1.0 - self.time => Verdict::Last(round, StopReason::GoalMet),
+            () => Verdict::Keep(round),
+        }
+    }
+
+    fn reweight(&mut self, round: &mut Round, fits: &[Fit]) {
+        if fits[0].parts[0].seen.is_empty() {
+            // A replayed round was never weighed.
+            self.record_agreements(&fits[0]);
+        }
+        let (step, decay) = (round.weight / 2.0, round.decay);
+        self.last_step = [step.abs(), -ln(decay)];
+        self.time = (self.time - ln(decay)).min(1.0);
+        let (centre, width) = (self.centre(self.time), width(self.time));
+        let mut weights = self.problem.weights.to_vec();
+        let blocks = self
+            .margins
+            .chunks_mut(BLOCK)
+            .zip(self.agreements.chunks(BLOCK))
+            .zip(weights.chunks_mut(BLOCK));
+        let potentials =
+            parallel::map(blocks, 2 * self.agreements.len(), |((margins, agreements), weights)| {
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        let potentials = &mut [0.0; BLOCK][..margins.len()];
+                        for (((margin, agreement), weight), potential) in
+                            margins.iter_mut().zip(agreements).zip(weights).zip(&mut *potentials)
+                        {
+                            *margin = *margin * decay + agreement * step;
+                            let terms = weight_and_potential((*margin - centre) / width);
+                            (*potential, *weight) = (*weight * terms[1], *weight * terms[0]);
+                        }
+                        crate::base::lanes::sum(potentials)
+                    },
+                )
+            });
+        round.loss = potentials.iter().sum::<f64>() / self.problem.total();
+        self.weights = self.weights.with_weights(weights);
+    }
+
+    fn class_weights(&self, _: usize) -> Option<&ClassWeights> {
+        Some(&self.weights)
+    }
+
+    fn row_weights(&self) -> Vec<f64> {
+        self.weights.to_vec()
+    }
+
+    fn is_trial(&self) -> bool {
+        self.bracket.is_some()
+    }
+
+    /// Bisects for the smallest goal that is met within the rounds allowed, then runs that one.
+    fn start_over(&mut self, reason: Option<StopReason>) -> bool {
+        let Some(mut bracket) = self.bracket else { return false };
+        bracket[usize::from(reason == Some(StopReason::GoalMet))] = self.goal;
+        self.bracket = Some(bracket).filter(|[missed, met]| met - missed > GOAL_PRECISION);
+        let goal = if self.is_trial() || bracket[1] == 1.0 {
+            bracket[0].midpoint(bracket[1])
+        } else {
+            bracket[1]
+        };
+        self.reset(goal);
+        true
+    }
+
+    fn error_goal(&self) -> Option<f64> {
+        Some(self.goal)
+    }
+}

@@ -1,0 +1,97 @@
+//! Discrete AdaBoost (Freund and Schapire 1997), and SAMME for more classes (Zhu et al. 2009).
+
+use super::{Algorithm, Verdict, majority_leaf, wrong_and_right};
+use crate::base::math::{TIE, exp, ln};
+use crate::boost::problem::Problem;
+use crate::model::ensemble::{Round, StopReason};
+use crate::model::tree::{Leaf, Vote};
+use crate::options::Options;
+use crate::split::search::Target;
+use crate::split::weights::{ClassWeights, Factors};
+use crate::tree::fit::{Fit, Part};
+
+/// An error this small rests on weights that are near the floor of their range.
+const UNDERFLOW: f64 = 1e-80;
+
+pub struct Samme {
+    weights: ClassWeights,
+    learning_rate: f64,
+    n_classes: f64,
+    n_scores: usize,
+    /// The error that a perfect learner is credited with.
+    least_error: f64,
+    /// Whether a learner that is worse than chance may vote against its own answers.
+    may_flip: bool,
+    log_bound: f64,
+}
+
+impl Samme {
+    pub fn new(options: &Options, problem: &Problem) -> Self {
+        Self {
+            weights: problem.class_weights(),
+            learning_rate: options.learning_rate,
+            n_classes: problem.n_present_classes() as f64,
+            n_scores: problem.n_scores(),
+            least_error: 0.5 / problem.size(),
+            may_flip: problem.n_classes == 2 && !options.is_monotonic(),
+            log_bound: 0.0,
+        }
+    }
+}
+
+impl Algorithm for Samme {
+    fn intercept(&self) -> Vec<f64> {
+        vec![0.0; self.n_scores]
+    }
+
+    fn target(&mut self, _: usize) -> Target<'_> {
+        Target::Classes(&mut self.weights)
+    }
+
+    fn leaf(&self, _: usize, part: &Part, _: &Fit) -> Leaf {
+        majority_leaf(part)
+    }
+
+    fn weigh(&mut self, fits: &[Fit]) -> Verdict {
+        let [error, right] = wrong_and_right(&fits[0]);
+        let edge = 1.0 - 1.0 / self.n_classes - error;
+        let round = |right: f64, wrong: f64| {
+            Round::new(self.learning_rate * (ln(right / wrong) + ln(self.n_classes - 1.0)), error)
+        };
+        if edge.abs() <= TIE || (edge < 0.0 && !self.may_flip) {
+            Verdict::AtChance
+        } else if error == 0.0 {
+            Verdict::Perfect(round(1.0 - self.least_error, self.least_error))
+        } else if right == 0.0 {
+            Verdict::Perfect(round(self.least_error, 1.0 - self.least_error))
+        } else if error.min(right) < UNDERFLOW {
+            Verdict::Stop(StopReason::Underflow)
+        } else {
+            Verdict::Keep(round(right, error))
+        }
+    }
+
+    fn reweight(&mut self, round: &mut Round, fits: &[Fit]) {
+        let alpha = round.weight / 2.0;
+        let leaves = fits[0].parts.iter().map(|part| {
+            let log_factor = |class: usize| {
+                if part.leaf.vote == Vote::Class(class as u32) { -alpha } else { alpha }
+            };
+            Factors {
+                rows: &part.rows,
+                sums: part.sums(),
+                logs: (0..part.sums().len()).map(log_factor).collect(),
+            }
+        });
+        self.log_bound += self.weights.reweight(&leaves.collect::<Vec<_>>());
+        round.loss = exp(self.log_bound);
+    }
+
+    fn class_weights(&self, _: usize) -> Option<&ClassWeights> {
+        Some(&self.weights)
+    }
+
+    fn row_weights(&self) -> Vec<f64> {
+        self.weights.to_vec()
+    }
+}

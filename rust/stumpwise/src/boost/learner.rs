@@ -1,0 +1,137 @@
+//! The weak learner: the built-in tree, or the caller's own.
+
+use super::problem::Problem;
+use crate::base::error::{Error, Result};
+use crate::base::random::{Purpose, Random};
+use crate::data::rows::RowSet;
+use crate::model::ensemble::Round;
+use crate::model::stages::check_predictions;
+use crate::model::tree::Vote;
+use crate::split::search::Target;
+use crate::tree::fit::{Fit, Part};
+use crate::tree::grow::Grower;
+
+/// What a weak learner is to be fitted on.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Lesson {
+    /// The round's number. A kept round has it as its [`attempt`](crate::Round::attempt).
+    pub attempt: usize,
+    /// A seed for the learner's own randomness, which depends on the fit's seed and the round only.
+    pub seed: u32,
+    /// The training rows to use, ascending, and repeated if drawn more than once. `None` means all.
+    /// A draw may hold one class only.
+    pub rows: Option<Vec<u32>>,
+    /// A weight for each of those rows. `None` means that they count equally.
+    pub weights: Option<Vec<f64>>,
+}
+
+/// Which rows to predict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rows {
+    /// All the training rows.
+    Training,
+    /// The rows given to [`Training::validation`](crate::Training::validation).
+    Validation,
+}
+
+/// A learner of the caller's own, to be boosted by SAMME or AdaBoost.R2.
+///
+/// It knows the features and the target itself, and keeps what it fits in each round. To predict
+/// with the finished model, give each kept round's predictions to [`Stages`](crate::Stages).
+pub trait WeakLearner: Send {
+    /// Fits a new learner for the round.
+    fn fit(
+        &mut self,
+        lesson: Lesson,
+    ) -> std::result::Result<(), Box<dyn std::error::Error + Send + Sync>>;
+
+    /// What the learner of round `attempt` predicts for each row: a value, or a class's number.
+    fn predict(
+        &mut self,
+        attempt: usize,
+        rows: Rows,
+    ) -> std::result::Result<Vec<f64>, Box<dyn std::error::Error + Send + Sync>>;
+}
+
+pub enum Learner<'a> {
+    Trees(Box<Grower<'a>>),
+    Outside(&'a mut dyn WeakLearner),
+}
+
+/// One fit of a round.
+pub struct Turn<'a> {
+    pub problem: &'a Problem,
+    pub seed: u64,
+    pub attempt: usize,
+    pub output: usize,
+    pub is_unweighted: bool,
+}
+
+impl Learner<'_> {
+    pub fn fit(&mut self, target: Target, counts: Option<Vec<u32>>, turn: Turn) -> Result<Fit> {
+        let Turn { problem, seed, attempt, output, .. } = turn;
+        let fit = match self {
+            Self::Trees(grower) => grower.grow(
+                target,
+                output,
+                &mut Random::new(seed, Purpose::Features, attempt * problem.n_scores() + output),
+            )?,
+            Self::Outside(learner) => {
+                let weights = if let Target::Classes(weights) = target {
+                    weights.to_vec()
+                } else {
+                    Vec::new()
+                };
+                let times = |row: usize| {
+                    counts.as_ref().map_or(usize::from(weights.get(row) != Some(&0.0)), |counts| {
+                        counts[row] as usize
+                    })
+                };
+                let rows: Vec<u32> = (0..problem.n_rows())
+                    .flat_map(|row| std::iter::repeat_n(row as u32, times(row)))
+                    .collect();
+                let weights = (!turn.is_unweighted)
+                    .then(|| rows.iter().map(|&row| weights[row as usize]).collect());
+                let rows = (0..problem.n_rows()).any(|row| times(row) != 1).then_some(rows);
+                let seed =
+                    Random::new(seed, Purpose::Learner, attempt).below(i32::MAX as usize) as u32;
+                learner.fit(Lesson { attempt, seed, rows, weights }).map_err(Error::Callback)?;
+                outside_fit(*learner, attempt, problem)?
+            }
+        };
+        Ok(Fit { counts, ..fit })
+    }
+
+    /// The fits of a round that an earlier model kept.
+    pub fn replay(&mut self, round: &Round, problem: &Problem) -> Result<Vec<Fit>> {
+        match self {
+            Self::Trees(grower) => round.trees.iter().map(|tree| grower.replay(tree)).collect(),
+            Self::Outside(learner) => Ok(vec![outside_fit(*learner, round.attempt, problem)?]),
+        }
+    }
+}
+
+pub fn ask(
+    learner: &mut dyn WeakLearner,
+    attempt: usize,
+    rows: Rows,
+    problem: &Problem,
+) -> Result<Vec<f64>> {
+    let predictions = learner.predict(attempt, rows).map_err(Error::Callback)?;
+    check_predictions(&predictions, problem.n_rows(), problem.n_classes)?;
+    Ok(predictions)
+}
+
+/// A classifier's predictions part the rows by class, as a tree's leaves would.
+fn outside_fit(learner: &mut dyn WeakLearner, attempt: usize, problem: &Problem) -> Result<Fit> {
+    let predictions = ask(learner, attempt, Rows::Training, problem)?;
+    let mut by_class = vec![Vec::new(); problem.n_classes];
+    if problem.n_classes > 0 {
+        predictions.iter().zip(0..).for_each(|(&class, row)| by_class[class as usize].push(row));
+    }
+    let voted = by_class.into_iter().zip(0..).filter(|(rows, _)| !rows.is_empty());
+    let parts =
+        voted.map(|(rows, class)| Part::new(0, RowSet::Few(rows), Vote::Class(class))).collect();
+    Ok(Fit { parts, predictions: Some(predictions), ..Fit::default() })
+}

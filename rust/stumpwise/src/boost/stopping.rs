@@ -1,0 +1,173 @@
+//! Follows the scores of some rows through a fit, and stops it when their loss no longer falls.
+
+use super::algorithms::loss::regression_loss;
+use super::learner::{Learner, Rows, ask};
+use super::log_loss::LogLoss;
+use super::problem::Problem;
+use super::sampling::choose_rows;
+use crate::base::error::Result;
+use crate::base::random::{Purpose, Random};
+use crate::data::rows::{Mask, RowSet};
+use crate::data::table::Table;
+use crate::model::ensemble::{Ensemble, Round};
+use crate::model::link::Output;
+use crate::model::stages::Stages;
+use crate::options::{EarlyStopping, require};
+use crate::tree::fit::Fit;
+
+/// Where the followed rows are.
+pub enum Source<'a> {
+    /// Among the training rows, so that each fit has already sent them to their leaves.
+    Training { rows: Vec<u32>, mask: Mask, places: Vec<u32> },
+    /// In a table of their own, or one that only an outside learner knows.
+    Apart(Option<Table<'a>>),
+}
+
+impl Source<'_> {
+    pub fn training(rows: Vec<u32>, n_rows: usize) -> Self {
+        let (mut mask, mut places) = (Mask::empty(n_rows), vec![0; n_rows]);
+        mask.flip(rows.iter().copied());
+        rows.iter().zip(0..).for_each(|(&row, place)| places[row as usize] = place);
+        Self::Training { rows, mask, places }
+    }
+
+    /// Adds a round's votes to the rows' `stages`. `fits` still hold the leaves of `round`.
+    pub fn add(
+        &self,
+        stages: &mut Stages,
+        ensemble: &Ensemble,
+        round: &Round,
+        fits: &[Fit],
+        learner: &mut Learner,
+        problem: &Problem,
+    ) -> Result<()> {
+        match (self, learner, &fits[0].predictions) {
+            (Self::Apart(_), Learner::Outside(learner), _) => {
+                stages.add_outside(
+                    ensemble,
+                    round,
+                    ask(*learner, round.attempt, Rows::Validation, problem)?.into_iter(),
+                );
+            }
+            (Self::Apart(table), ..) => {
+                table.iter().for_each(|table| stages.add_round(ensemble, round, table))
+            }
+            (Self::Training { rows, .. }, _, Some(all)) => {
+                stages.add_outside(ensemble, round, rows.iter().map(|&row| all[row as usize]))
+            }
+            (Self::Training { mask, places, .. }, ..) => {
+                stages.begin(round);
+                for (output, part) in fits
+                    .iter()
+                    .enumerate()
+                    .flat_map(|(output, fit)| fit.parts.iter().map(move |part| (output, part)))
+                {
+                    let [rows, _]: [RowSet; 2] = part.rows.split(mask);
+                    rows.for_each(|row| stages.cast(places[row] as usize, output, &part.leaf.vote));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Sets a share of each class aside. Returns the problem without those rows, and the rows.
+pub fn hold_out(problem: Problem, share: f64, seed: u64) -> Result<(Problem, Problem, Vec<u32>)> {
+    // Every class keeps a row to train on.
+    let size = |&(_, rows): &(f64, usize)| {
+        ((share * rows as f64).round() as usize).min(rows.saturating_sub(1))
+    };
+    let wanted: Vec<usize> = problem.groups.iter().map(size).collect();
+    require(wanted.iter().any(|&size| size > 0), "validation_fraction", || {
+        format!(
+            "of {share} holds out none of {} rows; raise it, pass X_val, or turn early stopping off",
+            problem.n_present_rows()
+        )
+    })?;
+    let is_held = choose_rows(
+        &problem,
+        &wanted,
+        |row| problem.group(row),
+        &mut Random::new(seed, Purpose::Validation, 0),
+    );
+    let rows: Vec<u32> =
+        (0..problem.n_rows() as u32).filter(|&row| is_held[row as usize] == 1).collect();
+    let (held, weights) = (
+        problem.select(&rows),
+        problem
+            .weights
+            .iter()
+            .zip(is_held)
+            .map(|(&weight, held)| if held == 1 { 0.0 } else { weight })
+            .collect(),
+    );
+    Ok((problem.with_weights(weights), held, rows))
+}
+
+/// The round with the lowest validation loss so far.
+pub struct Best {
+    pub n_rounds: usize,
+    pub scores: Vec<f64>,
+    loss: f64,
+}
+
+pub struct Validation<'a> {
+    pub problem: Problem,
+    pub source: Source<'a>,
+    pub stages: Stages,
+    pub best: Option<Best>,
+    rule: EarlyStopping,
+    /// The loss at the last round that made progress, and how many rounds have passed since.
+    progress: (f64, usize),
+    scale: f64,
+}
+
+impl<'a> Validation<'a> {
+    pub fn new(problem: Problem, source: Source<'a>, ensemble: &Ensemble) -> Result<Self> {
+        let (stages, rule) = (
+            Stages::unrounded(ensemble, problem.n_rows())?,
+            ensemble.options.early_stopping.unwrap_or_default(),
+        );
+        Ok(Self {
+            problem,
+            source,
+            stages,
+            best: None,
+            rule,
+            progress: (f64::INFINITY, 0),
+            scale: 1.0,
+        })
+    }
+
+    /// The loss after the ensemble's last round, whose votes have been added.
+    ///
+    /// For AdaBoost it is the log loss at the best scale. The exponential loss rises while the
+    /// error still falls, and the error itself is too jumpy to show a trend.
+    pub fn judge(&mut self, ensemble: &Ensemble) -> Result<f64> {
+        let scores = self.stages.evaluate(ensemble, Output::Scores)?.into_raw_vec_and_offset().0;
+        let method = ensemble.options.method;
+        let loss = if method.is_regression() {
+            regression_loss(method, &self.problem, &scores)
+        } else if method.is_log_loss() {
+            LogLoss::plain(&scores, &self.problem).at(1.0)[0]
+        } else {
+            let (scale, loss) =
+                LogLoss::smoothed(&scores, &self.problem).best_scale(self.scale, 1e-3);
+            self.scale = scale;
+            loss
+        };
+        self.progress = if loss < self.progress.0 * (1.0 - self.rule.tol) {
+            (loss, 0)
+        } else {
+            (self.progress.0, self.progress.1 + 1)
+        };
+        if self.best.as_ref().is_none_or(|best| loss < best.loss * (1.0 - 1e-9)) {
+            self.best = Some(Best { n_rounds: ensemble.rounds.len(), scores, loss });
+        }
+        Ok(loss.min(f64::MAX))
+    }
+
+    pub fn has_lost_patience(&self) -> bool {
+        self.progress.1 >= self.rule.n_iter_no_change
+    }
+}

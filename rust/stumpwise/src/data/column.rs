@@ -1,0 +1,226 @@
+//! One binned column. Its rows are grouped by bin, and a bin is sorted, only when first needed.
+
+use std::ops::Range;
+
+use super::question::{Question, Test};
+use super::rank::MISSING;
+use super::rows::Mask;
+use super::table::Table;
+
+/// Marks, in a sorted bin, a row whose value is above the one before it.
+const NEW_VALUE: u32 = 1 << 31;
+
+#[derive(Clone, Copy)]
+pub struct Bin {
+    /// No value in the bin is larger, and all in later bins are.
+    pub upper: f64,
+    /// Where the bin's rows end in the column's order.
+    end: u32,
+    /// All of its rows have the value `upper`, so there is no cut inside it.
+    pub is_pure: bool,
+    is_sorted: bool,
+}
+
+impl Bin {
+    pub fn new(upper: f64, end: u32, is_pure: bool) -> Self {
+        Self { upper, end, is_pure, is_sorted: false }
+    }
+}
+
+/// The bins of a column's rows.
+pub enum Codes {
+    All(Vec<u16>),
+    /// Rows that are not listed are in `mode_bin`.
+    Listed {
+        mode_bin: u16,
+        rows: Vec<u32>,
+        codes: Vec<u16>,
+    },
+}
+
+/// A row of a sorted bin.
+#[derive(Clone, Copy)]
+pub struct SortedRow(u32);
+
+impl SortedRow {
+    #[inline(always)]
+    pub fn row(self) -> u32 {
+        self.0 & !NEW_VALUE
+    }
+
+    #[inline(always)]
+    pub fn has_new_value(self) -> bool {
+        self.0 & NEW_VALUE != 0
+    }
+}
+
+pub struct BinnedColumn {
+    /// Bin 0 holds the missing values.
+    pub bins: Box<[Bin]>,
+    /// The bin whose rows are left out of `order`, because most rows are in it.
+    pub mode_bin: Option<u16>,
+    /// Every row's bin, until `order` replaces it.
+    codes: Box<[u16]>,
+    order: Box<[SortedRow]>,
+    pub is_category: bool,
+    /// Masks of `order[..position]`, from which nearby cuts take few flips.
+    landmarks: Vec<(usize, Mask)>,
+}
+
+impl BinnedColumn {
+    pub fn new(bins: Vec<Bin>, codes: Codes, is_category: bool) -> Self {
+        let (bins, landmarks) = (bins.into(), Vec::new());
+        let mut column = Self {
+            bins,
+            mode_bin: None,
+            codes: [].into(),
+            order: [].into(),
+            is_category,
+            landmarks,
+        };
+        match codes {
+            Codes::All(codes) => column.codes = codes.into(),
+            Codes::Listed { mode_bin, rows, codes } => {
+                column.mode_bin = Some(mode_bin);
+                column.group_by_bin(rows.into_iter(), &codes);
+            }
+        }
+        column
+    }
+
+    /// Whether any question could part its rows.
+    pub fn can_split(&self) -> bool {
+        let filled =
+            |bin: &usize| !self.span(*bin).is_empty() || self.mode_bin == Some(*bin as u16);
+        (0..self.bins.len()).filter(filled).count() > 1 || self.bins.iter().any(|bin| !bin.is_pure)
+    }
+
+    /// Every row's bin, in a column without a mode that has not been searched yet.
+    pub fn codes(&self) -> &[u16] {
+        &self.codes
+    }
+
+    pub fn n_listed(&self) -> usize {
+        self.order.len()
+    }
+
+    /// Each listed row with its bin, in a column with a mode.
+    pub fn listed(&self) -> impl Iterator<Item = (u32, usize)> {
+        (0..self.bins.len()).flat_map(|bin| self.rows(self.span(bin)).map(move |row| (row, bin)))
+    }
+
+    fn span(&self, bin: usize) -> Range<usize> {
+        let start = if bin == 0 { 0 } else { self.bins[bin - 1].end };
+        start as usize..self.bins[bin].end as usize
+    }
+
+    fn rows(&self, span: Range<usize>) -> impl Iterator<Item = u32> {
+        self.order[span].iter().map(|entry| entry.row())
+    }
+
+    fn group_by_bin(&mut self, rows: impl Iterator<Item = u32>, codes: &[u16]) {
+        let mut next: Vec<u32> =
+            (0..self.bins.len()).map(|bin| self.span(bin).start as u32).collect();
+        let mut order = vec![0; codes.len()];
+        for (row, &code) in rows.zip(codes) {
+            let at = &mut next[usize::from(code)];
+            order[*at as usize] = row;
+            *at += 1;
+        }
+        self.order = order.into_iter().map(SortedRow).collect();
+    }
+
+    fn ensure_order(&mut self) {
+        if !self.codes.is_empty() {
+            let codes = std::mem::take(&mut self.codes);
+            self.group_by_bin(0.., &codes);
+        }
+    }
+
+    /// The rows of a bin that is not pure, by ascending value.
+    pub fn sorted(&mut self, bin: usize, table: &Table, column: usize) -> &[SortedRow] {
+        let span = self.span(bin);
+        if !self.bins[bin].is_sorted {
+            self.ensure_order();
+            let rows: Vec<u32> = self.rows(span.clone()).collect();
+            let mut pairs: Vec<(f64, u32)> =
+                table.gather(column, &rows).into_iter().zip(rows).collect();
+            pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+            let mut previous = f64::NAN;
+            for (entry, (value, row)) in self.order[span.clone()].iter_mut().zip(pairs) {
+                *entry = SortedRow(row | if value == previous { 0 } else { NEW_VALUE });
+                previous = value;
+            }
+            self.bins[bin].is_sorted = true;
+        }
+        &self.order[span]
+    }
+
+    /// All rows of the table that go left, in time that follows the smaller side.
+    pub fn left_rows(&mut self, question: &Question, table: &Table, column: usize) -> Mask {
+        self.ensure_order();
+        let (mut mask, has_missing) = match (&question.test, question.test.threshold()) {
+            (Test::In(levels), _) => self.mask_of_levels(levels, table.n_rows()),
+            (_, threshold) => self.mask_up_to(threshold.unwrap_or(f64::INFINITY), table, column),
+        };
+        if has_missing != question.missing_left {
+            if self.mode_bin == Some(MISSING) {
+                mask.0
+                    .iter_mut()
+                    .zip(Mask::full(table.n_rows()).0)
+                    .for_each(|(word, all)| *word ^= all);
+                mask.flip(self.rows(0..self.order.len()));
+            } else {
+                mask.flip(self.rows(self.span(0)));
+            }
+        }
+        mask
+    }
+
+    /// The rows with the given levels, and whether the missing rows came with them.
+    fn mask_of_levels(&self, levels: &[u32], n_rows: usize) -> (Mask, bool) {
+        let mut is_left = vec![false; self.bins.len()];
+        levels.iter().for_each(|&level| is_left[level as usize + 1] = true);
+        let n_left: usize = levels.iter().map(|&level| self.span(level as usize + 1).len()).sum();
+        let from_full = 2 * n_left > n_rows;
+        let mut mask = if from_full { Mask::full(n_rows) } else { Mask::empty(n_rows) };
+        for bin in (1..self.bins.len()).filter(|&bin| is_left[bin] != from_full) {
+            mask.flip(self.rows(self.span(bin)));
+        }
+        (mask, from_full)
+    }
+
+    /// The rows at or below `threshold`, and whether the missing rows came with them.
+    fn mask_up_to(&mut self, threshold: f64, table: &Table, column: usize) -> (Mask, bool) {
+        const MOST_LANDMARKS: usize = 6;
+        let n_rows = table.n_rows();
+        let bin = 1 + self.bins[1..].partition_point(|bin| bin.upper <= threshold);
+        let mut cut = self.bins[bin - 1].end as usize;
+        if self.bins.get(bin).is_some_and(|bin| !bin.is_pure) {
+            let is_left = |entry: &SortedRow| table.get(entry.row() as usize, column) <= threshold;
+            cut += self.sorted(bin, table, column).partition_point(is_left);
+        }
+        let (first, last) = (self.bins[0].end as usize, self.order.len());
+        let from_full = match self.mode_bin {
+            Some(mode) => usize::from(mode) < bin,
+            None => last - cut < cut - first,
+        };
+        let end = if from_full { last } else { first };
+        let nearest = self.landmarks.iter().min_by_key(|landmark| landmark.0.abs_diff(cut));
+        let (from, mut mask, has_missing) = match nearest {
+            Some((at, mask)) if at.abs_diff(cut) < end.abs_diff(cut) => (*at, mask.clone(), true),
+            _ if from_full => (end, Mask::full(n_rows), true),
+            _ => (end, Mask::empty(n_rows), false),
+        };
+        mask.flip(self.rows(from.min(cut)..from.max(cut)));
+        if self.mode_bin.is_none()
+            && from.abs_diff(cut) > n_rows / 16
+            && self.landmarks.len() < MOST_LANDMARKS
+        {
+            let mut landmark = mask.clone();
+            landmark.flip(self.rows(0..if has_missing { 0 } else { first }));
+            self.landmarks.push((cut, landmark));
+        }
+        (mask, has_missing)
+    }
+}

@@ -1,0 +1,145 @@
+//! What a column holds.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A class label, or one level of a category.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Label {
+    /// A truth value.
+    Bool(bool),
+    /// A whole number.
+    Integer(i64),
+    /// A finite number.
+    Number(f64),
+    /// Text.
+    Text(String),
+}
+
+impl Label {
+    /// Orders by value, numbers before text, so that the order of levels never matters.
+    pub(crate) fn compare(&self, other: &Self) -> Ordering {
+        let number = |label: &Self| match *label {
+            Self::Bool(value) => f64::from(value),
+            Self::Integer(value) => value as f64,
+            Self::Number(value) => value + 0.0,
+            Self::Text(_) => f64::INFINITY,
+        };
+        match (self, other) {
+            (Self::Text(a), Self::Text(b)) => a.cmp(b),
+            (Self::Integer(a), Self::Integer(b)) => a.cmp(b),
+            _ => number(self).total_cmp(&number(other)),
+        }
+    }
+
+    /// Whether `labels` are all different, and fit for a model file.
+    pub(crate) fn are_distinct(labels: &[Self]) -> bool {
+        let mut sorted: Vec<&Self> = labels.iter().collect();
+        sorted.sort_by(|a, b| a.compare(b));
+        labels.iter().all(|label| !matches!(label, Self::Number(value) if !value.is_finite()))
+            && sorted.windows(2).all(|pair| pair[0].compare(pair[1]).is_ne())
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bool(value) => value.fmt(out),
+            Self::Integer(value) => value.fmt(out),
+            Self::Number(value) => value.fmt(out),
+            Self::Text(value) => value.fmt(out),
+        }
+    }
+}
+
+impl From<&str> for Label {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+impl From<i64> for Label {
+    fn from(value: i64) -> Self {
+        Self::Integer(value)
+    }
+}
+
+/// How a column's numbers are to be read. NaN is always a missing value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// A plain number.
+    #[default]
+    Number,
+    /// An index into the feature's levels. Anything else is missing.
+    Category,
+    /// Seconds since 1970 on the wall clock.
+    Datetime,
+    /// Seconds since 1970 in UTC.
+    DatetimeUtc,
+    /// A length of time in seconds.
+    Duration,
+    /// Seconds since midnight.
+    Time,
+}
+
+/// The description of one column. The default is an unnamed number.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Feature {
+    /// The column's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// How its numbers are read.
+    #[serde(skip_serializing_if = "is_number")]
+    pub kind: Kind,
+    /// A category's levels. A model keeps those that it learned from, sorted by value.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub levels: Vec<Label>,
+}
+
+fn is_number(kind: &Kind) -> bool {
+    *kind == Kind::Number
+}
+
+impl Feature {
+    /// A named column of numbers.
+    pub fn number(name: &str) -> Self {
+        Self { name: Some(name.to_owned()), ..Self::default() }
+    }
+
+    /// A named column of indices into `levels`.
+    pub fn category(name: &str, levels: impl IntoIterator<Item = impl Into<Label>>) -> Self {
+        let levels = levels.into_iter().map(Into::into).collect();
+        Self { kind: Kind::Category, levels, ..Self::number(name) }
+    }
+
+    /// The number that stands for `level` in a table: its index, or NaN if it is unknown.
+    pub fn code(&self, level: &Label) -> f64 {
+        let index = self.levels.iter().position(|known| known.compare(level).is_eq());
+        index.map_or(f64::NAN, |index| index as f64)
+    }
+
+    pub(crate) fn is_category(&self) -> bool {
+        self.kind == Kind::Category
+    }
+
+    /// The column as messages name it.
+    pub(crate) fn title(&self, index: usize) -> String {
+        self.name
+            .as_ref()
+            .map_or_else(|| format!("column {index}"), |name| format!("column {name:?}"))
+    }
+}
+
+/// The level that a table's number stands for, if any.
+#[inline(always)]
+pub fn level_of(code: f64, n_levels: usize) -> Option<usize> {
+    // Adding 2^52 moves a whole number into the low bits, which vectorises where a cast does not.
+    const SHIFT: f64 = (1u64 << 52) as f64;
+    let level = (code + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits());
+    ((level < n_levels as u64) & (code + SHIFT - SHIFT == code)).then_some(level as usize)
+}

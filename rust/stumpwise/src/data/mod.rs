@@ -1,0 +1,13 @@
+//! Borrowed input columns, and the bins and sorted orders made from them.
+
+pub mod binned;
+pub mod binning;
+pub mod column;
+pub mod feature;
+pub mod levels;
+pub mod question;
+pub mod rank;
+pub mod rows;
+pub mod shard;
+pub mod sparse;
+pub mod table;

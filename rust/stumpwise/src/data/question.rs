@@ -1,0 +1,89 @@
+//! The question that a split asks of a row.
+
+use serde::{Deserialize, Serialize};
+
+use super::feature::level_of;
+
+/// Which present values go left.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Test {
+    /// Values at or below the threshold.
+    AtMost(f64),
+    /// Only -∞: what parts it from the lowest finite number.
+    NegativeInfinity,
+    /// Every value: the split is "missing against the rest".
+    Present,
+    /// These levels of a category, ascending.
+    In(Vec<u32>),
+}
+
+impl Test {
+    /// The test that parts neighbouring values `low < high`: their midpoint, kept below `high`.
+    pub(crate) fn between(low: f64, high: f64) -> Self {
+        let middle = match (low.is_finite(), high.is_finite()) {
+            (false, false) => 0.0,
+            _ => (low / 2.0 + high / 2.0).clamp(f64::MIN, f64::MAX),
+        };
+        match if low <= middle && middle < high { middle } else { low } {
+            f64::NEG_INFINITY => Self::NegativeInfinity,
+            threshold => Self::AtMost(threshold + 0.0),
+        }
+    }
+
+    /// The largest number that goes left, or `None` for a category.
+    #[inline]
+    pub fn threshold(&self) -> Option<f64> {
+        match *self {
+            Self::AtMost(threshold) => Some(threshold),
+            Self::NegativeInfinity => Some(f64::NEG_INFINITY),
+            Self::Present => Some(f64::INFINITY),
+            Self::In(_) => None,
+        }
+    }
+}
+
+/// A question about one feature, which sends every row left or right.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Question {
+    /// The column's index.
+    pub feature: usize,
+    /// Which present values go left.
+    pub test: Test,
+    /// Whether missing values, and unknown levels, go left.
+    pub missing_left: bool,
+}
+
+impl Question {
+    /// Whether `value` goes left. `n_levels` matters for categories only.
+    #[inline]
+    pub fn goes_left(&self, value: f64, n_levels: usize) -> bool {
+        match (&self.test, self.test.threshold()) {
+            (Test::In(left), _) => level_of(value, n_levels)
+                .map_or(self.missing_left, |level| left.binary_search(&(level as u32)).is_ok()),
+            (_, threshold) => {
+                threshold.is_some_and(|limit| value <= limit) | (value.is_nan() & self.missing_left)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_threshold_always_parts_its_neighbours() {
+        let values = [f64::NEG_INFINITY, f64::MIN, -1.0, 0.0, 5e-324, 1e-323, 1.0];
+        let values = [&values[..], &[1f64.next_up(), f64::MAX, f64::INFINITY]].concat();
+        for (index, &low) in values.iter().enumerate() {
+            for &high in &values[index + 1..] {
+                let threshold = Test::between(low, high).threshold().unwrap();
+                assert!(low <= threshold && threshold < high, "{low} {high}");
+                assert!(threshold.is_finite() || high == f64::MIN);
+            }
+        }
+        assert_eq!(Test::between(1.0, 2.0), Test::AtMost(1.5));
+    }
+}

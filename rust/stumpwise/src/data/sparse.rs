@@ -1,0 +1,129 @@
+//! Compressed sparse storage. A line is a column of a CSC matrix, or a row of a CSR one.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::table::Value;
+use crate::base::error::{Result, ensure};
+
+/// An integer type that can index a sparse matrix.
+pub trait Index: Copy + Send + Sync + 'static {
+    /// The index as a size. A negative one becomes too large to be valid.
+    fn to_usize(self) -> usize;
+}
+
+macro_rules! indices {
+    ($($integer:ty),*) => {$(
+        impl Index for $integer {
+            #[inline(always)]
+            fn to_usize(self) -> usize {
+                self as usize
+            }
+        }
+    )*};
+}
+indices!(i32, i64, u32, usize);
+
+pub trait Lines: Send + Sync {
+    fn n_stored(&self) -> usize;
+    fn length(&self, line: usize) -> usize;
+    /// Replaces `places` and `values` with the line's stored entries.
+    fn copy(&self, line: usize, places: &mut Vec<u32>, values: &mut Vec<f64>);
+    fn get(&self, line: usize, place: usize) -> f64;
+    /// Fills `out` with the line's values, zeros included, from `start` on.
+    fn read(&self, line: usize, start: usize, out: &mut [f64]);
+}
+
+pub struct Compressed<'a, I: Index, T: Value> {
+    starts: Cow<'a, [I]>,
+    places: Cow<'a, [I]>,
+    values: Cow<'a, [T]>,
+}
+
+impl<'a, I: Index, T: Value> Compressed<'a, I, T> {
+    pub fn new(n_places: usize, starts: &'a [I], places: &'a [I], values: &'a [T]) -> Result<Self> {
+        let stored = places.len().min(values.len());
+        let ascending = starts.windows(2).all(|pair| pair[0].to_usize() <= pair[1].to_usize());
+        ensure!(
+            ascending && starts.last().is_some_and(|end| end.to_usize() <= stored),
+            Input,
+            "the sparse matrix is damaged: its index pointers must ascend and stay within its values"
+        );
+        let lines = Self { starts: starts.into(), places: places.into(), values: values.into() };
+        for line in 0..starts.len() - 1 {
+            let places = &places[lines.span(line)];
+            let pairs = places.iter().zip(places.iter().skip(1));
+            let sorted = pairs.fold(true, |all, (a, b)| all & (a.to_usize() < b.to_usize()));
+            ensure!(
+                sorted && places.last().is_none_or(|last| last.to_usize() < n_places),
+                Input,
+                "the sparse matrix has indices that are unsorted, repeated or out of range in line {line}; sort them and sum duplicates"
+            );
+        }
+        Ok(lines)
+    }
+
+    fn span(&self, line: usize) -> Range<usize> {
+        self.starts[line].to_usize()..self.starts[line + 1].to_usize()
+    }
+
+    /// The line's entries at `start` or after.
+    fn entries_from(&self, line: usize, start: usize) -> impl Iterator<Item = (usize, f64)> {
+        let span = self.span(line);
+        let skipped = self.places[span.clone()].partition_point(|place| place.to_usize() < start);
+        span.skip(skipped).map(|at| (self.places[at].to_usize(), self.values[at].to_f64()))
+    }
+}
+
+impl Compressed<'static, usize, f64> {
+    pub fn transpose(lines: &dyn Lines, n_lines: usize, n_places: usize) -> Self {
+        let (mut line_places, mut line_values) = (Vec::new(), Vec::new());
+        let mut starts = vec![0; n_places + 1];
+        for line in 0..n_lines {
+            lines.copy(line, &mut line_places, &mut line_values);
+            line_places.iter().for_each(|&place| starts[place as usize + 1] += 1);
+        }
+        (0..n_places).for_each(|place| starts[place + 1] += starts[place]);
+        let (mut places, mut values) = (vec![0; starts[n_places]], vec![0.0; starts[n_places]]);
+        let mut next = starts.clone();
+        for line in 0..n_lines {
+            lines.copy(line, &mut line_places, &mut line_values);
+            for (&place, &value) in line_places.iter().zip(&line_values) {
+                let at = &mut next[place as usize];
+                (places[*at], values[*at]) = (line, value);
+                *at += 1;
+            }
+        }
+        Self { starts: starts.into(), places: places.into(), values: values.into() }
+    }
+}
+
+impl<I: Index, T: Value> Lines for Compressed<'_, I, T> {
+    fn n_stored(&self) -> usize {
+        self.values.len()
+    }
+
+    fn length(&self, line: usize) -> usize {
+        self.span(line).len()
+    }
+
+    fn copy(&self, line: usize, places: &mut Vec<u32>, values: &mut Vec<f64>) {
+        places.clear();
+        places.extend(self.places[self.span(line)].iter().map(|place| place.to_usize() as u32));
+        values.clear();
+        values.extend(self.values[self.span(line)].iter().map(|value| value.to_f64()));
+    }
+
+    fn get(&self, line: usize, place: usize) -> f64 {
+        let next = self.entries_from(line, place).next();
+        next.filter(|entry| entry.0 == place).map_or(0.0, |entry| entry.1)
+    }
+
+    fn read(&self, line: usize, start: usize, out: &mut [f64]) {
+        out.fill(0.0);
+        let end = start + out.len();
+        for (place, value) in self.entries_from(line, start).take_while(|entry| entry.0 < end) {
+            out[place - start] = value;
+        }
+    }
+}

@@ -1,0 +1,285 @@
+//! A table that borrows its numbers, in whatever type and layout the caller has them.
+
+use std::sync::Arc;
+
+use ndarray::{ArrayView1, ArrayView2, Axis, s};
+
+use super::feature::Feature;
+use super::levels::Recoding;
+use super::sparse::{Compressed, Index, Lines};
+use crate::base::error::{MAX_COLUMNS, MAX_ROWS, Result, ensure};
+use crate::base::lanes::vectorized;
+
+/// A number type that a table can hold.
+pub trait Value: Copy + Send + Sync + 'static {
+    /// The value as a double. NaN means missing.
+    fn to_f64(self) -> f64;
+}
+
+macro_rules! values {
+    ($($number:ty),*) => {$(
+        impl Value for $number {
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+        }
+    )*};
+}
+values!(f32, f64, i8, i16, i32, i64, u8, u16, u32);
+
+/// Column-wise access to stored numbers.
+pub(super) trait Source: Send + Sync {
+    /// Fills `out` with the column's values from row `start` on.
+    fn read(&self, column: usize, start: usize, out: &mut [f64]);
+    fn get(&self, row: usize, column: usize) -> f64;
+    fn gather(&self, column: usize, rows: &[u32]) -> Vec<f64> {
+        rows.iter().map(|&row| self.get(row as usize, column)).collect()
+    }
+}
+
+impl<T: Value> Source for ArrayView2<'_, T> {
+    fn read(&self, column: usize, start: usize, out: &mut [f64]) {
+        let values = self.index_axis(Axis(1), column).slice_move(s![start..start + out.len()]);
+        if let Some(values) = values.as_slice() {
+            vectorized(
+                #[inline(always)]
+                || out.iter_mut().zip(values).for_each(|(out, value)| *out = value.to_f64()),
+            );
+        } else {
+            ndarray::Zip::from(out).and(values).for_each(|out, value| *out = value.to_f64());
+        }
+    }
+
+    #[inline]
+    fn get(&self, row: usize, column: usize) -> f64 {
+        self[[row, column]].to_f64()
+    }
+}
+
+/// One borrowed column, for [`Table::from_columns`].
+pub struct Column<'a>(Option<(usize, Box<dyn Source + 'a>)>);
+
+impl<'a> Column<'a> {
+    /// Borrows a slice or a one-dimensional view.
+    pub fn new<T: Value>(values: impl Into<ArrayView1<'a, T>>) -> Self {
+        let values = values.into();
+        Self(Some((values.len(), Box::new(values.insert_axis(Axis(1))))))
+    }
+
+    /// A column whose values are all missing. Use it for those that a model does not read.
+    pub fn missing() -> Self {
+        Self(None)
+    }
+}
+
+enum Storage<'a> {
+    Dense(Box<dyn Source + 'a>),
+    Columns(Vec<Column<'a>>),
+    SparseColumns(Box<dyn Lines + 'a>),
+    SparseRows(Box<dyn Lines + 'a>),
+}
+
+/// Rows and columns of borrowed numbers. NaN is a missing value, and ±∞ are ordinary ones.
+///
+/// ```
+/// use stumpwise::{Column, Feature, Table};
+///
+/// let (age, town) = ([31.0f32, f32::NAN, 58.0], [1u8, 0, 1]);
+/// let table = Table::from_columns(vec![Column::new(&age[..]), Column::new(&town[..])])?
+///     .with_features(vec![Feature::number("age"), Feature::category("town", ["Ely", "Rye"])])?;
+/// assert_eq!((table.n_rows(), table.n_columns()), (3, 2));
+/// # Ok::<(), stumpwise::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Table<'a> {
+    n_rows: usize,
+    n_columns: usize,
+    storage: Arc<Storage<'a>>,
+    features: Option<Arc<[Feature]>>,
+    /// An entry for each column, or none at all if no column is recoded.
+    recodings: Arc<[Option<Recoding>]>,
+}
+
+impl<'a> Table<'a> {
+    fn new(n_rows: usize, n_columns: usize, storage: Storage<'a>) -> Result<Self> {
+        ensure!(
+            n_rows <= MAX_ROWS,
+            Input,
+            "X has {n_rows} rows, over the limit of {MAX_ROWS}; use a sample of them"
+        );
+        ensure!(
+            n_columns <= MAX_COLUMNS,
+            Input,
+            "X has {n_columns} columns, over the limit of {MAX_COLUMNS}; drop or hash some"
+        );
+        Ok(Self {
+            n_rows,
+            n_columns,
+            storage: Arc::new(storage),
+            features: None,
+            recodings: Arc::default(),
+        })
+    }
+
+    /// Borrows a matrix of any memory order.
+    pub fn from_array<T: Value>(values: ArrayView2<'a, T>) -> Result<Self> {
+        Self::new(values.nrows(), values.ncols(), Storage::Dense(Box::new(values)))
+    }
+
+    /// Borrows rows of `n_columns` values, laid one after another.
+    pub fn from_rows<T: Value>(values: &'a [T], n_columns: usize) -> Result<Self> {
+        let shape = (values.len().checked_div(n_columns).unwrap_or(0), n_columns);
+        match ArrayView2::from_shape(shape, values) {
+            Ok(view) if view.len() == values.len() => Self::from_array(view),
+            _ => Err(crate::Error::Input(format!(
+                "{} values do not make whole rows of {n_columns}",
+                values.len()
+            ))),
+        }
+    }
+
+    /// Borrows separate columns, which may differ in type.
+    pub fn from_columns(columns: Vec<Column<'a>>) -> Result<Self> {
+        let mut lengths =
+            columns.iter().enumerate().filter_map(|(i, c)| Some((i, c.0.as_ref()?.0)));
+        let n_rows = lengths.next().map_or(0, |(_, length)| length);
+        for (index, length) in lengths {
+            ensure!(
+                length == n_rows,
+                Input,
+                "column {index} has {length} rows, but the first has {n_rows}"
+            );
+        }
+        Self::new(n_rows, columns.len(), Storage::Columns(columns))
+    }
+
+    /// Borrows a compressed sparse column matrix, the faster sparse layout for training.
+    ///
+    /// Column `j` holds `values[starts[j]..starts[j + 1]]`, at rows that must ascend.
+    pub fn from_csc<I: Index, T: Value>(
+        n_rows: usize,
+        starts: &'a [I],
+        rows: &'a [I],
+        values: &'a [T],
+    ) -> Result<Self> {
+        let lines = Compressed::new(n_rows, starts, rows, values)?;
+        Self::new(n_rows, starts.len() - 1, Storage::SparseColumns(Box::new(lines)))
+    }
+
+    /// Borrows a compressed sparse row matrix, laid out like [`Table::from_csc`] but by rows.
+    pub fn from_csr<I: Index, T: Value>(
+        n_columns: usize,
+        starts: &'a [I],
+        columns: &'a [I],
+        values: &'a [T],
+    ) -> Result<Self> {
+        let lines = Compressed::new(n_columns, starts, columns, values)?;
+        Self::new(starts.len() - 1, n_columns, Storage::SparseRows(Box::new(lines)))
+    }
+
+    /// Names the columns of a training table, and says which are categories.
+    ///
+    /// A table to predict on needs none: its codes are those of the model's own features.
+    pub fn with_features(mut self, features: Vec<Feature>) -> Result<Self> {
+        ensure!(
+            features.len() == self.n_columns,
+            Input,
+            "{} features describe {} columns; give one for each",
+            features.len(),
+            self.n_columns
+        );
+        self.features = Some(features.into());
+        Ok(self)
+    }
+
+    /// The number of rows.
+    pub fn n_rows(&self) -> usize {
+        self.n_rows
+    }
+
+    /// The number of columns.
+    pub fn n_columns(&self) -> usize {
+        self.n_columns
+    }
+
+    /// The number of values stored: every cell, or a sparse table's non-zeros.
+    pub fn n_stored(&self) -> usize {
+        match &*self.storage {
+            Storage::SparseColumns(lines) | Storage::SparseRows(lines) => lines.n_stored(),
+            _ => self.n_rows.saturating_mul(self.n_columns),
+        }
+    }
+
+    pub(crate) fn features(&self) -> Option<&[Feature]> {
+        self.features.as_deref()
+    }
+
+    /// The same table, with its categories read as a model codes them.
+    pub(crate) fn recoded(&self, recodings: Arc<[Option<Recoding>]>) -> Self {
+        Self { recodings, features: None, ..self.clone() }
+    }
+
+    fn recoding(&self, column: usize) -> Option<&Recoding> {
+        self.recodings.get(column)?.as_ref()
+    }
+
+    pub(crate) fn sparse_columns(&self) -> Option<&dyn Lines> {
+        if let Storage::SparseColumns(lines) = &*self.storage { Some(&**lines) } else { None }
+    }
+
+    pub(crate) fn sparse_rows(&self) -> Option<&dyn Lines> {
+        match &*self.storage {
+            Storage::SparseRows(lines) if self.recodings.is_empty() => Some(&**lines),
+            _ => None,
+        }
+    }
+
+    /// The same table, copied to columns if it is stored by sparse rows.
+    pub(crate) fn by_columns(&self) -> Self {
+        let Storage::SparseRows(lines) = &*self.storage else { return self.clone() };
+        let lines = Compressed::transpose(&**lines, self.n_rows, self.n_columns);
+        Self { storage: Arc::new(Storage::SparseColumns(Box::new(lines))), ..self.clone() }
+    }
+
+    /// Fills `out` with the column's values from row `start` on.
+    pub(crate) fn read(&self, column: usize, start: usize, out: &mut [f64]) {
+        match &*self.storage {
+            Storage::Dense(source) => source.read(column, start, out),
+            Storage::Columns(columns) => match &columns[column].0 {
+                Some((_, source)) => source.read(0, start, out),
+                None => out.fill(f64::NAN),
+            },
+            Storage::SparseColumns(lines) => lines.read(column, start, out),
+            Storage::SparseRows(lines) => {
+                out.iter_mut().zip(start..).for_each(|(out, row)| *out = lines.get(row, column));
+            }
+        }
+        self.recoding(column).inspect(|recoding| recoding.apply(out));
+    }
+
+    pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
+        let mut value = [match &*self.storage {
+            Storage::Dense(source) => source.get(row, column),
+            Storage::Columns(columns) => {
+                columns[column].0.as_ref().map_or(f64::NAN, |(_, source)| source.get(row, 0))
+            }
+            Storage::SparseColumns(lines) => lines.get(column, row),
+            Storage::SparseRows(lines) => lines.get(row, column),
+        }];
+        self.recoding(column).inspect(|recoding| recoding.apply(&mut value));
+        value[0]
+    }
+
+    pub(crate) fn gather(&self, column: usize, rows: &[u32]) -> Vec<f64> {
+        let mut values = match &*self.storage {
+            Storage::Dense(source) => source.gather(column, rows),
+            Storage::Columns(columns) if let Some((_, source)) = &columns[column].0 => {
+                source.gather(0, rows)
+            }
+            _ => return rows.iter().map(|&row| self.get(row as usize, column)).collect(),
+        };
+        self.recoding(column).inspect(|recoding| recoding.apply(&mut values));
+        values
+    }
+}

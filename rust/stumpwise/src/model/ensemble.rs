@@ -1,0 +1,188 @@
+//! Everything that a fit learns: an intercept plus rounds of trees.
+
+use serde::{Deserialize, Serialize};
+
+use super::tree::Tree;
+use crate::base::math::Rounding;
+use crate::data::feature::{Feature, Label};
+use crate::options::Options;
+
+/// How the rounds' votes make a score.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Combine {
+    /// The weighted sum.
+    Sum,
+    /// The lower weighted median.
+    Median,
+}
+
+/// Why a fit ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StopReason {
+    /// It ran all the rounds that were asked for.
+    NEstimators,
+    /// The validation loss stopped falling.
+    EarlyStopping,
+    /// A learner made no mistake.
+    PerfectFit,
+    /// A learner was no better than chance.
+    Chance,
+    /// The weights or scores left the range of floats. A lower learning rate helps.
+    Underflow,
+    /// The rows have only one class.
+    OneClass,
+    /// RobustBoost met its error goal.
+    GoalMet,
+}
+
+/// One kept round of boosting.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Round {
+    /// Its number among all the rounds tried, dropped ones included.
+    pub attempt: usize,
+    /// What its trees' votes are multiplied by.
+    pub weight: f64,
+    /// What it multiplies all earlier votes by. Only RobustBoost's is not 1.
+    pub decay: f64,
+    /// Its weighted error or, in gradient boosting, the training loss after it.
+    pub error: f64,
+    /// The training loss after it. For AdaBoost classifiers that is Π Z, a bound on the training error.
+    pub loss: f64,
+    /// The validation loss after it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub validation_loss: Option<f64>,
+    /// Its trees: none where the caller's own weak learner voted.
+    pub trees: Vec<Tree>,
+}
+
+impl Round {
+    pub(crate) fn new(weight: f64, error: f64) -> Self {
+        Self {
+            attempt: 0,
+            weight,
+            decay: 1.0,
+            error,
+            loss: error,
+            validation_loss: None,
+            trees: Vec::new(),
+        }
+    }
+}
+
+/// The contents of a [`Model`](crate::Model), as plain data.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ensemble {
+    /// The columns, in order.
+    pub features: Vec<Feature>,
+    /// The class labels, or none for regression.
+    pub classes: Vec<Label>,
+    /// Where each score starts. There is one score, or one a class with more than two classes.
+    pub intercept: Vec<f64>,
+    /// How the rounds combine.
+    pub combine: Combine,
+    /// What scores are multiplied by before the sigmoid or softmax.
+    pub probability_scale: f64,
+    /// The options of the fit, with the seed that it used.
+    pub options: Options,
+    /// Why the fit ended.
+    pub stop_reason: StopReason,
+    /// How many rounds were tried, which is where a warm start goes on.
+    pub attempts: usize,
+    /// The error goal that RobustBoost used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_goal: Option<f64>,
+    /// Anything that the caller wants stored with the model.
+    #[serde(default)]
+    pub metadata: serde_json::Value,
+    /// The kept rounds.
+    pub rounds: Vec<Round>,
+}
+
+/// How many scores a row has.
+pub fn n_scores(n_classes: usize) -> usize {
+    if n_classes > 2 { n_classes } else { 1 }
+}
+
+impl Ensemble {
+    /// How many scores a row has.
+    pub fn n_scores(&self) -> usize {
+        self.intercept.len()
+    }
+
+    /// Whether every round holds its own trees, so that the model can predict alone.
+    pub fn is_native(&self) -> bool {
+        self.rounds.iter().all(|round| !round.trees.is_empty())
+    }
+
+    /// Each round's weight in the final model, after the decay of later rounds.
+    pub fn final_weights(&self) -> Vec<f64> {
+        let mut kept = 1.0;
+        let mut weights = vec![0.0; self.rounds.len()];
+        for (weight, round) in weights.iter_mut().zip(&self.rounds).rev() {
+            *weight = round.weight * kept;
+            kept *= round.decay;
+        }
+        weights
+    }
+
+    /// Every tree with its weight in the final model.
+    pub fn weighted_trees(&self) -> impl Iterator<Item = (f64, &Tree)> {
+        let rounds = self.final_weights().into_iter().zip(&self.rounds);
+        rounds.flat_map(|(weight, round)| round.trees.iter().map(move |tree| (weight, tree)))
+    }
+
+    /// The columns that some split reads, ascending.
+    pub fn used_features(&self) -> Vec<usize> {
+        let splits = self.rounds.iter().flat_map(|round| &round.trees).flat_map(Tree::splits);
+        let used: std::collections::BTreeSet<usize> =
+            splits.map(|split| split.question.feature).collect();
+        used.into_iter().collect()
+    }
+
+    /// Each feature's share of the gain. AdaBoost's trees count by their vote, as in scikit-learn.
+    pub fn feature_importances(&self) -> Vec<f64> {
+        let (mut importances, mut total) = (vec![0.0; self.features.len()], 0.0);
+        for (weight, tree) in self.weighted_trees() {
+            let gain: f64 = tree.splits().map(|split| split.gain).sum();
+            let share = if self.options.method.is_gradient() { gain } else { weight.abs() };
+            total += share;
+            for split in tree.splits().filter(|split| split.gain > 0.0) {
+                importances[split.question.feature] += share * (split.gain / gain);
+            }
+        }
+        importances
+            .iter()
+            .map(|importance| importance / f64::max(total, f64::MIN_POSITIVE))
+            .collect()
+    }
+
+    /// The most that the votes could add to any score.
+    pub(crate) fn reach(&self) -> f64 {
+        let largest = |tree: &Tree| {
+            let mut largest = 0.0f64;
+            tree.leaves().for_each(|leaf| {
+                leaf.vote.for_each(0, 1, |_, amount| largest = largest.max(amount.abs()))
+            });
+            largest
+        };
+        let of_round = |round: &Round| {
+            round.weight.abs() * round.trees.iter().map(largest).reduce(|a, b| a + b).unwrap_or(1.0)
+        };
+        self.rounds.iter().map(of_round).sum()
+    }
+
+    /// A classifier's votes are rounded so that they sum exactly. They can then be merged and
+    /// reordered with no change in any bit, and votes that cancel give exactly zero.
+    pub(crate) fn rounding(&self) -> Rounding {
+        if self.classes.is_empty() {
+            Rounding::default()
+        } else {
+            Rounding::for_total(2.0 * self.reach())
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! Predictions after each round, at the cost of one round each.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::BinaryHeap;
+
+use ndarray::Array2;
+
+use super::ensemble::{Combine, Ensemble, Round};
+use super::link::Output;
+use super::predict::{Model, matrix};
+use super::tree::Vote;
+use crate::base::error::{Error, Result, check_memory, ensure, try_zeros};
+use crate::base::math::{Rounding, TIE};
+use crate::data::table::Table;
+
+/// The running scores of some rows, as a model's rounds are added one by one.
+///
+/// ```
+/// # use stumpwise::{Options, Output, Stages, Table, Target};
+/// # let table = Table::from_rows(&[1.0, 2.0, 3.0, 4.0, 5.0], 1)?;
+/// # let model = stumpwise::fit(&Options::default(), &table, Target::Classes(&[0, 1, 1, 0, 1]))?;
+/// let mut stages = Stages::new(&model, table.n_rows())?;
+/// for _ in &model.rounds {
+///     stages.add_trees(&model, &table)?;
+/// }
+/// assert_eq!(stages.evaluate(&model, Output::Scores)?, model.evaluate(&table, Output::Scores)?);
+/// # Ok::<(), stumpwise::Error>(())
+/// ```
+pub struct Stages {
+    n_rows: usize,
+    n_scores: usize,
+    n_rounds: usize,
+    rounding: Rounding,
+    /// The weight of the round being added.
+    weight: f64,
+    votes: Vec<f64>,
+    /// One for each row, or none where rounds are summed.
+    medians: Vec<RunningMedian>,
+}
+
+impl Stages {
+    /// Starts before the first round of `model`, which every later call must be given.
+    pub fn new(model: &Model, n_rows: usize) -> Result<Self> {
+        if model.combine == Combine::Median {
+            check_memory(
+                n_rows.saturating_mul(model.rounds.len()).saturating_mul(2 * size_of::<Ballot>()),
+            )?;
+        }
+        Ok(Self { rounding: model.rounding, ..Self::unrounded(model, n_rows)? })
+    }
+
+    /// For an ensemble that is still growing.
+    pub(crate) fn unrounded(ensemble: &Ensemble, n_rows: usize) -> Result<Self> {
+        let n_scores = ensemble.n_scores();
+        let medians = vec![
+            RunningMedian::default();
+            if ensemble.combine == Combine::Median { n_rows } else { 0 }
+        ];
+        Ok(Self {
+            n_rows,
+            n_scores,
+            n_rounds: 0,
+            rounding: Rounding::default(),
+            weight: 0.0,
+            votes: try_zeros(n_rows, n_scores)?,
+            medians,
+        })
+    }
+
+    /// Adds the next round, by its trees' votes on `table`.
+    pub fn add_trees(&mut self, model: &Model, table: &Table) -> Result<()> {
+        model.check_input(table.n_columns())?;
+        let round = self.next_round(model, table.n_rows())?;
+        self.add_round(model, round, table);
+        Ok(())
+    }
+
+    /// Adds the next round, by what its outside weak learner predicts: values, or class indices.
+    pub fn add_predictions(&mut self, model: &Model, predictions: &[f64]) -> Result<()> {
+        let round = self.next_round(model, predictions.len())?;
+        check_predictions(predictions, self.n_rows, model.classes.len())?;
+        self.add_outside(model, round, predictions.iter().copied());
+        Ok(())
+    }
+
+    /// `output` for each row, after the rounds added so far.
+    pub fn evaluate(&self, model: &Ensemble, output: Output) -> Result<Array2<f64>> {
+        self.check_model(model)?;
+        let width = model.width(output)?;
+        let mut out = try_zeros(self.n_rows, width)?;
+        model.link(&mut self.votes.clone(), model.score_factor(self.n_rounds), output, &mut out);
+        Ok(matrix(out, width))
+    }
+
+    fn check_model(&self, model: &Ensemble) -> Result<()> {
+        ensure!(
+            model.n_scores() == self.n_scores && model.rounds.len() >= self.n_rounds,
+            Input,
+            "these stages belong to another model"
+        );
+        Ok(())
+    }
+
+    fn next_round<'a>(&self, model: &'a Model, n_rows: usize) -> Result<&'a Round> {
+        self.check_model(model)?;
+        ensure!(
+            n_rows == self.n_rows,
+            Input,
+            "these stages follow {} rows, but were given {n_rows}",
+            self.n_rows
+        );
+        model
+            .rounds
+            .get(self.n_rounds)
+            .ok_or_else(|| Error::Input("every round has been added".into()))
+    }
+
+    pub(crate) fn add_round(&mut self, ensemble: &Ensemble, round: &Round, table: &Table) {
+        self.begin(round);
+        for tree in &round.trees {
+            tree.route(&ensemble.features, table, |leaf, _, rows| {
+                rows.iter().for_each(|&row| self.cast(row as usize, tree.output, &leaf.vote))
+            });
+        }
+    }
+
+    pub(crate) fn add_outside(
+        &mut self,
+        ensemble: &Ensemble,
+        round: &Round,
+        predictions: impl Iterator<Item = f64>,
+    ) {
+        self.begin(round);
+        for (row, prediction) in predictions.enumerate() {
+            self.cast(
+                row,
+                0,
+                &if ensemble.classes.is_empty() {
+                    Vote::Score(prediction)
+                } else {
+                    Vote::Class(prediction as u32)
+                },
+            );
+        }
+    }
+
+    /// Starts a round, whose votes are then cast one by one.
+    pub(crate) fn begin(&mut self, round: &Round) {
+        if round.decay != 1.0 {
+            self.votes.iter_mut().for_each(|vote| *vote *= round.decay);
+        }
+        (self.weight, self.n_rounds) = (round.weight, self.n_rounds + 1);
+    }
+
+    #[inline]
+    pub(crate) fn cast(&mut self, row: usize, output: usize, vote: &Vote) {
+        let votes = &mut self.votes[row * self.n_scores..][..self.n_scores];
+        match self.medians.get_mut(row) {
+            Some(median) => {
+                votes[0] = median.add(Ballot { value: vote.amount(), weight: self.weight })
+            }
+            None => vote.for_each(output, self.n_scores, |score, amount| {
+                votes[score] += self.rounding.apply(self.weight * amount)
+            }),
+        }
+    }
+}
+
+/// Checks what an outside weak learner returned. `n_classes` is 0 for regression.
+pub fn check_predictions(predictions: &[f64], n_rows: usize, n_classes: usize) -> Result<()> {
+    ensure!(
+        predictions.len() == n_rows,
+        Input,
+        "the weak learner gave {} predictions for {n_rows} rows",
+        predictions.len()
+    );
+    let is_valid = |&value: &f64| {
+        if n_classes == 0 {
+            value.is_finite()
+        } else {
+            crate::data::feature::level_of(value, n_classes).is_some()
+        }
+    };
+    ensure!(
+        predictions.iter().all(is_valid),
+        Input,
+        "the weak learner predicted a value that is not finite, or not one of the classes; check it on its own"
+    );
+    Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Ballot {
+    value: f64,
+    weight: f64,
+}
+
+impl Eq for Ballot {}
+
+impl Ord for Ballot {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.value.total_cmp(&other.value)
+    }
+}
+
+impl PartialOrd for Ballot {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// `lower` holds the fewest lowest ballots that reach half the weight, so its top is the median.
+#[derive(Clone, Default)]
+struct RunningMedian {
+    lower: BinaryHeap<Ballot>,
+    upper: BinaryHeap<Reverse<Ballot>>,
+    lower_weight: f64,
+    total: f64,
+}
+
+impl RunningMedian {
+    fn add(&mut self, ballot: Ballot) -> f64 {
+        self.total += ballot.weight;
+        let half = (0.5 - TIE) * self.total;
+        if self.lower.peek().is_none_or(|median| ballot <= *median) {
+            self.lower_weight += ballot.weight;
+            self.lower.push(ballot);
+        } else {
+            self.upper.push(Reverse(ballot));
+        }
+        while self.lower_weight < half
+            && let Some(Reverse(next)) = self.upper.pop()
+        {
+            self.lower_weight += next.weight;
+            self.lower.push(next);
+        }
+        while let Some(&top) = self.lower.peek()
+            && self.lower.len() > 1
+            && self.lower_weight - top.weight >= half
+        {
+            self.lower_weight -= top.weight;
+            self.upper.extend(self.lower.pop().map(Reverse));
+        }
+        self.lower.peek().map_or(0.0, |median| median.value)
+    }
+}

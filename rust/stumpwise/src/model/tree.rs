@@ -1,0 +1,166 @@
+//! A fitted tree. A stump is a tree of one split.
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::feature::Feature;
+use crate::data::question::Question;
+use crate::data::rows::RowSet;
+use crate::data::table::Table;
+
+/// What a leaf says, before its round's weight.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Vote {
+    /// One class: ±1 on the single score of two classes, or 1 on this class's score.
+    Class(u32),
+    /// An amount for the tree's [`output`](Tree::output).
+    Score(f64),
+    /// An amount for every score.
+    Scores(Vec<f64>),
+}
+
+impl Vote {
+    /// Calls `add` with each score that the vote changes, of `n_scores`, and the amount.
+    #[inline(always)]
+    pub fn for_each(&self, output: usize, n_scores: usize, mut add: impl FnMut(usize, f64)) {
+        match *self {
+            Self::Class(class) if n_scores == 1 => add(0, if class == 0 { -1.0 } else { 1.0 }),
+            Self::Class(class) => add(class as usize, 1.0),
+            Self::Score(amount) => add(output, amount),
+            Self::Scores(ref amounts) => {
+                amounts.iter().enumerate().for_each(|(score, &amount)| add(score, amount))
+            }
+        }
+    }
+
+    /// The amount, for a vote on one score.
+    pub(crate) fn amount(&self) -> f64 {
+        let mut only = 0.0;
+        self.for_each(0, 1, |_, amount| only = amount);
+        only
+    }
+}
+
+/// A node with two children, which come after it in [`Tree::nodes`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Split {
+    /// Which rows go left.
+    pub question: Question,
+    /// The fall in weighted impurity or loss.
+    pub gain: f64,
+    /// The left and right child.
+    pub children: [usize; 2],
+}
+
+/// A node that votes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Leaf {
+    /// Its vote.
+    pub vote: Vote,
+    /// In a classification tree, each class that it saw, with that class's share of its weight.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shares: Vec<(u32, f64)>,
+    /// In a tree of AdaBoost.R2, the variance of the targets that it saw.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variance: Option<f64>,
+}
+
+impl From<Vote> for Leaf {
+    fn from(vote: Vote) -> Self {
+        Self { vote, shares: Vec::new(), variance: None }
+    }
+}
+
+/// What a node does.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// It asks a question.
+    Split(Split),
+    /// It votes.
+    Leaf(Leaf),
+}
+
+/// One node, with what training saw there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Node {
+    /// Its share of the starting weights.
+    pub cover: f64,
+    /// The round's weight, or hessian, that the tree saw here.
+    pub weight: f64,
+    /// How many training rows of positive starting weight reach it.
+    pub rows: usize,
+    /// What it does.
+    pub role: Role,
+}
+
+/// A binary decision tree.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tree {
+    /// The score that a [`Vote::Score`] adds to.
+    pub output: usize,
+    /// The root comes first.
+    pub nodes: Vec<Node>,
+}
+
+impl Tree {
+    /// Every split.
+    pub fn splits(&self) -> impl Iterator<Item = &Split> {
+        self.nodes
+            .iter()
+            .filter_map(|node| if let Role::Split(split) = &node.role { Some(split) } else { None })
+    }
+
+    /// Every leaf.
+    pub fn leaves(&self) -> impl Iterator<Item = &Leaf> {
+        self.nodes
+            .iter()
+            .filter_map(|node| if let Role::Leaf(leaf) = &node.role { Some(leaf) } else { None })
+    }
+
+    /// The leaf of one row, whose columns `value` reads.
+    #[inline]
+    pub(crate) fn walk(&self, features: &[Feature], value: impl Fn(usize) -> f64) -> &Leaf {
+        let mut node = &self.nodes[0];
+        loop {
+            match &node.role {
+                Role::Leaf(leaf) => return leaf,
+                Role::Split(Split { question, children, .. }) => {
+                    let is_left = question.goes_left(
+                        value(question.feature),
+                        features[question.feature].levels.len(),
+                    );
+                    node = &self.nodes[children[usize::from(!is_left)]];
+                }
+            }
+        }
+    }
+
+    /// Calls `visit` with each leaf, its index, and the table's rows that reach it.
+    pub(crate) fn route(
+        &self,
+        features: &[Feature],
+        table: &Table,
+        mut visit: impl FnMut(&Leaf, usize, &[u32]),
+    ) {
+        let mut pending = vec![(0, (0..table.n_rows() as u32).collect::<Vec<u32>>())];
+        while let Some((index, rows)) = pending.pop() {
+            match &self.nodes[index].role {
+                Role::Leaf(leaf) => visit(leaf, index, &rows),
+                Role::Split(Split { question, children, .. }) => {
+                    let n_levels = features[question.feature].levels.len();
+                    let answers = table
+                        .gather(question.feature, &rows)
+                        .into_iter()
+                        .map(|value| question.goes_left(value, n_levels));
+                    pending
+                        .extend(children.iter().copied().zip(RowSet::split_list(&rows, answers)));
+                }
+            }
+        }
+    }
+}

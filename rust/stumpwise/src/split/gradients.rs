@@ -1,0 +1,84 @@
+//! Per-row residuals and hessians, which change wholly every round.
+
+use std::ops::Range;
+
+use super::stats::{Grid, Quota, RowStats, Values, zoom_for};
+use crate::base::lanes::{sum, sum_of, vectorized};
+use crate::base::parallel::{self, BLOCK};
+
+pub struct Gradients {
+    /// The negative gradient of each row's weighted loss.
+    residuals: Vec<f64>,
+    /// Zero for a row that takes no part, whose residual is then zero too.
+    hessians: Vec<f64>,
+    /// The sums of the residuals' sizes, and of the hessians.
+    pub(super) totals: [f64; 2],
+    /// The L2 penalty on leaf values.
+    pub penalty: f64,
+    pub repeats: Option<Vec<u32>>,
+}
+
+impl Gradients {
+    pub fn new(n_rows: usize, penalty: f64) -> Self {
+        Self {
+            residuals: vec![0.0; n_rows],
+            hessians: vec![0.0; n_rows],
+            totals: [0.0; 2],
+            penalty,
+            repeats: None,
+        }
+    }
+
+    /// Has `write` give the residuals and hessians of each block of rows.
+    pub fn fill(&mut self, write: impl Fn(Range<usize>, &mut [f64], &mut [f64]) + Sync) {
+        self.fill_with(std::iter::repeat(()), |(), rows, residuals, hessians| {
+            write(rows, residuals, hessians)
+        });
+    }
+
+    /// The same, with a state and a result for each block.
+    pub fn fill_with<S: Send, R: Send>(
+        &mut self,
+        states: impl IntoIterator<Item = S>,
+        write: impl Fn(S, Range<usize>, &mut [f64], &mut [f64]) -> R + Sync,
+    ) -> Vec<R> {
+        let n_rows = self.residuals.len();
+        let outputs = self.residuals.chunks_mut(BLOCK).zip(self.hessians.chunks_mut(BLOCK));
+        let parts = parallel::map(
+            parallel::blocks(n_rows).zip(states).zip(outputs),
+            2 * n_rows,
+            |((rows, state), (residuals, hessians))| {
+                let result = write(state, rows, residuals, hessians);
+                let totals = vectorized(
+                    #[inline(always)]
+                    || [sum_of(residuals, f64::abs), sum(hessians)],
+                );
+                (totals, result)
+            },
+        );
+        self.totals = [0, 1].map(|at| parts.iter().map(|part| part.0[at]).sum());
+        parts.into_iter().map(|part| part.1).collect()
+    }
+
+    pub fn residuals(&self) -> &[f64] {
+        &self.residuals
+    }
+
+    pub fn hessians(&self) -> &[f64] {
+        &self.hessians
+    }
+
+    pub fn stats<'a>(&'a self, quotas: &'a [Quota]) -> RowStats<'a> {
+        let values = Values::Gradients { residuals: &self.residuals, hessians: &self.hessians };
+        RowStats { n_rows: self.residuals.len(), values, repeats: self.repeats.as_deref(), quotas }
+    }
+
+    pub fn grid(&self) -> Grid {
+        self.stats(&[]).grid(self.totals.map(zoom_for).repeat(2))
+    }
+
+    /// The Newton step for a leaf with these sums.
+    pub fn step(&self, sums: &[f64]) -> f64 {
+        (sums[0] - sums[2]) / (sums[1] + sums[3] + self.penalty).max(f64::MIN_POSITIVE)
+    }
+}

@@ -1,0 +1,19 @@
+//! The exact split search: sum rows into bins, bound each bin's gain, and scan the few that matter.
+//!
+//! Every sum is a fixed-point integer. Adding and subtracting histograms is therefore exact, and
+//! no result depends on the order of rows, the bins or the threads.
+
+mod category;
+pub mod criterion;
+pub mod gradients;
+mod histogram;
+mod judge;
+pub mod node;
+mod query;
+mod scan;
+pub mod search;
+pub mod stats;
+pub mod weights;
+
+#[cfg(test)]
+mod tests;

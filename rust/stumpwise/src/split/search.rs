@@ -1,0 +1,394 @@
+//! Finds the near-best splits of a level's nodes: plans their histograms, and runs the plan on each shard.
+
+use std::sync::Arc;
+
+use super::category::best_levels;
+use super::criterion::Criterion;
+use super::gradients::Gradients;
+use super::histogram::Histogram;
+use super::judge::Judge;
+use super::node::{ANY_VALUE, Candidate, Family, Node};
+pub use super::query::Rules;
+use super::query::{AnyCriterion, Query, live_slots};
+use super::scan::{Scratch, best_thresholds};
+use super::stats::{Entries, Grid, Quota, RowStats};
+use super::weights::{ClassWeights, RootState};
+use crate::base::lanes::{LANES, Reals};
+use crate::base::parallel;
+use crate::data::binned::BinnedTable;
+use crate::data::rows::RowSet;
+use crate::data::shard::{Cells, Shard};
+
+/// What a tree is fitted to.
+pub enum Target<'a> {
+    Classes(&'a mut ClassWeights),
+    Gradients(&'a Gradients),
+}
+
+impl Target<'_> {
+    pub fn stats<'a>(&'a self, quotas: &'a [Quota]) -> RowStats<'a> {
+        match self {
+            Self::Classes(weights) => weights.stats(quotas),
+            Self::Gradients(gradients) => gradients.stats(quotas),
+        }
+    }
+
+    /// The L2 penalty and the total hessian, where there are gradients.
+    fn curvature(&self) -> [f64; 2] {
+        if let Self::Gradients(gradients) = self {
+            [gradients.penalty, gradients.totals[1]]
+        } else {
+            [0.0; 2]
+        }
+    }
+}
+
+/// How a step makes its histogram.
+enum Fill {
+    /// From nothing, with the entries of this index.
+    Build(usize),
+    /// By adding the entries of this index to what it holds.
+    Update(usize),
+    /// As the parent's less the sibling's, which holds rows in `sibling_slots` only.
+    Subtract { parent: usize, sibling: usize, sibling_slots: Vec<usize> },
+}
+
+struct Step {
+    histogram: usize,
+    slots: Vec<usize>,
+    fill: Fill,
+    /// The family and place of the node to search with the result.
+    node: Option<(usize, usize)>,
+}
+
+/// What one shard keeps between searches. Histograms are known by their index.
+#[derive(Default)]
+struct Workspace {
+    histograms: Vec<Histogram>,
+    scratch: Scratch,
+}
+
+pub struct Search<'a> {
+    pub data: BinnedTable<'a>,
+    pub rules: Rules,
+    workspaces: Vec<Workspace>,
+    /// The first histograms belong to the roots of a round's trees, and last from round to round.
+    n_roots: usize,
+    n_histograms: usize,
+    unused: Vec<usize>,
+    spare_entries: Vec<Entries>,
+    cells_per_row: f64,
+    n_cells: usize,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(data: BinnedTable<'a>, rules: Rules, n_roots: usize) -> Self {
+        Self {
+            workspaces: data.shards.iter().map(|_| Workspace::default()).collect(),
+            cells_per_row: data.shards.iter().map(Shard::n_stored).sum::<usize>() as f64
+                / data.n_rows() as f64,
+            n_cells: data.shards.iter().map(Shard::n_cells).sum(),
+            data,
+            rules,
+            n_roots,
+            n_histograms: n_roots,
+            unused: Vec::new(),
+            spare_entries: Vec::new(),
+        }
+    }
+
+    /// Starts a round's tree number `index`, and searches its root if `prepare` wants that.
+    pub fn root(
+        &mut self,
+        target: &mut Target,
+        quotas: &[Quota],
+        index: usize,
+        prepare: impl FnOnce(&mut Node, &RowStats),
+    ) -> Node {
+        self.unused = (self.n_roots..self.n_histograms).collect();
+        let rows = RowSet::all(self.data.n_rows());
+        let (grid, state, histogram) = match target {
+            Target::Classes(weights) => (weights.grid(), weights.root, index),
+            Target::Gradients(gradients) => {
+                (gradients.grid(), RootState::Stale, self.take_histogram())
+            }
+        };
+        let (entries, totals) = match target {
+            Target::Classes(weights) if state == RootState::Behind => {
+                (std::mem::take(&mut weights.changes), weights.totals.clone())
+            }
+            Target::Classes(weights) if state == RootState::Current => {
+                (Vec::new(), weights.totals.clone())
+            }
+            _ => self.collect(&target.stats(quotas), &[(&rows, &grid)]).remove(0),
+        };
+        let stats = target.stats(quotas);
+        let mut root = Node::new(rows, totals, Arc::new(grid), ANY_VALUE);
+        root.histogram = Some(histogram);
+        prepare(&mut root, &stats);
+        let fill = if state == RootState::Stale { Fill::Build(0) } else { Fill::Update(0) };
+        let step = Step {
+            histogram,
+            slots: live_slots(&root, &stats),
+            fill,
+            node: root.is_wanted.then_some((0, 0)),
+        };
+        let mut family = [Family::alone(root)];
+        let mut entries = [entries];
+        self.run(&stats, target.curvature(), &[step], &entries, &mut family);
+        let root = family[0].nodes.remove(0);
+        let entries = std::mem::take(&mut entries[0]);
+        match target {
+            Target::Classes(weights) if state == RootState::Behind => weights.changes = entries,
+            _ => self.recycle(entries),
+        }
+        if let Target::Classes(weights) = target {
+            (weights.root, weights.totals) = (RootState::Current, root.totals.clone());
+        }
+        root
+    }
+
+    /// Searches the wanted nodes of `families`.
+    pub fn level(&mut self, target: &Target, quotas: &[Quota], families: &mut [Family]) {
+        let stats = target.stats(quotas);
+        let mut steps = Vec::new();
+        // For each `Fill::Build`: the node whose rows it takes, and the grid to put them on.
+        let mut builds: Vec<((usize, usize), Arc<Grid>)> = Vec::new();
+        for (index, family) in families.iter_mut().enumerate() {
+            let parent = family.parent_histogram.take();
+            let nodes = &mut family.nodes;
+            let shared_grid = nodes[0].grid.clone();
+            let larger = usize::from(nodes.len() == 2 && nodes[1].rows.len() > nodes[0].rows.len());
+            let subtracts = parent
+                .filter(|_| nodes[larger].is_wanted && !nodes[larger].is_coarse(stats.span()));
+            let mut build =
+                |search: &mut Self, place: usize, node: &mut Node, for_sibling: bool| {
+                    let is_coarse = node.is_wanted && node.is_coarse(stats.span());
+                    let is_searched = node.is_wanted && !(for_sibling && is_coarse);
+                    if is_searched && is_coarse {
+                        node.grid = Arc::new(stats.grid_for(&node.rows));
+                    }
+                    builds.push((
+                        (index, place),
+                        if is_searched { node.grid.clone() } else { shared_grid.clone() },
+                    ));
+                    let (histogram, fill) =
+                        (search.take_histogram(), Fill::Build(builds.len() - 1));
+                    node.histogram = is_searched.then_some(histogram);
+                    Step {
+                        histogram,
+                        slots: live_slots(node, &stats),
+                        fill,
+                        node: is_searched.then_some((index, place)),
+                    }
+                };
+            let mut finished = Vec::new();
+            if let Some(parent) = subtracts {
+                let smaller = 1 - larger;
+                let step = build(self, smaller, &mut nodes[smaller], true);
+                finished.extend(step.node.is_none().then_some(step.histogram));
+                let histogram = if parent < self.n_roots { self.take_histogram() } else { parent };
+                let fill = Fill::Subtract {
+                    parent,
+                    sibling: step.histogram,
+                    sibling_slots: nodes[smaller].filled_slots(stats.span()).collect(),
+                };
+                nodes[larger].histogram = Some(histogram);
+                steps.extend([
+                    step,
+                    Step {
+                        histogram,
+                        slots: live_slots(&nodes[larger], &stats),
+                        fill,
+                        node: Some((index, larger)),
+                    },
+                ]);
+            } else {
+                self.unused.extend(parent.filter(|&parent| parent >= self.n_roots));
+            }
+            for (place, node) in nodes.iter_mut().enumerate() {
+                if node.is_wanted && node.histogram.is_none() {
+                    steps.push(build(self, place, node, false));
+                }
+                // A kept histogram is no larger than its node's share of the table.
+                let is_large = node.rows.len() as f64 * self.cells_per_row
+                    >= (self.n_cells * stats.n_slots()) as f64;
+                finished.extend(node.histogram.take_if(|_| !(node.has_future && is_large)));
+            }
+            // Shards take the steps in order, so the next family can reuse these at once.
+            self.unused.append(&mut finished);
+        }
+
+        let sets: Vec<_> = builds
+            .iter()
+            .map(|((family, place), grid)| (&families[*family].nodes[*place].rows, &**grid))
+            .collect();
+        let (entries, totals): (Vec<_>, Vec<_>) = self.collect(&stats, &sets).into_iter().unzip();
+        for (((family, place), grid), totals) in builds.iter().zip(totals) {
+            let node = &mut families[*family].nodes[*place];
+            if Arc::ptr_eq(&node.grid, grid) {
+                node.totals = totals;
+            }
+        }
+        self.run(&stats, target.curvature(), &steps, &entries, families);
+        entries.into_iter().for_each(|entries| self.recycle(entries));
+    }
+
+    /// Frees the histogram of a node that will be searched again, or never split.
+    pub fn release(&mut self, node: &mut Node) {
+        self.unused.extend(node.histogram.take().filter(|&histogram| histogram >= self.n_roots));
+    }
+
+    fn take_histogram(&mut self) -> usize {
+        self.unused.pop().unwrap_or_else(|| {
+            self.n_histograms += 1;
+            self.n_histograms - 1
+        })
+    }
+
+    /// Keeps enough buffers for one pass over the rows: fresh ones cost page faults.
+    fn recycle(&mut self, entries: Vec<Entries>) {
+        self.spare_entries.extend(entries);
+        self.spare_entries.truncate(self.data.n_rows() / parallel::BLOCK + 8);
+    }
+
+    /// The entries and totals of each set of rows.
+    fn collect(
+        &mut self,
+        stats: &RowStats,
+        sets: &[(&RowSet, &Grid)],
+    ) -> Vec<(Vec<Entries>, Vec<u64>)> {
+        let pieces = sets.iter().enumerate().flat_map(|(index, (rows, _))| {
+            rows.pieces(stats.n_rows).map(move |piece| (index, piece))
+        });
+        let pieces = pieces.map(|piece| (piece, self.spare_entries.pop().unwrap_or_default()));
+        let work = 2 * stats.n_planes() * sets.iter().map(|(rows, _)| rows.len()).sum::<usize>();
+        let parts = parallel::map(pieces, work, |((index, piece), mut entries)| {
+            let totals = stats.collect(sets[index].0, piece, sets[index].1, &mut entries);
+            (index, entries, totals)
+        });
+        let mut collected: Vec<_> =
+            sets.iter().map(|_| (Vec::new(), vec![0; stats.width()])).collect();
+        for (index, entries, totals) in parts {
+            collected[index].0.push(entries);
+            collected[index].1.iter_mut().zip(totals).for_each(|(total, part)| *total += part);
+        }
+        collected
+    }
+
+    fn run(
+        &mut self,
+        stats: &RowStats,
+        curvature: [f64; 2],
+        steps: &[Step],
+        entries: &[Vec<Entries>],
+        families: &mut [Family],
+    ) {
+        if steps.is_empty() {
+            return;
+        }
+        let query = |(family, place): (usize, usize)| {
+            Query::new(&families[family].nodes[place], stats, &self.rules, curvature)
+        };
+        let queries: Vec<Option<Query>> = steps.iter().map(|step| step.node.map(query)).collect();
+        let n_entries = entries.iter().flatten().map(|entries| entries.0.len()).sum::<usize>()
+            / (1 + stats.span());
+        let n_slots: usize = steps.iter().map(|step| step.slots.len()).sum();
+        let work =
+            (n_entries as f64 * self.cells_per_row) as usize / 2 + n_slots * self.n_cells / 2;
+        let (data, n_histograms) = (&self.data, self.n_histograms);
+        let found = parallel::map(
+            data.shards.iter().zip(&mut self.workspaces),
+            work,
+            |(shard, workspace)| {
+                workspace.histograms.resize_with(n_histograms, Histogram::default);
+                let mut found = Vec::new();
+                for (step, query) in steps.iter().zip(&queries) {
+                    workspace.fill(shard, stats, step, entries);
+                    if let (Some(query), Some(node)) = (query, step.node) {
+                        let candidates = match &query.criterion {
+                            AnyCriterion::Two(criterion) => {
+                                workspace.search(criterion, query, data, shard, step)
+                            }
+                            AnyCriterion::Many(criterion) => {
+                                workspace.search(criterion, query, data, shard, step)
+                            }
+                            AnyCriterion::Newton(criterion) => {
+                                workspace.search(criterion, query, data, shard, step)
+                            }
+                        };
+                        found.extend(candidates.into_iter().map(|candidate| (node, candidate)));
+                    }
+                }
+                found
+            },
+        );
+        for ((family, place), candidate) in found.into_iter().flatten() {
+            families[family].nodes[place].candidates.push(candidate);
+        }
+    }
+}
+
+impl Workspace {
+    fn fill(&mut self, shard: &Shard, stats: &RowStats, step: &Step, entries: &[Vec<Entries>]) {
+        let mut histogram = std::mem::take(&mut self.histograms[step.histogram]);
+        histogram.prepare(shard, stats.width() / stats.span(), stats.span());
+        match &step.fill {
+            Fill::Build(index) | Fill::Update(index) => {
+                if matches!(step.fill, Fill::Build(_)) {
+                    histogram.clear(&step.slots);
+                }
+                entries[*index].iter().for_each(|entries| histogram.add(shard, entries));
+            }
+            Fill::Subtract { parent, sibling, sibling_slots } => {
+                if *parent != step.histogram {
+                    histogram.assign(&self.histograms[*parent], &step.slots);
+                }
+                histogram.subtract(&self.histograms[*sibling], sibling_slots);
+            }
+        }
+        self.histograms[step.histogram] = histogram;
+    }
+
+    fn search<C: Criterion>(
+        &mut self,
+        criterion: &C,
+        query: &Query,
+        data: &BinnedTable,
+        shard: &Shard,
+        step: &Step,
+    ) -> Vec<Candidate> {
+        let (histogram, node) = (&mut self.histograms[step.histogram], query.node);
+        let mut found = Vec::new();
+        for group in &shard.groups {
+            let column = |lane: usize| group.columns.get(lane).copied();
+            let is_usable =
+                |column: usize| node.features.as_ref().is_none_or(|usable| usable[column]);
+            let usable: [bool; LANES] =
+                std::array::from_fn(|lane| column(lane).is_some_and(is_usable));
+            if !usable.contains(&true) {
+                continue;
+            }
+            if matches!(shard.cells(), Cells::Sparse { .. }) {
+                histogram.fill_modes(group, C::SPAN, &step.slots, &node.totals);
+            }
+            let judge = Judge::new(criterion, query, histogram, group);
+            if group.is_category {
+                let n_levels = |lane: usize| data.column(group.columns[lane]).bins.len() - 1;
+                found.extend(
+                    (0..LANES)
+                        .filter(|&lane| usable[lane])
+                        .filter_map(|lane| best_levels(&judge, lane, n_levels(lane))),
+                );
+            } else {
+                let all = &query.rules.directions;
+                let directions = (!all.is_empty()).then(|| {
+                    Reals::each(|lane| column(lane).map_or(0.0, |column| all[column].into()))
+                });
+                found.extend(best_thresholds(&judge, data, usable, directions, &mut self.scratch));
+            }
+        }
+        self.scratch.forget(&node.rows);
+        found
+    }
+}

@@ -1,0 +1,221 @@
+//! Row weights that change by a factor for each leaf and class.
+//!
+//! Each class folds its most common factor into one scale, so only the other rows are touched, and
+//! the root's histogram is brought up to date from those rows alone.
+
+use std::sync::Arc;
+
+use super::stats::{
+    Entries, FULL_SCALE, Grid, Quota, RowStats, Values, entry_key, to_fixed, zoom_for,
+};
+use crate::base::math::{exp, ln, log_sum_exp, power_of_two_above};
+use crate::base::parallel::{self, BLOCK};
+use crate::data::rows::RowSet;
+
+/// No row falls below this share of its class, nor a class below [`LIGHTEST_CLASS`] of the total.
+const LIGHTEST_ROW: f64 = 1e-200;
+const LIGHTEST_CLASS: f64 = 1e-100;
+
+/// What a round does to the rows of one leaf.
+pub struct Factors<'a> {
+    pub rows: &'a RowSet,
+    /// The leaf's true weight in each slot.
+    pub sums: &'a [f64],
+    /// The logarithm of the factor for each slot.
+    pub logs: Vec<f64>,
+}
+
+/// How the search's histogram of all rows stands to the weights.
+#[derive(Clone, Copy, PartialEq)]
+pub enum RootState {
+    Stale,
+    Current,
+    /// Adding `changes` makes it current.
+    Behind,
+}
+
+pub struct ClassWeights {
+    n_rows: usize,
+    slots: Arc<[u16]>,
+    stored: Vec<f64>,
+    scales: Vec<f64>,
+    zoom: Vec<f64>,
+    pub repeats: Option<Vec<u32>>,
+    pub(super) root: RootState,
+    /// The fixed-point totals of all rows, unless `root` is stale.
+    pub(super) totals: Vec<u64>,
+    pub(super) changes: Vec<Entries>,
+}
+
+impl ClassWeights {
+    /// `slots` and `weights` hold one or more planes of `n_rows`. The true weights will sum to 1.
+    pub fn new(n_rows: usize, n_slots: usize, slots: Arc<[u16]>, mut stored: Vec<f64>) -> Self {
+        let mut sums = vec![0.0; n_slots];
+        slots.iter().zip(&stored).for_each(|(&slot, weight)| sums[usize::from(slot)] += weight);
+        let total = sums.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        // Powers of two keep whole-number weights exact, and so equal to repeated rows.
+        let shrink: Vec<f64> = sums.iter().map(|&sum| 1.0 / power_of_two_above(sum)).collect();
+        for (&slot, weight) in slots.iter().zip(&mut stored) {
+            *weight = scaled(*weight, shrink[usize::from(slot)]);
+        }
+        let scales =
+            shrink.iter().map(|shrink| (1.0 / shrink / total).max(LIGHTEST_CLASS)).collect();
+        let (zoom, root) = (vec![FULL_SCALE; n_slots], RootState::Stale);
+        Self {
+            n_rows,
+            slots,
+            stored,
+            scales,
+            zoom,
+            repeats: None,
+            root,
+            totals: Vec::new(),
+            changes: Vec::new(),
+        }
+    }
+
+    /// The same classes under other weights.
+    pub fn with_weights(&self, weights: Vec<f64>) -> Self {
+        Self::new(self.n_rows, self.scales.len(), self.slots.clone(), weights)
+    }
+
+    /// Rescales each class that has rows here to the total that it has in `other`.
+    pub fn match_class_totals(&mut self, other: &Self) {
+        let all = RowSet::all(self.n_rows);
+        let (own, wanted) = (self.stats(&[]).sums(&all), other.stats(&[]).sums(&all));
+        for (slot, scale) in self.scales.iter_mut().enumerate().filter(|(slot, _)| own[*slot] > 0.0)
+        {
+            *scale = (*scale / own[slot] * wanted[slot]).max(LIGHTEST_CLASS);
+        }
+    }
+
+    /// The true weights, plane after plane.
+    pub fn to_vec(&self) -> Vec<f64> {
+        self.slots
+            .iter()
+            .zip(&self.stored)
+            .map(|(&slot, weight)| weight * self.scales[usize::from(slot)])
+            .collect()
+    }
+
+    pub fn stats<'a>(&'a self, quotas: &'a [Quota]) -> RowStats<'a> {
+        let values =
+            Values::Classes { slots: &self.slots, weights: &self.stored, scales: &self.scales };
+        RowStats { n_rows: self.n_rows, values, repeats: self.repeats.as_deref(), quotas }
+    }
+
+    pub fn grid(&self) -> Grid {
+        self.stats(&[]).grid(self.zoom.clone())
+    }
+
+    /// Multiplies the weights by the leaves' factors, renormalises, and returns ln Z.
+    pub fn reweight(&mut self, leaves: &[Factors]) -> f64 {
+        let n_slots = self.scales.len();
+        let holding = |slot: usize| leaves.iter().filter(move |leaf| leaf.sums[slot] > 0.0);
+        let new_log_total =
+            |slot| log_sum_exp(holding(slot).map(|leaf| ln(leaf.sums[slot]) + leaf.logs[slot]));
+        let log_totals: Vec<f64> = (0..n_slots).map(new_log_total).collect();
+        let log_z = log_sum_exp(log_totals.iter().copied());
+
+        // What is folded into each scale. Rows take the rest of their factor.
+        let mut folded: Vec<f64> = (0..n_slots)
+            .map(|slot| majority(holding(slot).map(|leaf| (leaf.logs[slot], leaf.rows.len()))))
+            .collect();
+        let present = || (0..n_slots).filter(|&slot| log_totals[slot].is_finite());
+        let stays_on_grid = present().all(|slot| {
+            let total = exp(log_totals[slot] - folded[slot]) / self.scales[slot] * self.zoom[slot];
+            (FULL_SCALE / 32.0..FULL_SCALE * 60.0).contains(&total)
+        });
+        if !stays_on_grid {
+            for slot in present() {
+                folded[slot] = log_totals[slot] - ln(self.scales[slot]);
+                self.zoom[slot] = zoom_for(1.0);
+            }
+        }
+        self.root = if stays_on_grid && self.root == RootState::Current {
+            RootState::Behind
+        } else {
+            RootState::Stale
+        };
+
+        let ratios = |leaf: &Factors| -> Vec<f64> {
+            let changes = |slot: usize| leaf.sums[slot] > 0.0 && leaf.logs[slot] != folded[slot];
+            (0..n_slots)
+                .map(|slot| if changes(slot) { exp(leaf.logs[slot] - folded[slot]) } else { 1.0 })
+                .collect()
+        };
+        let mut touched: Vec<_> = leaves.iter().map(|leaf| (leaf.rows, ratios(leaf))).collect();
+        touched.retain(|(_, ratios)| ratios.iter().any(|&ratio| ratio != 1.0));
+        self.multiply(&touched);
+        for slot in present() {
+            self.scales[slot] = (self.scales[slot] * exp(folded[slot] - log_z)).max(LIGHTEST_CLASS);
+        }
+        log_z
+    }
+
+    /// Multiplies each set's stored weights by a ratio for each slot, and records the changes.
+    fn multiply(&mut self, touched: &[(&RowSet, Vec<f64>)]) {
+        let (n_rows, zoom) = (self.n_rows, &self.zoom);
+        let n_touched: usize = touched.iter().map(|(rows, _)| rows.len()).sum();
+        let step = (n_rows / 16).next_multiple_of(BLOCK).max(BLOCK);
+        let n_planes = self.slots.len() / n_rows;
+        self.changes.resize_with(n_planes * n_rows.div_ceil(step), Entries::default);
+        let planes = self.slots.chunks(n_rows).zip(self.stored.chunks_mut(n_rows));
+        let pieces = planes.flat_map(|(slots, stored)| {
+            slots.chunks(step).zip(stored.chunks_mut(step)).zip((0..).step_by(step))
+        });
+        let growth = parallel::map(
+            pieces.zip(&mut self.changes),
+            3 * n_touched * n_planes,
+            |(((slots, stored), first), changes)| {
+                let piece = first..first + stored.len();
+                changes.0.resize(
+                    2 * touched.iter().map(|(rows, _)| rows.count_in(piece.clone())).sum::<usize>(),
+                    0,
+                );
+                let records = changes.0.as_chunks_mut::<2>().0;
+                let (mut growth, mut count) = (vec![0u64; zoom.len()], 0);
+                for (rows, ratios) in touched {
+                    rows.for_each_in(piece.clone(), |row| {
+                        let (slot, weight) =
+                            (usize::from(slots[row - first]), &mut stored[row - first]);
+                        let before = to_fixed(*weight, zoom[slot]);
+                        *weight = scaled(*weight, ratios[slot]);
+                        let change = to_fixed(*weight, zoom[slot]).wrapping_sub(before);
+                        records[count] = [entry_key(row, slot), change];
+                        growth[slot] = growth[slot].wrapping_add(change);
+                        count += usize::from(change != 0);
+                    });
+                }
+                changes.0.truncate(2 * count);
+                growth
+            },
+        );
+        for growth in growth {
+            self.totals
+                .iter_mut()
+                .zip(growth)
+                .for_each(|(total, growth)| *total = total.wrapping_add(growth));
+        }
+    }
+}
+
+/// A row that exists never underflows to one that does not.
+#[inline(always)]
+fn scaled(weight: f64, factor: f64) -> f64 {
+    let floor = if weight > 0.0 { LIGHTEST_ROW } else { 0.0 };
+    let product = weight * factor;
+    if product > floor { product } else { floor }
+}
+
+/// The value with most of the count, if there is one (Boyer and Moore's vote).
+fn majority(counted: impl Iterator<Item = (f64, usize)>) -> f64 {
+    let contest = |(leader, lead): (f64, usize), (value, count): (f64, usize)| {
+        if value == leader {
+            (leader, lead + count)
+        } else {
+            (if count > lead { value } else { leader }, lead.abs_diff(count))
+        }
+    };
+    counted.fold((0.0, 0), contest).0
+}

@@ -1,0 +1,42 @@
+//! The nodes that are ready to be split, and whose turn it is.
+
+use std::collections::BTreeMap;
+
+use crate::split::node::{Candidate, Node};
+
+/// A node of a growing tree.
+pub struct Open {
+    /// Its index in the tree.
+    pub index: usize,
+    pub depth: usize,
+    pub node: Node,
+}
+
+#[derive(Default)]
+pub struct Frontier(BTreeMap<(u64, usize), (Open, Candidate)>);
+
+/// Sorts the best merit first: the bits of floats above zero are ordered as they are.
+fn rank(merit: f64) -> u64 {
+    !(merit.max(0.0) + 0.0).to_bits()
+}
+
+impl Frontier {
+    pub fn push(&mut self, open: Open, best: Candidate) {
+        self.0.insert((rank(best.merit), open.index), (open, best));
+    }
+
+    /// The oldest of the nodes that tie for the best split.
+    pub fn take_best(&mut self) -> Option<(Open, Candidate)> {
+        let (_, (_, top)) = self.0.first_key_value()?;
+        let ties = self.0.range(..=(rank(top.merit - top.tolerance), usize::MAX));
+        let key = ties.map(|(&key, _)| key).min_by_key(|key| key.1)?;
+        self.0.remove(&key)
+    }
+
+    /// Every node, oldest first.
+    pub fn take_all(&mut self) -> Vec<(Open, Candidate)> {
+        let mut all: Vec<_> = std::mem::take(&mut self.0).into_values().collect();
+        all.sort_unstable_by_key(|(open, _)| open.index);
+        all
+    }
+}

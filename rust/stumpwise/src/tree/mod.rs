@@ -1,0 +1,7 @@
+//! Grows a tree from exact splits.
+
+pub mod columns;
+pub mod fit;
+mod frontier;
+pub mod grow;
+pub mod monotone;
