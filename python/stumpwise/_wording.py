@@ -1,0 +1,79 @@
+"""Puts features, thresholds and questions in the user's own terms."""
+
+import math
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import Any
+
+from ._input import Feature
+
+#: Enough for any value that was typed in, and few enough to hide float32's noise.
+_DIGITS = 7
+_MOST_LEVELS = 12
+#: How a model keeps a level that JSON has no form for, such as a date.
+_SPELLED_LEVEL = re.compile(r"<(number|datetime|datetime_utc|duration|time) (\S+)>")
+
+
+def feature_name(index: int, feature: Feature) -> str:
+    """Return the column's name, or one such as "x3"."""
+    return f"x{index}" if feature.name is None else feature.name
+
+
+def value_text(kind: str, value: float, digits: int = _DIGITS) -> str:
+    """Return a threshold as the number, date, time or duration that it stands for."""
+    if not math.isfinite(value):
+        return str(value)
+    if kind == "number":
+        # A large number keeps its fraction: 1234567.5 is a cut between two whole numbers.
+        return f"{value:.{max(digits, len(f'{abs(value):.0f}') + 2) if abs(value) < 1e15 else 17}g}"
+    try:
+        if kind in ("duration", "time"):
+            return "-" * (value < 0) + str(timedelta(seconds=abs(value)))
+        moment = str(datetime(1970, 1, 1) + timedelta(seconds=value))
+    except OverflowError:
+        return f"{value} seconds" + " from 1970" * kind.startswith("datetime")
+    return f"{moment} UTC" if kind == "datetime_utc" else moment.removesuffix(" 00:00:00")
+
+
+def level_text(level: Any) -> str:
+    """Return a category's level as the user wrote it."""
+    spelled = _SPELLED_LEVEL.fullmatch(str(level))
+    if spelled is None:
+        return str(level)
+    kind, text = spelled.groups()
+    if kind in ("duration", "time"):
+        return value_text(kind, float(text.removesuffix("s")))
+    return text.replace("T", " ") + " UTC" * (kind == "datetime_utc")
+
+
+def interval_texts(feature: Feature, thresholds: Sequence[float]) -> list[str]:
+    """Name the intervals that ascending thresholds cut, with the digits to tell them apart."""
+    if not thresholds:
+        return ["not missing"]
+    for digits in range(_DIGITS, 18):
+        cuts = [value_text(feature.kind, threshold, digits) for threshold in thresholds]
+        if len(set(cuts)) == len(cuts):
+            break
+    return [f"<= {cuts[0]}", *(f"({a}, {b}]" for a, b in pairwise(cuts)), f"> {cuts[-1]}"]
+
+
+def condition_text(features: Sequence[Feature], question: dict[str, Any]) -> str:
+    """Return the condition for going left, from a question in the form of a model file."""
+    feature, test = features[question["feature"]], question["test"]
+    name = feature_name(question["feature"], feature)
+    if test == "present":
+        condition = "is not missing"
+    elif test == "negative_infinity":
+        condition = "is -inf"
+    elif "at_most" in test:
+        condition = f"<= {value_text(feature.kind, test['at_most'])}"
+    elif not test["in"] and question["missing_left"]:
+        return f"{name} is missing"
+    else:
+        levels = [level_text(feature.levels[level]) for level in test["in"][:_MOST_LEVELS]]
+        n_more = len(test["in"]) - len(levels)
+        listed = ", ".join(levels) + f" and {n_more} more" * (n_more > 0)
+        condition = f"is {listed}" if len(levels) == 1 else f"in {{{listed}}}"
+    return f"{name} {condition}" + " or missing" * question["missing_left"]
