@@ -1,7 +1,11 @@
 """Exact AdaBoost and its family, as scikit-learn estimators on a Rust core."""
 
+import importlib
+from types import ModuleType
+
 from ._adaboost import AdaBoostClassifier, AdaBoostRegressor
 from ._core import __version__
+from ._from_sklearn import from_sklearn
 from ._gradient import GradientBoostingClassifier, GradientBoostingRegressor, LogitBoostClassifier
 from ._loading import load
 from ._robust import RobustBoostClassifier
@@ -14,5 +18,13 @@ __all__ = [
     "LogitBoostClassifier",
     "RobustBoostClassifier",
     "__version__",
+    "from_sklearn",
     "load",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Import the modules that need an extra when they are first used."""
+    if name in ("dask", "plot"):
+        return importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

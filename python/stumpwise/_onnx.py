@@ -1,0 +1,174 @@
+"""Writes a model as an ONNX graph: one tree ensemble in float64, and then the link."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _core
+from ._extras import require
+from ._fitted import Fitted
+from ._onnx_trees import Forest
+from ._targets import Floats
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+    from ._base import BaseBooster
+
+_ML = "ai.onnx.ml"
+_OPSETS, _IR_VERSION = {"": 21, _ML: 5}, 10
+#: The core's tolerance for a tie, as a share of the total weight.
+_TIE = 1e-12
+
+
+class _Graph:
+    """Collects nodes. An input is the name of a value, or a constant."""
+
+    def __init__(self, prefix: str) -> None:
+        self.onnx, self._prefix = require("onnx", "onnx"), prefix
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+
+    def _name(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        name = f"{self._prefix}constant_{len(self._constants)}"
+        self._constants.append(self.onnx.numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def add(self, operator: str, *inputs: Any, to_names: Any = None, **attributes: Any) -> str:
+        """Add a node, and return the name of its last output."""
+        outputs = to_names or [f"{self._prefix}{operator}_{len(self._nodes)}"]
+        tensor = self.onnx.numpy_helper.from_array
+        attributes = {
+            name: tensor(value) if isinstance(value, np.ndarray) else value
+            for name, value in attributes.items()
+        }
+        names = [self._name(value) for value in inputs]
+        self._nodes.append(self.onnx.helper.make_node(operator, names, outputs, **attributes))
+        return outputs[-1]
+
+    def cast(self, value: str, dtype: type) -> str:
+        return self.add(
+            "Cast", value, to=self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        )
+
+    def declare(self, name: str, *shape: int, dtype: Any = np.float64) -> Any:
+        """Describe a tensor whose first axis is the rows."""
+        kind = self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        return self.onnx.helper.make_tensor_value_info(name, kind, ["rows", *shape])
+
+    def finish(self, name: str, inputs: list[Any], outputs: list[Any]) -> Any:
+        return self.onnx.helper.make_graph(self._nodes, name, inputs, outputs, self._constants)
+
+
+def to_onnx(booster: "BaseBooster") -> "ModelProto":
+    """Return the model as a graph of standard ONNX operators. Needs the `onnx` extra.
+
+    Its input `X` is a float64 matrix with the training columns. NaN is a missing value, a date or
+    time is in seconds, and a category is an index into its levels, which are in the model's
+    `features` metadata. A classifier gives `label` and `probabilities`, and a regressor `value`.
+
+    Returns
+    -------
+    onnx.ModelProto
+    """
+    fitted = booster._fitted
+    if fitted.learners is not None:
+        raise ValueError(
+            "ONNX export needs stumpwise's own trees, and this model's weak learners are Python "
+            "objects. Fit with estimator=None."
+        )
+    graph = _Graph("")
+    scores = graph.add("Add", _votes(graph, fitted), np.array(fitted.header["intercept"], float))
+    if fitted.classes is None:
+        outputs = [graph.declare(graph.add("Reshape", scores, [-1], to_names=["value"]))]
+    else:
+        outputs = _classify(graph, scores, fitted.header)
+    helper = graph.onnx.helper
+    model = helper.make_model(
+        graph.finish(fitted.owner, [graph.declare("X", len(fitted.features))], outputs),
+        opset_imports=[helper.make_opsetid(*entry) for entry in _OPSETS.items()],
+        ir_version=_IR_VERSION,
+        producer_name="stumpwise",
+        producer_version=_core.__version__,
+    )
+    features = [{"name": f.name, "kind": f.kind, "levels": f.levels} for f in fitted.features]
+    helper.set_model_props(
+        model, {"features": json.dumps(features), "classes": json.dumps(fitted.header["classes"])}
+    )
+    return model
+
+
+def _votes(graph: _Graph, fitted: Fitted) -> str:
+    """Add the nodes that give each row's combined votes, before the intercept."""
+    header, X = fitted.header, _known_levels(graph, fitted)
+    forest = Forest(fitted)
+    n_scores = len(header["intercept"])
+    if header["combine"] == "median":
+        each = forest.ensemble(forest.leaf_trees, forest.votes[:, 0], forest.n_trees)
+        return _median(graph, graph.add("TreeEnsemble", X, domain=_ML, **each), forest.weights)
+    if forest.votes.shape[1] > 1:
+        each = forest.ensemble(forest.leaf_trees, np.arange(len(forest.votes)), forest.n_trees)
+        leaves = graph.add("TreeEnsemble", X, domain=_ML, **each)
+        votes = _sum_vectors(graph, leaves, forest.votes)
+    else:
+        summed = forest.ensemble(forest.leaf_scores, forest.votes[:, 0], n_scores)
+        votes = graph.add("TreeEnsemble", X, domain=_ML, **summed)
+    if header["options"]["calibration"] == "sklearn" and header["n_rounds"]:
+        n_classes = max(len(header["classes"]), 2)
+        total = max(np.abs(forest.weights).sum(), np.finfo(float).tiny)
+        return graph.add("Mul", votes, n_classes / (n_classes - 1) / total)
+    return votes
+
+
+def _known_levels(graph: _Graph, fitted: Fitted) -> str:
+    """Return X with NaN for every category code that stands for no level."""
+    is_ordered = np.array([feature.kind != "category" for feature in fitted.features])
+    if is_ordered.all():
+        return "X"
+    counts = np.array([len(feature.levels) for feature in fitted.features], float)
+    is_whole = graph.add("Equal", "X", graph.add("Abs", graph.add("Floor", "X")))
+    is_level = graph.add("And", is_whole, graph.add("Less", "X", counts))
+    return graph.add("Where", graph.add("Or", is_level, is_ordered), "X", np.nan)
+
+
+def _median(graph: _Graph, values: str, weights: Floats) -> str:
+    """Return each row's lowest value with at least half of the weight at or below it."""
+    order = graph.add("TopK", values, [len(weights)], largest=0, to_names=["sorted", "order"])
+    running = graph.add("CumSum", graph.add("Gather", weights, order), 1)
+    is_below = graph.add("Less", running, (0.5 - _TIE) * weights.sum())
+    place = graph.add("ReduceSum", graph.cast(is_below, np.int64), [1])
+    return graph.add("GatherElements", "sorted", place, axis=1)
+
+
+def _sum_vectors(graph: _Graph, leaves: str, votes: Floats) -> str:
+    """Sum the leaves' rows of `votes`, since a TreeEnsemble's leaf holds only one number.
+
+    Going tree by tree avoids a tensor of rows by trees by classes.
+    """
+    width, body = votes.shape[1], _Graph("tree_")
+    vote = body.add("Gather", votes, body.cast("leaf", np.int64))
+    after = body.add("Add", "before", vote)
+    inputs = [body.declare("before", width), body.declare("leaf")]
+    step = body.finish("add_tree", inputs, [body.declare(after, width)])
+    shape = graph.add("Concat", graph.add("Shape", "X", end=1), [width], axis=0)
+    zeros = graph.add("ConstantOfShape", shape, value=np.zeros(1))
+    return graph.add("Scan", zeros, leaves, body=step, num_scan_inputs=1, scan_input_axes=[1])
+
+
+def _classify(graph: _Graph, scores: str, header: dict[str, Any]) -> list[Any]:
+    classes = header["classes"]
+    if len(classes) == 2:
+        # The softmax of (0, s) is the sigmoid, and a tie still goes to the first class.
+        scores = graph.add("Mul", scores, [0.0, 1.0])
+    is_text = any(isinstance(label, str) for label in classes)
+    labels = np.array([str(label) for label in classes], object) if is_text else np.array(classes)
+    graph.add("Gather", labels, graph.add("ArgMax", scores, axis=1, keepdims=0), to_names=["label"])
+    scaled = graph.add("Mul", scores, float(header["probability_scale"]))
+    graph.add("Softmax", scaled, axis=1, to_names=["probabilities"])
+    return [
+        graph.declare("label", dtype=labels.dtype),
+        graph.declare("probabilities", len(classes)),
+    ]
