@@ -1,0 +1,46 @@
+# Builds and tries the release files, and keeps them as artifacts. It publishes nothing.
+name: Wheels
+
+on:
+  push:
+    tags: ["v*"]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  wheel:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: rustup update stable --no-self-update
+      - name: Build the manylinux wheel and the sdist
+        if: runner.os == 'Linux'
+        run: make wheel
+      - name: Build the wheel
+        if: runner.os != 'Linux'
+        run: |
+          python -m pip install --upgrade pip
+          python -m pip install --group build
+          maturin build --release --locked --strip --out dist
+      - name: Try the wheel
+        run: |
+          python -m pip install dist/*.whl
+          python scripts/fingerprint.py
+      - uses: actions/upload-artifact@v4
+        with:
+          name: dist-${{ matrix.os }}
+          path: dist
+          if-no-files-found: error

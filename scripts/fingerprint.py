@@ -1,0 +1,40 @@
+"""Fits, saves and loads each kind of model, and prints a hash of its file and its predictions."""
+
+import hashlib
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+import stumpwise
+
+# This generator's stream is frozen, and whole numbers leave NumPy no rounding to differ in.
+random = np.random.RandomState(0)
+X = random.randint(-5000, 5000, (6000, 10)).astype(float)
+amount = X[:, 0] + np.abs(X[:, 1]) - X[:, 2] + random.randint(-2000, 2000, len(X))
+two, three = (amount > 2500).astype(int), np.digitize(amount, [0, 5000])
+X[random.randint(0, 20, X.shape) == 0] = np.nan
+
+FITS = [
+    (stumpwise.AdaBoostClassifier(), X, two),
+    (stumpwise.AdaBoostClassifier(), sparse.csc_matrix(np.where(X > 2000, X, 0)), two),
+    (stumpwise.AdaBoostClassifier(criterion="entropy", max_depth=3), X, three),
+    (stumpwise.AdaBoostClassifier(algorithm="SAMME.R", subsample=0.5), X, three),
+    (stumpwise.AdaBoostRegressor(), X, amount),
+    (stumpwise.LogitBoostClassifier(), X, two),
+    (stumpwise.RobustBoostClassifier(error_goal=0.2), X, two),
+    (stumpwise.GradientBoostingClassifier(), X, three),
+    (stumpwise.GradientBoostingRegressor(loss="huber"), X, amount),
+]
+
+with tempfile.TemporaryDirectory() as folder:
+    path = Path(folder, "model.json")
+    for model, table, y in FITS:
+        model.set_params(n_estimators=20, random_state=0).fit(table, y).save(path)
+        loaded = stumpwise.load(path)
+        predictions = getattr(loaded, "predict_proba", loaded.predict)(table)
+        hashes = [
+            hashlib.sha256(part).hexdigest()[:16] for part in (path.read_bytes(), predictions)
+        ]
+        print(type(model).__name__, *hashes)
