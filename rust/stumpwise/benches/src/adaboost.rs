@@ -1,0 +1,108 @@
+//! Boosted stumps through the public API, beside linfa and a plain presorted scan.
+
+mod presorted;
+
+use std::time::Duration;
+
+use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
+use linfa::prelude::{Dataset, Fit, Predict};
+use linfa_ensemble::AdaBoostParams;
+use linfa_ndarray::{Array1, Array2};
+use linfa_trees::DecisionTree;
+use rand::{SeedableRng, rngs::StdRng};
+use stumpwise::{Impurity, Model, Options, Output, Table, Target};
+
+const N_COLUMNS: usize = 20;
+
+struct Workload {
+    x: Vec<f32>,
+    classes: Vec<u32>,
+}
+
+impl Workload {
+    /// Uniform columns. The class is a ball in the first ten or, for pure noise, a coin's toss.
+    fn new(n_rows: usize, is_noise: bool) -> Self {
+        let mut random = fastrand::Rng::with_seed(0);
+        let x: Vec<f32> = (0..n_rows * N_COLUMNS).map(|_| 2.0 * random.f32() - 1.0).collect();
+        let in_ball = |row: &[f32]| row[..10].iter().map(|value| value * value).sum::<f32>() < 3.3;
+        let class = |row| u32::from(if is_noise { random.bool() } else { in_ball(row) });
+        Self { classes: x.chunks(N_COLUMNS).map(class).collect(), x }
+    }
+
+    fn table(&self) -> Table<'_> {
+        Table::from_rows(&self.x, N_COLUMNS).unwrap()
+    }
+
+    fn fit(&self, criterion: Impurity, n_estimators: usize) -> Model {
+        let options = Options { criterion, n_estimators, ..Options::default() };
+        let model =
+            stumpwise::fit(&options, &self.table(), Target::Classes(&self.classes)).unwrap();
+        assert_eq!(model.rounds.len(), n_estimators, "a fit that stops early is no fair timing");
+        model
+    }
+}
+
+/// linfa draws rows by weight where stumpwise weighs them, so the two models differ.
+fn beside_linfa(criterion: &mut Criterion) {
+    const N_ROUNDS: usize = 50;
+    let data = Workload::new(5000, false);
+    let records = Array2::from_shape_vec((data.classes.len(), N_COLUMNS), data.x.clone()).unwrap();
+    let targets: Array1<usize> = data.classes.iter().map(|&class| class as usize).collect();
+    let dataset = Dataset::new(records, targets);
+    let fit_linfa = || {
+        let stump = DecisionTree::params().max_depth(Some(1));
+        let params = AdaBoostParams::new_fixed_rng(stump, StdRng::seed_from_u64(0));
+        params.n_estimators(N_ROUNDS).fit(&dataset).unwrap()
+    };
+
+    let mut group = criterion.benchmark_group("peers");
+    group.sampling_mode(SamplingMode::Flat);
+    group.bench_function("fit/stumpwise", |run| run.iter(|| data.fit(Impurity::Gini, N_ROUNDS)));
+    group.bench_function("fit/linfa", |run| run.iter(fit_linfa));
+    let (model, table, theirs) = (data.fit(Impurity::Gini, N_ROUNDS), data.table(), fit_linfa());
+    assert_eq!(theirs.models.len(), N_ROUNDS);
+    group.bench_function("predict/stumpwise", |run| run.iter(|| model.predict(&table).unwrap()));
+    group.bench_function("predict/linfa", |run| {
+        run.iter(|| -> Array1<usize> { theirs.predict(dataset.records()) });
+    });
+    let (mut predictor, mut rows) = (model.row_predictor(), data.x.chunks(N_COLUMNS).cycle());
+    group.bench_function("one_row/stumpwise", |run| {
+        run.iter(|| predictor.evaluate(rows.next().unwrap(), Output::Probabilities).unwrap()[1]);
+    });
+}
+
+/// Noise and the error criterion's plateaus leave the least to prune.
+fn beside_a_full_scan(criterion: &mut Criterion) {
+    const N_ROUNDS: usize = 100;
+    let mut group = criterion.benchmark_group("scan");
+    group.sampling_mode(SamplingMode::Flat);
+    for n_rows in [2000, 30_000] {
+        for (labels, is_noise) in [("signal", false), ("noise", true)] {
+            let data = Workload::new(n_rows, is_noise);
+            for impurity in [Impurity::Gini, Impurity::Error] {
+                let plain = |n_rounds| presorted::fit(&data.x, &data.classes, impurity, n_rounds);
+                let first_errors = [plain(1)[0], data.fit(impurity, 1).rounds[0].error];
+                assert!((first_errors[0] - first_errors[1]).abs() < 1e-9, "{first_errors:?}");
+
+                let name = format!("{n_rows}/{labels}/{impurity:?}").to_lowercase();
+                group.bench_function(format!("{name}/stumpwise"), |run| {
+                    run.iter(|| data.fit(impurity, N_ROUNDS));
+                });
+                group.bench_function(format!("{name}/presorted"), |run| {
+                    run.iter(|| plain(N_ROUNDS))
+                });
+            }
+        }
+    }
+}
+
+criterion_group! {
+    name = benches;
+    config = Criterion::default()
+        .sample_size(10)
+        .nresamples(2000)
+        .warm_up_time(Duration::from_millis(100))
+        .measurement_time(Duration::from_millis(500));
+    targets = beside_linfa, beside_a_full_scan
+}
+criterion_main!(benches);
