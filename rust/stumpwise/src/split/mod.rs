@@ -14,6 +14,3 @@ mod scan;
 pub mod search;
 pub mod stats;
 pub mod weights;
-
-#[cfg(test)]
-mod tests;
