@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils import Tags, get_tags
 
 from ._base import BaseBooster
 from ._docstrings import estimator_class
+from ._learners import native_settings
 from ._options import choice, named
 from ._tasks import BaseClassifier, BaseRegressor
 
@@ -34,6 +37,14 @@ class _AdaBoost(BaseBooster):
                 "A pickle keeps the draws, but a model file does not."
             )
         return [_unpack(draws[attempt]) for attempt in attempts]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, learner = super().__sklearn_tags__(), self.estimator
+        is_tagged = isinstance(learner, BaseEstimator)
+        if is_tagged and native_settings(learner, self._is_classifier) is None:
+            accepts = get_tags(learner).input_tags
+            tags.input_tags.allow_nan, tags.input_tags.sparse = accepts.allow_nan, accepts.sparse
+        return tags
 
 
 def _unpack(draw: bytes) -> NDArray[np.intp]:

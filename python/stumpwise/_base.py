@@ -10,19 +10,22 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from . import _fitting
+from ._explain import Explains
 from ._fitted import Fitted
-from ._input import column_names
+from ._input import column_names, count_columns
 from ._learners import OutsideLearner, resolve_estimator
 from ._metadata import describe_estimator
-from ._options import count, jobs
+from ._options import count, default_parameters, jobs, own_class
 from ._targets import Floats, class_factors, encode_labels
 from ._trees import Trees
 
 if TYPE_CHECKING:
+    from onnx import ModelProto
+
     from ._core import _Output
 
 
-class BaseBooster(BaseEstimator):
+class BaseBooster(Explains, BaseEstimator):
     """An ensemble of weak learners. `len`, indexing and iteration go through `estimators_`."""
 
     _default_depth: ClassVar[int] = 1
@@ -39,7 +42,9 @@ class BaseBooster(BaseEstimator):
         vars(self).update({k: v for k, v in arguments.items() if k not in ("self", "__class__")})
 
     def _parameters(self) -> dict[str, Any]:
-        return self.get_params(deep=False)
+        # A subclass's constructor may leave some out, or add its own.
+        defaults = default_parameters(own_class(type(self)))
+        return {name: getattr(self, name, default) for name, default in defaults.items()}
 
     @property
     def _fitted(self) -> Fitted:
@@ -86,8 +91,7 @@ class BaseBooster(BaseEstimator):
         names: Any = [feature.name for feature in fitted.features]
         n_features: int | None = len(names)
         if fitted.learners is not None:
-            shape = X.shape if hasattr(X, "shape") else np.shape(X[:1])
-            names, n_features = column_names(X), shape[1] if len(shape) > 1 else None
+            names, n_features = column_names(X), count_columns(X)
         history = dict[str, Any](model.history())
         if "feature" in history:
             history["feature"] = history["feature"].astype(np.intp)
@@ -112,7 +116,7 @@ class BaseBooster(BaseEstimator):
         return self
 
     def _evaluate(self, X: Any, output: "_Output") -> Floats:
-        return self._fitted.evaluate(X, output, self.n_jobs)
+        return self._fitted.evaluate(X, output, jobs(self.n_jobs))
 
     @property
     def estimators_(self) -> Sequence[Any]:
@@ -162,10 +166,12 @@ class BaseBooster(BaseEstimator):
         if fitted.learners is None:
             table = fitted.read_whole(X)
         else:
+            _fitting.check_length(X, answers)
             learner = OutsideLearner(
                 None, (X, None), answers.target, fitted.classes, fitted.learners
             )
-        n_rounds = self.n_iter_ if n_rounds is None else count("n_rounds", n_rounds)
+        n_rounds = self.n_iter_ if n_rounds is None else n_rounds
+        n_rounds = count("n_rounds", n_rounds, "None or an integer of at least 0")
         return fitted.model.row_weights(answers.rows(table), n_rounds, learner, jobs(self.n_jobs))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -182,6 +188,18 @@ class BaseBooster(BaseEstimator):
                 "Python objects. Use pickle or joblib, or fit with estimator=None."
             )
         self._fitted.model.save(path, describe_estimator(self))
+
+    def to_onnx(self) -> "ModelProto":
+        """Export the model to ONNX. This needs the `onnx` extra.
+
+        Returns
+        -------
+        onnx.ModelProto
+            A graph that predicts as this model does. `onnx.save` writes it to a file.
+        """
+        from ._onnx import to_onnx
+
+        return to_onnx(self)
 
     def __len__(self) -> int:
         return len(self.estimators_)

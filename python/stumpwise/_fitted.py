@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
@@ -61,7 +61,13 @@ class Fitted:
         self.reader = Reader(self.features, self.model.used_features(), self.owner)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Fitted, tuple(getattr(self, entry.name) for entry in fields(self))
+        return _unpickle, (
+            self.model.to_json(),
+            self.owner,
+            self.classes,
+            self.learners,
+            self.draws,
+        )
 
     def read_whole(self, X: Any) -> Table:
         """Read every column, as training does, and not only those that the model uses."""
@@ -94,3 +100,8 @@ class Fitted:
         for learner in (self.learners or {}).values():
             stages.add_predictions(predictions(learner, X, self.classes))
             yield
+
+
+def _unpickle(file: bytes, *rest: Any) -> Fitted:
+    """A pickle holds the model in its file format, and so is checked as a file is."""
+    return Fitted(_core.Model(file), *rest)

@@ -14,7 +14,7 @@ from . import _core
 from ._fitted import Fitted, features_to_json
 from ._input import Feature, Reader, Table, count_rows, read_training
 from ._learners import OutsideLearner, check_takes_weights, resolve_estimator
-from ._options import flag, jobs, shared_options
+from ._options import flag, is_verbose, jobs, shared_options
 from ._targets import (
     Codes,
     Floats,
@@ -107,14 +107,13 @@ def fit(
     if outside is not None:
         if is_classifier and options["sampling"] != "resample":
             check_takes_weights(outside)
-        _check_length(X, answers, "")
+        check_length(X, answers)
         kept = earlier.learners if earlier and earlier.learners else {}
         learner = OutsideLearner(outside, (X, X_val), answers.target, answers.classes, kept)
     if X_val is not None:
         held_answers = answers.like(y_val, weight_val, "_val")
-        _check_length(X_val, held_answers, "_val")
-        reader = Reader(features, range(len(features)), owner)
-        held = held_answers.rows(None if learner else reader.read(X_val))
+        check_length(X_val, held_answers, "_val")
+        held = held_answers.rows(None if learner else _read_validation(X_val, features, owner))
 
     with progress_bar(params["verbose"], options["n_estimators"], owner) as report:
         model, training_error, draws = _core.fit(
@@ -137,7 +136,15 @@ def fit(
     return fitted
 
 
-def _check_length(X: Any, answers: Answers, suffix: str) -> None:
+def _read_validation(X_val: Any, features: Sequence[Feature], owner: str) -> Table:
+    try:
+        return Reader(features, range(len(features)), owner).read(X_val)
+    except ValueError as error:
+        raise ValueError(f"X_val does not suit the training table. {error}") from error
+
+
+def check_length(X: Any, answers: Answers, suffix: str = "") -> None:
+    """Refuse an X that the core does not get to see, if it has other rows than y."""
     if count_rows(X) != len(answers.target):
         raise ValueError(
             f"X{suffix} has {count_rows(X)} rows but y{suffix} has {len(answers.target)}; they "
@@ -150,7 +157,7 @@ def progress_bar(
     verbose: Any, n_rounds: int, title: str
 ) -> Iterator[Callable[[int, float | None, float | None], None] | None]:
     """Give the core a function that moves a bar, if one is wanted."""
-    if not verbose:
+    if not is_verbose(verbose):
         yield None
         return
     from tqdm.auto import tqdm

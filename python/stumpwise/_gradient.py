@@ -5,7 +5,7 @@ from typing import Any
 from sklearn.utils import Tags
 
 from ._docstrings import estimator_class
-from ._options import named, number
+from ._options import fraction, named, number
 from ._tasks import BaseClassifier, BaseRegressor
 
 
@@ -131,7 +131,7 @@ class GradientBoostingRegressor(BaseRegressor):
 
     def _own_options(self, params: dict[str, Any]) -> dict[str, Any]:
         loss = named("loss", params["loss"], "squared_error", "absolute_error", "huber", "quantile")
-        quantile = number("quantile", params["quantile"])
+        quantile = fraction("quantile", params["quantile"])
         return _gradient_options(
             {loss: quantile} if loss in ("huber", "quantile") else loss, params
         )

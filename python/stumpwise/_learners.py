@@ -11,6 +11,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 from ._input import take_rows
+from ._options import default_parameters
 from ._targets import Codes, Floats, encode_labels, read_values
 
 #: The tree settings that the booster has too, with the booster's defaults.
@@ -35,7 +36,7 @@ def resolve_estimator(params: dict[str, Any], is_classifier: bool) -> tuple[dict
             f"estimator must be None or an object with fit and predict, but is {estimator!r}."
         )
     _refuse_set(params, _TREE_DEFAULTS, "Set it on the estimator, or leave estimator=None.")
-    native = _native_settings(estimator, is_classifier)
+    native = native_settings(estimator, is_classifier)
     if native is None:
         defaults = {"categorical_features": "from_dtype", "monotonic_cst": None}
         _refuse_set(params, defaults, "This estimator gets X as it is, so set it there.")
@@ -45,20 +46,25 @@ def resolve_estimator(params: dict[str, Any], is_classifier: bool) -> tuple[dict
     return params | native, None
 
 
+def _is_default(value: Any, default: Any) -> bool:
+    return value is default or (np.isscalar(value) and value == default)
+
+
 def _refuse_set(params: dict[str, Any], defaults: dict[str, Any], remedy: str) -> None:
     for name, default in defaults.items():
-        if not np.array_equal(params.get(name, default), default):
+        if not _is_default(params.get(name, default), default):
             raise ValueError(f"{name} cannot be combined with this estimator. {remedy}")
 
 
-def _native_settings(estimator: Any, is_classifier: bool) -> dict[str, Any] | None:
+def native_settings(estimator: Any, is_classifier: bool) -> dict[str, Any] | None:
     """Return the booster's parameters that stand for a scikit-learn tree, if any do."""
     kind = DecisionTreeClassifier if is_classifier else DecisionTreeRegressor
     if type(estimator) is not kind:
         return None
-    given, defaults = estimator.get_params(), kind().get_params()
+    defaults = default_parameters(kind)
+    given = {name: getattr(estimator, name) for name in defaults}
     taken = {*_TREE_DEFAULTS, "class_weight", "random_state"}
-    others_are_default = all(np.array_equal(given[n], defaults[n]) for n in given.keys() - taken)
+    others_are_default = all(_is_default(given[n], defaults[n]) for n in given.keys() - taken)
     criterion = given["criterion"]
     is_known = criterion in _CRITERIA and is_classifier == (criterion != "squared_error")
     if not (others_are_default and is_known):

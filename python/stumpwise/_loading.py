@@ -40,6 +40,8 @@ def estimator_for(model: _core.Model) -> BaseBooster:
     header = json.loads(model.header())
     if model.attempts() and not json.loads(model.round(0))["trees"]:
         raise ValueError("not a usable stumpwise model: its rounds have no trees")
+    if not header["n_features"]:
+        raise ValueError("not a usable stumpwise model: it has no features")
     booster = _from_options(header["options"], bool(header["classes"]))
     owner, metadata = type(booster).__name__, header["metadata"]
     try:

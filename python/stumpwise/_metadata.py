@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from ._options import own_class
 from ._targets import plain_labels
 
 if TYPE_CHECKING:
@@ -48,8 +49,11 @@ def restore_labels(labels: list[Any], dtype: str | None) -> NDArray[Any]:
     if kind.kind not in "biufmMOSU":
         raise ValueError(f"its labels have the dtype {kind}")
     # A text dtype's width comes from the labels, so that a file cannot cut them or inflate them.
-    classes = np.array(labels, dtype=kind.kind if kind.kind in "SU" else kind)
-    if plain_labels(classes) != labels and kind.kind not in "u":
+    if kind.kind == "S":
+        classes = np.array([label.encode("latin-1") for label in labels])
+    else:
+        classes = np.array(labels, dtype="U" if kind.kind == "U" else kind)
+    if plain_labels(classes) != labels:
         raise ValueError(f"its labels do not fit their dtype {kind}")
     return classes
 
@@ -65,11 +69,10 @@ def describe_estimator(booster: "BaseBooster") -> str:
             f"A model file cannot hold labels like {classes[0]!r}. Use text, numbers or NumPy "
             "dates as labels, or use pickle."
         )
-    own = next(kind for kind in type(booster).__mro__ if kind.__module__.startswith("stumpwise."))
-    known = own().get_params(deep=False)
-    params = {name: _encode(getattr(booster, name, known[name]), seed) for name in known}
+    params = {name: _encode(value, seed) for name, value in booster._parameters().items()}
+    name = own_class(type(booster)).__name__
     try:
-        entry = {"estimator": own.__name__, "params": params, "classes_dtype": dtype}
+        entry = {"estimator": name, "params": params, "classes_dtype": dtype}
         return json.dumps({"python": entry}, allow_nan=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"A model file cannot hold a parameter ({error}). Use pickle.") from None

@@ -1,7 +1,8 @@
 """Turns an estimator's parameters into the core's options. The core checks their ranges."""
 
-import math
+import inspect
 from collections.abc import Mapping, Sequence
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -12,27 +13,47 @@ from ._input import Feature
 
 T = TypeVar("T")
 _LARGEST_COUNT = 2**31 - 1
+_LARGEST_NUMBER = np.finfo(np.float64).max
+
+
+def own_class(kind: type) -> type:
+    """Return the stumpwise estimator that a class is, or derives from."""
+    return next(base for base in kind.__mro__ if base.__module__.startswith("stumpwise."))
+
+
+@cache
+def default_parameters(kind: type) -> dict[str, Any]:
+    """Return an estimator's parameters, without the cost of `get_params` at each fit."""
+    return {name: entry.default for name, entry in inspect.signature(kind).parameters.items()}
 
 
 def _is_integer(value: Any) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
+    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
 
 
 def _refuse(name: str, expected: str, value: Any) -> ValueError:
     return ValueError(f"{name} must be {expected}, but is {value!r}.")
 
 
-def count(name: str, value: Any) -> int:
+def count(name: str, value: Any, expected: str = "a positive integer") -> int:
     """Return a whole-number parameter."""
     if not _is_integer(value) or value < 0:
-        raise _refuse(name, "a positive integer", value)
+        raise _refuse(name, expected, value)
     return min(int(value), _LARGEST_COUNT)
 
 
-def number(name: str, value: Any) -> float:
+def number(name: str, value: Any, expected: str = "a finite number") -> float:
     """Return a real parameter."""
-    if not isinstance(value, Real) or isinstance(value, bool) or not math.isfinite(value):
-        raise _refuse(name, "a finite number", value)
+    is_real = isinstance(value, float | Real) and not isinstance(value, bool)
+    if not (is_real and abs(value) < _LARGEST_NUMBER):
+        raise _refuse(name, expected, value)
+    return float(value)
+
+
+def fraction(name: str, value: Any) -> float:
+    """Return a share that the core would check only where the other settings make use of it."""
+    if not 0 < number(name, value) < 1:
+        raise _refuse(name, "between 0 and 1", value)
     return float(value)
 
 
@@ -57,15 +78,29 @@ def flag(name: str, value: Any) -> bool:
 
 def jobs(value: Any) -> int | None:
     """Return `n_jobs`."""
-    if value is not None and not _is_integer(value):
-        raise _refuse("n_jobs", "None or an integer", value)
-    return None if value is None else int(value)
+    if value is None:
+        return None
+    if not _is_integer(value) or not -_LARGEST_COUNT <= value <= _LARGEST_COUNT:
+        raise _refuse("n_jobs", "None or a number of threads", value)
+    return int(value)
+
+
+def is_verbose(value: Any) -> bool:
+    """Return whether `verbose` asks for a progress bar."""
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    return count("verbose", value, "True, False or an integer of at least 0") > 0
 
 
 def _amount(name: str, value: Any, *words: str) -> Any:
-    if isinstance(value, str) and words:
-        return named(name, value, *words)
-    return {"count": count(name, value)} if _is_integer(value) else {"share": number(name, value)}
+    if isinstance(value, str) and value in words:
+        return value
+    expected = " or ".join(["a count of at least 1", "a fraction in (0, 1]", *map(repr, words)])
+    if _is_integer(value) and value >= 1:
+        return {"count": count(name, value)}
+    if not 0 < number(name, value, expected) <= 1:
+        raise _refuse(name, expected, value)
+    return {"share": float(value)}
 
 
 def _seed(random_state: Any) -> int:
@@ -90,15 +125,19 @@ def _directions(constraints: Any, features: Sequence[Feature]) -> list[int]:
                 "frame's names, or give a list with an entry for each feature."
             )
         constraints = [constraints.get(name, 0) for name in names]
-    if np.ndim(constraints) != 1 or any(entry not in (-1, 0, 1) for entry in constraints):
+    entries = np.array(constraints, dtype=object)
+    if entries.ndim != 1 or not all(isinstance(e, Real) and e in (-1, 0, 1) for e in entries):
         raise _refuse("monotonic_cst", "a list or dict of -1, 0 and 1", constraints)
     return [int(entry) for entry in constraints]
 
 
 def _early_stopping(params: Mapping[str, Any], has_validation: bool) -> dict[str, Any] | None:
     rule: dict[str, Any] = {
-        name: number(name, params[name]) for name in ("validation_fraction", "tol")
+        "validation_fraction": fraction("validation_fraction", params["validation_fraction"]),
+        "tol": number("tol", params["tol"]),
     }
+    if rule["tol"] < 0:
+        raise _refuse("tol", "at least 0", params["tol"])
     patience = params["n_iter_no_change"]
     if patience is not None:
         rule["n_iter_no_change"] = count("n_iter_no_change", patience)
@@ -113,12 +152,14 @@ def shared_options(
     depth, leaves, max_features = (
         params[n] for n in ("max_depth", "max_leaf_nodes", "max_features")
     )
-    if isinstance(depth, str):
-        depth = choice("max_depth", depth, {"auto": default_depth if leaves is None else None})
+    if isinstance(depth, str) and depth == "auto":
+        depth = default_depth if leaves is None else None
+    if depth is not None:
+        depth = count("max_depth", depth, "a positive integer, None or 'auto'")
     return {
         "n_estimators": count("n_estimators", params["n_estimators"]),
         "learning_rate": number("learning_rate", params.get("learning_rate", 1.0)),
-        "max_depth": None if depth is None else count("max_depth", depth),
+        "max_depth": depth,
         "max_leaf_nodes": None if leaves is None else count("max_leaf_nodes", leaves),
         "min_samples_leaf": _amount("min_samples_leaf", params["min_samples_leaf"]),
         "min_weight_fraction_leaf": number(

@@ -5,7 +5,7 @@ from typing import Any
 from sklearn.utils import Tags
 
 from ._docstrings import estimator_class
-from ._options import choice, named, number
+from ._options import named, number
 from ._tasks import BaseClassifier
 
 
@@ -48,8 +48,8 @@ class RobustBoostClassifier(BaseClassifier):
 
     def _own_options(self, params: dict[str, Any]) -> dict[str, Any]:
         goal = params["error_goal"]
-        is_word = isinstance(goal, str)
-        goal = choice("error_goal", goal, {"auto": None}) if is_word else number("error_goal", goal)
+        is_auto = isinstance(goal, str) and goal == "auto"
+        goal = None if is_auto else number("error_goal", goal, "a fraction or 'auto'")
         return {
             "method": {"robust_boost": {"error_goal": goal}},
             "criterion": named("criterion", params["criterion"], "gini", "entropy", "error"),

@@ -8,8 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
+from ._input import group_rows, take_rows
+from ._input.columns import factorize
+
 Floats = NDArray[np.float64]
 Codes = NDArray[np.uint32]
+
+_SAMPLE_ROWS = 256
 
 
 def _as_vector(y: Any, name: str) -> NDArray[Any]:
@@ -17,11 +22,14 @@ def _as_vector(y: Any, name: str) -> NDArray[Any]:
         raise ValueError(f"fitting requires {name} to be passed, but the target {name} is None.")
     if np.ma.is_masked(y):
         raise _missing(name)
-    values = np.asarray(y)
-    if values.dtype.kind == "U" and isinstance(y, list | tuple):
-        # NumPy would turn a NaN or a number among the strings into text.
-        cells = np.array(y, dtype=object)
-        values = values if all(isinstance(cell, str) for cell in cells.flat) else cells
+    try:
+        values = np.asarray(y)
+    except ValueError as error:
+        raise ValueError(f"{name} must have one value for each row: {error}") from None
+    # NumPy turns a NaN among strings into text.
+    is_made_text = values.dtype.kind == "U" and isinstance(y, list | tuple)
+    if is_made_text and any(map(_is_missing, set(np.array(y, dtype=object).flat))):
+        raise _missing(name)
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported in {name}.")
     return values if values.ndim == 1 else column_or_1d(values, warn=True)
@@ -33,6 +41,15 @@ def _missing(name: str) -> ValueError:
 
 def find_classes(y: Any, name: str = "y") -> tuple[NDArray[Any], Codes]:
     """Return the sorted labels, and each row's index among them."""
+    groups = group_rows(y)
+    if groups is None:
+        return _index_labels(y, name)
+    examples, places = groups
+    classes, codes = _index_labels(take_rows(y, examples), name)
+    return classes, codes.take(places)
+
+
+def _index_labels(y: Any, name: str) -> tuple[NDArray[Any], Codes]:
     values = _as_vector(y, name)
     kind = values.dtype.kind
     if kind in "OT":
@@ -40,27 +57,26 @@ def find_classes(y: Any, name: str = "y") -> tuple[NDArray[Any], Codes]:
     elif kind in "fmM" and not np.isfinite(values).all():
         raise _missing(name)
     elif kind in "biuf" and len(values) and -1024 <= values.min() <= values.max() <= 1024:
-        classes, codes = _index_small_numbers(values)
+        classes, codes = _index_small_numbers(values, name)
     else:
-        classes, inverse = np.unique(values, return_inverse=True)
-        codes = inverse.astype(np.uint32)
+        classes, codes = _index_by_search(values)
     if kind in "fO" and any(isinstance(label, Real) and label % 1 for label in classes):
         raise _continuous(name)
     return classes, codes
 
 
-def _continuous(name: str = "y") -> ValueError:
+def _continuous(name: str) -> ValueError:
     return ValueError(
         f"Unknown label type: continuous. A classifier needs classes, but {name} has fractions. "
         "Use a regressor, or turn the values into labels."
     )
 
 
-def _index_small_numbers(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+def _index_small_numbers(values: NDArray[Any], name: str) -> tuple[NDArray[Any], Codes]:
     """Count in place of sorting, which would take longer than many a fit."""
     whole = values.astype(np.intp)
     if values.dtype.kind == "f" and (whole != values).any():
-        raise _continuous()
+        raise _continuous(name)
     lowest = whole.min()
     whole -= lowest
     is_present = np.bincount(whole) > 0
@@ -70,6 +86,17 @@ def _index_small_numbers(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
     return classes, (np.cumsum(is_present) - 1).astype(np.uint32)[whole]
 
 
+def _index_by_search(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+    """A sample usually holds every class, so that only the rows it misses need sorting."""
+    classes = np.unique(values[:: 1 + len(values) // _SAMPLE_ROWS])
+    codes = classes[:-1].searchsorted(values)
+    missed = values[classes.take(codes) != values]
+    if len(missed):
+        classes = np.union1d(classes, missed)
+        codes = classes.searchsorted(values)
+    return classes, codes.astype(np.uint32)
+
+
 def _is_missing(label: Any) -> bool:
     is_itself = label == label  # pd.NA gives neither True nor False.
     is_known = isinstance(is_itself, bool | np.bool_) and is_itself
@@ -77,8 +104,10 @@ def _is_missing(label: Any) -> bool:
 
 
 def _index_objects(values: NDArray[Any], name: str) -> tuple[NDArray[Any], Codes]:
-    cells = values.tolist()
-    distinct = set(cells)
+    try:
+        distinct, places = factorize(values.tolist())
+    except TypeError as error:
+        raise ValueError(f"{name} must have one label for each row: {error}") from None
     if any(map(_is_missing, distinct)):
         raise _missing(name)
     try:
@@ -87,7 +116,7 @@ def _index_objects(values: NDArray[Any], name: str) -> tuple[NDArray[Any], Codes
         kinds = sorted({type(label).__name__ for label in distinct})
         raise ValueError(f"{name} mixes labels of types {kinds}. Convert them to one.") from None
     index = {label: code for code, label in enumerate(labels)}
-    codes = np.fromiter(map(index.__getitem__, cells), np.uint32, len(cells))
+    codes = np.fromiter(map(index.__getitem__, distinct), np.uint32, len(distinct)).take(places)
     return np.fromiter(labels, object, len(labels)), codes
 
 
@@ -114,6 +143,8 @@ def read_values(y: Any, name: str = "y") -> Floats:
 
 def _as_floats(values: Any, name: str) -> Floats:
     try:
+        if np.ma.is_masked(values) or np.asarray(values).dtype.kind in "cmM":
+            raise ValueError("it holds masked, complex or date values")
         return np.require(values, np.float64, ["C", "A", "E"])
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold numbers, with none missing: {error}") from None
@@ -160,7 +191,9 @@ def class_factors(
 
 def plain_labels(classes: NDArray[Any]) -> list[Any]:
     """Return the labels as a model file holds them: as numbers or truth values, or else as text."""
-    if classes.dtype.kind in "mMS":
+    if classes.dtype.kind == "S":
+        return np.char.decode(classes, "latin-1").tolist()
+    if classes.dtype.kind in "mM":
         return classes.astype(np.int64 if classes.dtype.kind == "m" else str).tolist()
     labels = [label.item() if isinstance(label, np.generic) else label for label in classes]
     fits = all(

@@ -10,6 +10,7 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from ._base import BaseBooster
 from ._docstrings import prediction_method
+from ._explain import HasMargins
 from ._targets import Floats
 
 _SCORES = "ndarray of shape (n_rows,) for two classes, else (n_rows, n_classes)"
@@ -21,7 +22,7 @@ def _squeeze(scores: Floats) -> Floats:
     return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
-class BaseClassifier(ClassifierMixin, BaseBooster):
+class BaseClassifier(HasMargins, ClassifierMixin, BaseBooster):
     """A boosted classifier."""
 
     _is_classifier = True

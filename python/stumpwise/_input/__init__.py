@@ -1,7 +1,8 @@
 """Turns whatever X the user has into the buffers that the core reads."""
 
+from .groups import group_rows
 from .reader import Reader
-from .sources import column_names, count_rows, take_rows
+from .sources import column_names, count_columns, count_rows, take_rows
 from .table import Feature, Table
 from .training import read_training
 
@@ -10,7 +11,9 @@ __all__ = [
     "Reader",
     "Table",
     "column_names",
+    "count_columns",
     "count_rows",
+    "group_rows",
     "read_training",
     "take_rows",
 ]

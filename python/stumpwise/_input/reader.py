@@ -23,7 +23,8 @@ class Reader:
         self._used = sorted(set(map(int, used)))
         self._owner = owner
         self._n_columns = len(features)
-        self._names = [feature.name for feature in features if feature.name is not None] or None
+        names = [feature.name for feature in features if feature.name is not None]
+        self._names = names if names and len(names) == len(features) else None
         self._not_numbers = [index for index in self._used if features[index].kind != "number"]
         self._matchers = {
             index: LevelMatcher(features[index].levels)

@@ -151,6 +151,14 @@ def count_rows(X: Any) -> int:
     return int(shape[0])
 
 
+def count_columns(X: Any) -> int | None:
+    """Return the length of X's second axis, or None if it has none, as a list of texts has not."""
+    if isinstance(X, list | tuple):
+        X = np.array(X[:1], dtype=object)
+    shape = X.shape if hasattr(X, "shape") else np.asarray(X).shape
+    return int(shape[1]) if len(shape) > 1 else None
+
+
 def take_rows(X: Any, rows: Array | Sequence[int]) -> Any:
     """Return the rows at the given positions, or under a mask, in the same kind of container."""
     rows = np.asarray(rows)
