@@ -56,7 +56,7 @@ class Explains(_UsesFit):
             The sum over axis 1 is `decision_function`, or a regressor's `predict`.
         """
         fitted = _with_own_trees(self._fitted, "contributions")
-        values = fitted.model.contributions(fitted.reader.read(X), jobs(self.n_jobs))
+        values = _core.contributions(fitted.model, fitted.reader.read(X), jobs(self.n_jobs))
         return values[:, :, 0] if values.shape[2] == 1 else values
 
     def shape_functions(self) -> dict[str, NDArray[Any]]:
@@ -76,7 +76,7 @@ class Explains(_UsesFit):
             a row for each `class`; otherwise that column holds None.
         """
         fitted = _with_own_trees(self._fitted, "shape_functions")
-        bias, shapes = fitted.model.shape_functions()
+        bias, shapes = _core.shape_functions(fitted.model)
         steps = [(-1, "bias", "bias", np.nan, np.nan, None, "bias")]
         for index, thresholds, _ in shapes:
             steps += _steps(index, fitted.features[index], thresholds)
@@ -88,7 +88,9 @@ class Explains(_UsesFit):
         }
         classes = [None] if fitted.classes is None or len(bias) == 1 else fitted.classes
         table["class"] = np.tile(np.fromiter(classes, object, len(bias)), len(steps))
-        table["score"] = np.concatenate([bias, *(scores.ravel() for _, _, scores in shapes)])
+        # The core puts the missing step first, and a reader expects it last.
+        in_order = (np.roll(scores, -1, axis=0) for _, _, scores in shapes)
+        table["score"] = np.concatenate([bias, *(scores.ravel() for scores in in_order)])
         return table
 
     def describe(self, *, max_lines: int | None = 200) -> Description:
@@ -140,7 +142,7 @@ class HasMargins(_UsesFit):
             scores = _core.Stages(fitted.model, count_rows(X)).evaluate("scores")
         else:
             scores = next(islice(fitted.staged(X, "scores"), n_rounds - 1, None))
-        return fitted.model.margins(scores, codes, n_rounds)
+        return _core.margins(fitted.model, scores, codes, n_rounds)
 
 
 def question_text(fitted: Fitted, round: int, tree: int, node: int) -> str:
@@ -161,7 +163,7 @@ def _with_own_trees(fitted: Fitted, method: str) -> Fitted:
 
 
 def _steps(index: int, feature: Feature, thresholds: list[float]) -> list[Any]:
-    """Return the rows of one shape function, in the order of the core's scores."""
+    """Return the rows of one shape function, without their scores."""
     name = feature_name(index, feature)
     if feature.kind == "category":
         present = [("level", np.nan, np.nan, level, level_text(level)) for level in feature.levels]

@@ -3,6 +3,7 @@
 mod arrays;
 mod callbacks;
 mod errors;
+mod explain;
 mod fit;
 mod model;
 mod threads;
@@ -14,5 +15,8 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<model::Model>()?;
     module.add_class::<model::Stages>()?;
+    module.add_function(wrap_pyfunction!(explain::margins, module)?)?;
+    module.add_function(wrap_pyfunction!(explain::contributions, module)?)?;
+    module.add_function(wrap_pyfunction!(explain::shape_functions, module)?)?;
     module.add_function(wrap_pyfunction!(fit::fit, module)?)
 }

@@ -32,6 +32,8 @@ mod data;
 
 mod model;
 
+mod explain;
+
 mod split;
 
 mod tree;
@@ -55,6 +57,7 @@ pub use data::feature::{Feature, Kind, Label};
 pub use data::question::{Question, Test};
 pub use data::sparse::Index;
 pub use data::table::{Column, Table, Value};
+pub use explain::shapes::{Shape, ShapeFunctions};
 pub use model::ensemble::{Combine, Ensemble, Round, StopReason};
 pub use model::link::Output;
 pub use model::predict::{Model, RowPredictor};

@@ -1,0 +1,126 @@
+//! Each feature's part in each row's scores. Stumps are looked up, and deeper trees worked out.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ndarray::Array3;
+
+use super::cover::{Term, bias, centre, terms};
+use super::quadrature::gauss_legendre;
+use super::shapes::{Shape, is_deep, merge_stumps};
+use super::shapley::{Plan, Scratch, TILE, Tile};
+use crate::base::error::{Result, try_zeros};
+use crate::base::parallel;
+use crate::data::table::Table;
+use crate::model::predict::Model;
+
+impl Model {
+    /// Exact SHAP values, by row, column and score. The bias is an extra, last column, so the sum
+    /// over the columns is the row's [`Output::Scores`](crate::Output::Scores).
+    ///
+    /// They are path-dependent TreeSHAP values, with the starting weights as covers. A weighted
+    /// median and an outside weak learner have none.
+    ///
+    /// ```
+    /// # use stumpwise::{Options, Output, Table, Target, ndarray::Axis};
+    /// let table = Table::from_rows(&[1.0, 7.0, 2.0, 3.0, 3.0, 6.0, 4.0, 1.0, 5.0, 2.0], 2)?;
+    /// let model = stumpwise::fit(&Options::default(), &table, Target::Classes(&[0, 1, 1, 0, 1]))?;
+    /// let contributions = model.contributions(&table)?;
+    /// assert_eq!(contributions.dim(), (5, 3, 1));
+    /// let gaps = contributions.sum_axis(Axis(1)) - model.evaluate(&table, Output::Scores)?;
+    /// assert!(gaps.iter().all(|gap| gap.abs() < 1e-9));
+    /// # Ok::<(), stumpwise::Error>(())
+    /// ```
+    pub fn contributions(&self, table: &Table) -> Result<Array3<f64>> {
+        self.check_input(table.n_columns())?;
+        let explainer = Explainer::new(self, &terms(self)?)?;
+        let (n_rows, width) = (table.n_rows(), explainer.row_width);
+        let mut out = try_zeros(n_rows, width)?;
+        let n_nodes: usize = explainer.plans.iter().map(Plan::n_nodes).sum();
+        let work = n_rows.saturating_mul(width + n_nodes);
+        let rows_per_task = (n_rows / (8 * parallel::threads())).next_multiple_of(TILE).max(TILE);
+        let tasks = out.chunks_mut(rows_per_task * width).zip((0..).step_by(rows_per_task));
+        let results = parallel::map(tasks, work, |(out, first)| explainer.fill(table, first, out));
+        results.into_iter().collect::<Result<()>>()?;
+        let shape = (n_rows, table.n_columns() + 1, self.n_scores());
+        Ok(Array3::from_shape_vec(shape, out).expect("the rows are whole"))
+    }
+}
+
+struct Explainer<'a> {
+    bias: Vec<f64>,
+    shapes: Vec<Shape>,
+    plans: Vec<Plan<'a>>,
+    /// The columns that the plans read, ascending.
+    inputs: Vec<usize>,
+    /// The Gauss rule for each number of points that a plan needs.
+    rules: BTreeMap<usize, Vec<(f64, f64)>>,
+    row_width: usize,
+}
+
+impl<'a> Explainer<'a> {
+    fn new(model: &Model, terms: &[Term<'a>]) -> Result<Self> {
+        let deep = || terms.iter().copied().filter(is_deep);
+        let splits = deep().flat_map(|(_, tree)| tree.splits());
+        let inputs =
+            Vec::from_iter(BTreeSet::from_iter(splits.map(|split| split.question.feature)));
+        let plans: Vec<Plan> = deep().map(|term| Plan::new(model, term, &inputs)).collect();
+        let sizes = BTreeSet::from_iter(plans.iter().map(|plan| plan.n_points));
+        Ok(Self {
+            bias: bias(model, terms),
+            shapes: merge_stumps(model, terms)?,
+            plans,
+            inputs,
+            rules: sizes.into_iter().map(|size| (size, gauss_legendre(size))).collect(),
+            row_width: (model.features.len() + 1) * model.n_scores(),
+        })
+    }
+
+    /// Fills `out`, which is zeroed, with the rows from `first` on.
+    fn fill(&self, table: &Table, first: usize, out: &mut [f64]) -> Result<()> {
+        let (n_scores, width) = (self.bias.len(), self.row_width);
+        let mut scratch = Scratch::new(self.plans.iter().map(Plan::n_nodes).max().unwrap_or(0));
+        let mut values = vec![[0.0; TILE]; self.inputs.len()];
+        let mut totals = try_zeros(self.inputs.len() * n_scores, TILE)?;
+        let totals = totals.as_chunks_mut().0;
+        for (out, start) in out.chunks_mut(TILE * width).zip((first..).step_by(TILE)) {
+            let n_rows = out.len() / width;
+            for (&column, values) in self.inputs.iter().zip(&mut values) {
+                table.read(column, start, &mut values[..n_rows]);
+            }
+            totals.fill([0.0; TILE]);
+            for plan in &self.plans {
+                plan.add(&self.rules[&plan.n_points], &values, &mut scratch, totals);
+            }
+            self.write_totals(totals, out);
+            self.add_steps(table, start, out);
+        }
+        Ok(())
+    }
+
+    /// Writes the deeper trees' part of a tile's rows, and the bias.
+    fn write_totals(&self, totals: &[Tile], out: &mut [f64]) {
+        let n_scores = self.bias.len();
+        for (row, out) in out.chunks_exact_mut(self.row_width).enumerate() {
+            for (column, totals) in self.inputs.iter().zip(totals.chunks_exact(n_scores)) {
+                let scores = &mut out[column * n_scores..][..n_scores];
+                scores.iter_mut().zip(totals).for_each(|(score, total)| *score = total[row]);
+                centre(scores);
+            }
+            out[self.row_width - n_scores..].copy_from_slice(&self.bias);
+        }
+    }
+
+    /// Adds the stumps' part of a tile's rows.
+    fn add_steps(&self, table: &Table, start: usize, out: &mut [f64]) {
+        let (n_scores, mut values) = (self.bias.len(), [0.0; TILE]);
+        for shape in &self.shapes {
+            table.read(shape.feature, start, &mut values[..out.len() / self.row_width]);
+            let scores = shape.scores.as_slice().expect("a shape is stored by rows");
+            for (out, step) in out.chunks_exact_mut(self.row_width).zip(shape.steps(&values)) {
+                let amounts = &scores[step * n_scores..][..n_scores];
+                let out = &mut out[shape.feature * n_scores..];
+                out.iter_mut().zip(amounts).for_each(|(out, amount)| *out += amount);
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! A model as a sum of trees, and what they give on average over the training rows.
+
+use crate::base::error::{Result, ensure};
+use crate::model::ensemble::Combine;
+use crate::model::predict::Model;
+use crate::model::tree::{Role, Split, Tree};
+
+/// A tree, and what its votes are multiplied by in the final scores.
+pub type Term<'a> = (f64, &'a Tree);
+
+/// The trees whose sum, with the intercept, is the model's scores before they are centred.
+pub fn terms(model: &Model) -> Result<Vec<Term<'_>>> {
+    model.check_input(model.features.len())?;
+    ensure!(
+        model.combine == Combine::Sum,
+        Unsupported,
+        "AdaBoost.R2 predicts a weighted median, which is not a sum of parts for each feature; use gradient boosting for a regressor that is"
+    );
+    let factor = model.score_factor(model.rounds.len());
+    Ok(model.weighted_trees().map(|(weight, tree)| (weight * factor, tree)).collect())
+}
+
+/// The share of a split's cover that goes each way: half, where no training weight came.
+pub fn fractions(tree: &Tree, split: &Split) -> [f64; 2] {
+    let covers = split.children.map(|child| tree.nodes[child].cover);
+    let total = covers[0] + covers[1];
+    covers.map(|cover| if total > 0.0 { cover / total } else { 0.5 })
+}
+
+/// The scores of a row of which nothing is known.
+pub fn bias(model: &Model, terms: &[Term]) -> Vec<f64> {
+    let mut bias = model.intercept.clone();
+    for &(weight, tree) in terms {
+        let mut reaching = vec![weight; tree.nodes.len()];
+        for (index, node) in tree.nodes.iter().enumerate() {
+            let here = reaching[index];
+            match &node.role {
+                Role::Leaf(leaf) => leaf.vote.for_each(tree.output, bias.len(), |score, amount| {
+                    bias[score] += here * amount
+                }),
+                Role::Split(split) => {
+                    for (child, fraction) in split.children.into_iter().zip(fractions(tree, split))
+                    {
+                        reaching[child] = here * fraction;
+                    }
+                }
+            }
+        }
+    }
+    centre(&mut bias);
+    bias
+}
+
+/// Centres the scores of many classes on zero, as the model's own are.
+pub fn centre(scores: &mut [f64]) {
+    if scores.len() > 1 {
+        let mean = scores.iter().sum::<f64>() / scores.len() as f64;
+        scores.iter_mut().for_each(|score| *score -= mean);
+    }
+}
