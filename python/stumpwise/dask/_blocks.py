@@ -1,0 +1,91 @@
+"""Cuts and joins the blocks of Dask's collections: arrays, sparse matrices and pandas objects."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+from scipy import sparse
+
+
+def check_table(X: Any) -> None:
+    """Refuse an X that is not a Dask table with known columns."""
+    if not isinstance(X, da.Array | dd.DataFrame):
+        raise TypeError(
+            f"X must be a Dask array or data frame, but is a {type(X).__name__}. For a table in "
+            "memory, call the estimator's own method."
+        )
+    if X.ndim != 2:
+        raise ValueError(f"X must have rows and columns, but has {X.ndim} dimension(s).")
+    if np.isnan(count_columns(X)):
+        raise ValueError("X has an unknown number of columns. Call X.compute_chunk_sizes() first.")
+    if not count_columns(X):
+        raise ValueError("X has no columns. Give it at least one.")
+
+
+def count_columns(X: Any) -> int:
+    """Return the width of a Dask table, without computing it."""
+    return X.shape[1] if isinstance(X, da.Array) else len(X.columns)
+
+
+def cut(block: Any, start: int, stop: int) -> Any:
+    """Return some columns as a copy, since a view would keep the whole block alive."""
+    if not (isinstance(block, np.ndarray | pd.DataFrame) or sparse.issparse(block)):
+        raise TypeError(
+            f"X has blocks of type {type(block).__module__}.{type(block).__name__}. Convert them "
+            "to NumPy arrays, SciPy sparse matrices or pandas frames, with map_blocks or "
+            "map_partitions."
+        )
+    if stop - start == block.shape[1]:
+        return block
+    if isinstance(block, pd.DataFrame):
+        return block.iloc[:, start:stop].copy()
+    if sparse.issparse(block):
+        return block.tocsr()[:, start:stop]
+    return block[:, start:stop].copy(order="K")
+
+
+def join_columns(*blocks: Any) -> Any:
+    """Put blocks side by side. Only arrays come in several."""
+    return _join_arrays(blocks, axis=1)
+
+
+def join_rows(*blocks: Any) -> Any:
+    """Put blocks one below the other."""
+    if len(blocks) == 1:
+        return blocks[0]
+    # Empty blocks often have other dtypes, which must not spread.
+    blocks = tuple(block for block in blocks if block.shape[0]) or blocks[:1]
+    first = blocks[0]
+    if isinstance(first, pd.Series):
+        return _join_series(blocks)
+    if not isinstance(first, pd.DataFrame):
+        return _join_arrays(blocks, axis=0)
+    columns = zip(*([column for _, column in block.items()] for block in blocks), strict=True)
+    frame = pd.DataFrame(dict(enumerate(map(_join_series, columns))), copy=False)
+    frame.columns = first.columns
+    return frame
+
+
+def _join_arrays(blocks: Sequence[Any], axis: int) -> Any:
+    if len(blocks) == 1:
+        return blocks[0]
+    if any(map(sparse.issparse, blocks)):
+        stack = sparse.hstack if axis else sparse.vstack
+        return stack(list(map(sparse.csr_array, blocks)), format="csr")
+    if any(map(np.ma.isMaskedArray, blocks)):
+        return np.ma.concatenate(blocks, axis)
+    return np.concatenate(blocks, axis)
+
+
+def _join_series(parts: Sequence[Any]) -> Any:
+    if not any(isinstance(part.dtype, pd.CategoricalDtype) for part in parts):
+        return pd.concat(parts, ignore_index=True)
+    # `concat` would turn categories that differ into plain values, and numbers into a quantity.
+    arrays = [pd.Categorical(part) for part in parts]
+    if len({array.categories.dtype for array in arrays}) > 1:
+        arrays = [pd.Categorical.from_codes(a.codes, a.categories.astype(object)) for a in arrays]
+    return pd.Series(union_categoricals(arrays, ignore_order=True))

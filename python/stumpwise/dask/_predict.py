@@ -1,0 +1,83 @@
+"""Lazy prediction, block by block. It works on any of Dask's schedulers."""
+
+import copy
+from dataclasses import replace
+from typing import Any
+from uuid import uuid4
+
+import dask.array as da
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base import BaseBooster
+from ._blocks import check_table
+
+
+def predict(model: BaseBooster, X: Any) -> da.Array:
+    """Return `model.predict(X)` as a lazy array, with a block for each block of rows.
+
+    Parameters
+    ----------
+    model : fitted stumpwise estimator
+        From a fit on Dask or on one machine, or from a file.
+    X : Dask array or data frame of shape (n_rows, n_features)
+    """
+    return _by_block(model, "predict", X)
+
+
+def predict_proba(model: BaseBooster, X: Any) -> da.Array:
+    """Return `model.predict_proba(X)` as a lazy array. The arguments are those of `predict`."""
+    return _by_block(model, "predict_proba", X)
+
+
+def decision_function(model: BaseBooster, X: Any) -> da.Array:
+    """Return `model.decision_function(X)` as a lazy array. The arguments are those of `predict`."""
+    return _by_block(model, "decision_function", X)
+
+
+class _Predictor:
+    """A method of the model as it is now, whatever is done to it before the blocks are computed."""
+
+    def __init__(self, model: BaseBooster, method: str) -> None:
+        if not isinstance(model, BaseBooster):
+            raise TypeError(f"model must be one of stumpwise's estimators, but is {model!r}.")
+        if not hasattr(model, method):
+            raise TypeError(f"{type(model).__name__} has no {method}. Use predict.")
+        self._model, self._method, self._token = copy.copy(model), method, uuid4().hex
+        # The draws take a bit a row and round, and would travel with every task.
+        self._model._fitted_ = replace(model._fitted, draws={})
+        # Dask already runs a block on each of its threads.
+        self._model.n_jobs = 1 if model.n_jobs is None else model.n_jobs
+        self.empty = _no_predictions(model._fitted.classes, method)
+
+    def __call__(self, block: Any) -> NDArray[Any]:
+        return getattr(self._model, self._method)(block) if block.shape[0] else self.empty
+
+    def __dask_tokenize__(self) -> str:
+        return self._token
+
+
+def _no_predictions(classes: NDArray[Any] | None, method: str) -> NDArray[Any]:
+    """Return a method's result for no rows, which has the dtype and the width of any other."""
+    if classes is None:
+        return np.empty(0)
+    if method == "predict":
+        return classes[:0]
+    is_wide = method == "predict_proba" or len(classes) > 2
+    return np.empty((0, len(classes)) if is_wide else 0)
+
+
+def _by_block(model: BaseBooster, method: str, X: Any) -> da.Array:
+    predictor = _Predictor(model, method)
+    check_table(X)
+    empty = predictor.empty
+    if not isinstance(X, da.Array):
+        return X.map_partitions(predictor, meta=empty, enforce_metadata=False)
+    rows = X.rechunk({1: -1})
+    return rows.map_blocks(
+        predictor,
+        chunks=(rows.chunks[0], *empty.shape[1:]),
+        drop_axis=1 if empty.ndim == 1 else None,
+        meta=empty,
+        dtype=empty.dtype,
+    )

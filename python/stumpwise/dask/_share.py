@@ -1,0 +1,92 @@
+"""One worker's share of a fit. All of this runs in tasks."""
+
+import copy
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from distributed import get_worker
+
+from .. import _core
+from .._fitted import Fitted, features_to_json
+from .._fitting import Answers
+from .._input import Feature, Table, read_training
+from ._link import Link
+
+
+# Not a dataclass, which Dask would take apart in search of tasks.
+class Plan:
+    """What the client settles, so that all workers go through the same steps."""
+
+    def __init__(
+        self,
+        fit_id: str,
+        shares: dict[str, range],
+        *,
+        owner: str,
+        options: str,
+        categorical: set[int] | None,
+        n_jobs: int | None,
+    ) -> None:
+        self.fit_id = fit_id
+        #: Each worker's columns by its address, in order of rank.
+        self.shares = shares
+        self.owner = owner
+        self.options = options
+        #: The columns listed as categories, or None if not even dtypes make one.
+        self.categorical = categorical
+        self.n_jobs = n_jobs
+
+
+@dataclass
+class Outcome:
+    """All workers send the model's digest, and only the first sends the model."""
+
+    digest: bytes
+    fitted: Fitted | None
+    training_error: float | None
+
+
+def fit_share(plan: Plan, rank: int, shard: Any, answers: Answers) -> Outcome | Exception:
+    """Run the whole fit on one worker's columns."""
+    try:
+        return _fit_share(plan, rank, shard, answers)
+    except Exception as error:
+        # Raised into Dask, its traceback would hold the columns until a full garbage collection.
+        bare = copy.copy(error)
+        bare.add_note(f"Raised on the worker at {get_worker().address}.")
+        return bare
+
+
+def _fit_share(plan: Plan, rank: int, shard: Any, answers: Answers) -> Outcome:
+    addresses = list(plan.shares)
+    link = Link(plan.fit_id, addresses, rank)
+    table, features = _read(shard, plan.shares[addresses[rank]], plan.categorical)
+    # Dask does not align the arrays that it receives.
+    _, target, weights = answers.rows(None)
+    target = np.require(target, requirements="A")
+    weights = None if weights is None else np.require(weights, requirements="A")
+    model, training_error, draws = _core.fit(
+        plan.options,
+        (table, target, weights),
+        answers.labels_json(),
+        features=features_to_json(features),
+        exchange=link,
+        n_jobs=get_worker().state.nthreads if plan.n_jobs is None else plan.n_jobs,
+        report=link.report,
+    )
+    fitted = None if rank else Fitted(model, plan.owner, answers.classes, None, dict(draws))
+    return Outcome(hashlib.sha256(model.to_json()).digest(), fitted, training_error)
+
+
+def _read(shard: Any, own: range, categorical: set[int] | None) -> tuple[Table, list[Feature]]:
+    listed = None if categorical is None else [c - own.start for c in categorical if c in own]
+    try:
+        return read_training(shard, listed)
+    except (TypeError, ValueError) as error:
+        # A column without a name is known by its place in X, and not in the shard.
+        place = r"(?<=^Cannot read column )\d+"
+        error.args = (re.sub(place, lambda found: str(own[int(found[0])]), str(error)),)
+        raise

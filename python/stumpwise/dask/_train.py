@@ -1,0 +1,199 @@
+"""The client's side of a fit: it plans, starts the workers, and watches them."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import dask.dataframe as dd
+import pandas as pd
+from distributed import Client, Future, get_client
+
+from .._base import BaseBooster
+from .._fitted import Fitted
+from .._fitting import Answers, core_options, progress_bar, warn_about
+from .._input import Feature, column_names
+from .._input.training import _listed_columns
+from .._learners import resolve_estimator
+from .._options import flag, jobs
+from ._blocks import count_columns, join_rows
+from ._link import close_mailbox, lost_worker, open_mailbox, read_progress
+from ._shards import Mover, check_inputs, share_columns
+from ._share import Outcome, Plan, fit_share
+
+Booster = TypeVar("Booster", bound=BaseBooster)
+
+_WATCH_SECONDS = 0.25
+
+
+def fit(
+    estimator: Booster,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    X_val: Any = None,
+    y_val: Any = None,
+    sample_weight_val: Any = None,
+) -> Booster:
+    """Fit on the current client's workers, and get the model that `estimator.fit` would give.
+
+    If this fails or is interrupted, the estimator stays as it was.
+
+    Parameters
+    ----------
+    estimator : stumpwise estimator
+        Its `n_jobs` counts threads on each worker; None means as many as the worker has.
+    X : Dask array or data frame of shape (n_rows, n_features)
+        In any chunks. Each worker gets a run of its columns.
+    y, sample_weight : Dask array or series, or array-like, of shape (n_rows,)
+        Matched with the rows of X by position, in any chunks. Each worker gets a copy.
+    X_val, y_val, sample_weight_val : None
+        Refused. Set `early_stopping=True` to hold out some of the training rows.
+
+    Returns
+    -------
+    estimator
+        The same object, fitted.
+
+    Raises
+    ------
+    RuntimeError
+        If a worker is lost.
+    """
+    if any(data is not None for data in (X_val, y_val, sample_weight_val)):
+        raise ValueError(
+            "A fit on Dask takes no X_val, y_val or sample_weight_val. Set early_stopping=True, "
+            "which holds out validation_fraction of the training rows."
+        )
+    fitted = _fit(estimator, X, y, sample_weight)
+    return estimator._adopt(fitted)
+
+
+def _fit(estimator: BaseBooster, X: Any, y: Any, sample_weight: Any) -> Fitted:
+    params = _parameters(estimator)
+    check_inputs(X, y, sample_weight)
+    client = _current_client()
+    plan = _plan(estimator, params, X, sorted(client.nthreads()))
+    n_rounds = json.loads(plan.options)["n_estimators"]
+    with _mailboxes(client, plan), ExitStack() as running:
+        with ExitStack() as moving:
+            mover = Mover(client, moving)
+            blocks, *vectors = mover.blocks(X, y, sample_weight)
+            answers = mover.submit(
+                Answers.read,
+                *(mover.submit(join_rows, *vector) for vector in vectors),
+                params.get("class_weight"),
+                estimator._is_classifier,
+            )
+            tasks = [
+                Mover(client, running).submit(
+                    fit_share, plan, rank, mover.shard(X, blocks, own, at), answers, workers=[at]
+                )
+                for rank, (at, own) in enumerate(plan.shares.items())
+            ]
+        with progress_bar(params["verbose"], n_rounds, plan.owner) as report:
+            first, *others = _watch(client, plan, tasks, report)
+    if first.fitted is None or any(other.digest != first.digest for other in others):
+        raise RuntimeError(
+            "The workers ended with different models. Install the same version of stumpwise on all."
+        )
+    warn_about(first.fitted, first.training_error)
+    return first.fitted
+
+
+def _parameters(estimator: Any) -> dict[str, Any]:
+    if not isinstance(estimator, BaseBooster):
+        raise TypeError(f"estimator must be one of stumpwise's estimators, but is {estimator!r}.")
+    params, outside = resolve_estimator(estimator._parameters(), estimator._is_classifier)
+    if outside is not None:
+        raise ValueError(
+            f"A fit on Dask cannot boost estimator={outside!r}, which needs all columns in one "
+            "place. Leave estimator=None, and set max_depth."
+        )
+    if flag("warm_start", params["warm_start"]) and estimator.__sklearn_is_fitted__():
+        raise ValueError("A fit on Dask cannot go on from an earlier one. Set warm_start=False.")
+    return params
+
+
+def _current_client() -> Client:
+    try:
+        client = get_client()
+    except ValueError:
+        raise RuntimeError(
+            "stumpwise.dask.fit needs a cluster. Create a distributed.Client first."
+        ) from None
+    if client.asynchronous:
+        raise RuntimeError("stumpwise.dask.fit blocks, so it needs Client(asynchronous=False).")
+    return client
+
+
+def _plan(estimator: BaseBooster, params: dict[str, Any], X: Any, addresses: list[str]) -> Plan:
+    if not addresses:
+        raise RuntimeError("The cluster has no workers. Call client.wait_for_workers(n) first.")
+    n_columns, choice = count_columns(X), params["categorical_features"]
+    names = column_names(pd.DataFrame(columns=X.columns)) if isinstance(X, dd.DataFrame) else None
+    # The options need only the names.
+    features = [Feature(names[index] if names else None, "number") for index in range(n_columns)]
+    return Plan(
+        uuid4().hex,
+        dict(zip(addresses, share_columns(X, len(addresses)), strict=False)),
+        owner=type(estimator).__name__,
+        options=json.dumps(core_options(estimator, params, features, has_validation=False)),
+        categorical=None if choice is None else _listed_columns(choice, names, n_columns),
+        n_jobs=jobs(params["n_jobs"]),
+    )
+
+
+@contextmanager
+def _mailboxes(client: Client, plan: Plan) -> Iterator[None]:
+    try:
+        try:
+            client.run(open_mailbox, plan.fit_id, workers=list(plan.shares))
+        except OSError:
+            _check_workers(client, plan)
+            raise
+        yield
+    finally:
+        # On whichever workers there are now: Dask would keep trying to reach a dead one.
+        client.run(close_mailbox, plan.fit_id, on_error="ignore")
+
+
+def _check_workers(client: Client, plan: Plan) -> None:
+    """Dask would keep a lost worker's tasks waiting for its return."""
+    alive = client.nthreads()
+    for address in plan.shares:
+        if address not in alive:
+            raise lost_worker(address)
+
+
+def _outcome(task: Future[Outcome | Exception]) -> Outcome:
+    outcome = task.result()
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+def _watch(
+    client: Client, plan: Plan, tasks: Sequence[Future[Any]], report: Callable[..., None] | None
+) -> list[Outcome]:
+    """Wait for all tasks, and raise as soon as one fails, since the others then wait for it."""
+    # Fetching a lost worker's result blocks until its task is released, so other threads do it.
+    threads = ThreadPoolExecutor(len(tasks))
+    outcomes = [threads.submit(_outcome, task) for task in tasks]
+    threads.shutdown(wait=False)
+    while True:
+        done, pending = wait(outcomes, _WATCH_SECONDS, FIRST_EXCEPTION)
+        errors = [error for outcome in done if (error := outcome.exception())]
+        if pending or errors:
+            _check_workers(client, plan)
+        if errors:
+            raise errors[0]
+        if report:
+            progress = client.run(read_progress, plan.fit_id, on_error="ignore").values()
+            if latest := next(filter(None, progress), None):
+                report(*latest)
+        if not pending:
+            return [outcome.result() for outcome in outcomes]
