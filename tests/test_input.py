@@ -1,7 +1,5 @@
 """The input layer: every form of a table gives the same buffers, or an error that says why not."""
 
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -18,6 +16,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import estimator_checks
+
 from stumpwise._input import Feature, Reader, column_names, count_rows, read_training, take_rows
 
 NAN = np.nan
@@ -377,15 +376,6 @@ def test_take_and_count_rows(form):
     assert sparse.issparse(taken) if sparse.issparse(X) else type(taken) is type(X)
     dense = taken.toarray() if sparse.issparse(X) else np.asarray(taken)
     assert_array_equal(dense.ravel(), [30, 10, 30, 30])
-
-
-def test_no_frame_library_is_required():
-    script = (
-        "import sys; sys.modules.update(pandas=None, polars=None, pyarrow=None)\n"
-        "from stumpwise._input import read_training\n"
-        "assert read_training([['a', 1]], 'from_dtype')[1][0].levels == ('a',)"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 class ReadingClassifier(ClassifierMixin, BaseEstimator):

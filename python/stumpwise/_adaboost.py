@@ -25,7 +25,12 @@ class _AdaBoost(BaseBooster):
         if self.estimator is not None:
             return self.estimator
         kind = DecisionTreeClassifier if self._is_classifier else DecisionTreeRegressor
-        return kind(max_depth=options["max_depth"], max_leaf_nodes=options["max_leaf_nodes"])
+        settings = {name: options[name] for name in ("max_depth", "max_leaf_nodes")}
+        for name in ("min_samples_leaf", "min_weight_fraction_leaf", "max_features"):
+            settings[name] = getattr(self, name)
+        if options["criterion"] == "entropy":
+            settings["criterion"] = "entropy"
+        return kind(**settings)
 
     @property
     def estimators_samples_(self) -> list[NDArray[np.intp]]:

@@ -14,7 +14,7 @@ from ._explain import Explains
 from ._fitted import Fitted
 from ._input import column_names, count_columns
 from ._learners import OutsideLearner, resolve_estimator
-from ._metadata import describe_estimator
+from ._metadata import describe_estimator, naming_file
 from ._options import count, default_parameters, jobs, own_class
 from ._targets import Floats, class_factors, encode_labels
 from ._trees import Trees
@@ -39,7 +39,9 @@ class BaseBooster(Explains, BaseEstimator):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments, as scikit-learn requires."""
-        vars(self).update({k: v for k, v in arguments.items() if k not in ("self", "__class__")})
+        for name, value in arguments.items():
+            if name not in ("self", "__class__"):
+                setattr(self, name, value)
 
     def _parameters(self) -> dict[str, Any]:
         # A subclass's constructor may leave some out, or add its own.
@@ -187,7 +189,8 @@ class BaseBooster(Explains, BaseEstimator):
                 "A model file holds only stumpwise's own trees, and this model's weak learners are "
                 "Python objects. Use pickle or joblib, or fit with estimator=None."
             )
-        self._fitted.model.save(path, describe_estimator(self))
+        with naming_file(path):
+            self._fitted.model.save(path, describe_estimator(self))
 
     def to_onnx(self) -> "ModelProto":
         """Export the model to ONNX. This needs the `onnx` extra.

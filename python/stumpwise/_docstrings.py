@@ -87,6 +87,7 @@ _ATTRIBUTES = {
 
 _CLASSIFIER_ATTRIBUTES = {
     "classes_": ("ndarray", "The sorted labels."),
+    "n_classes_": ("int", "How many there are."),
     "probability_scale_": ("float", "What scores are multiplied by to give probabilities."),
 }
 

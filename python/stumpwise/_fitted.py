@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
 from . import _core
-from ._input import Feature, Reader, Table, count_rows
+from ._input import Feature, Reader, Table, count_columns, count_rows
 from ._learners import as_given, predictions
 from ._targets import Floats
 
@@ -18,11 +18,24 @@ if TYPE_CHECKING:
 _PLAIN = Feature(None, "number")
 
 
+def to_json(value: Any, source: str) -> str:
+    """Return JSON for the core, which takes only valid Unicode. `source` is where it came from."""
+    text = json.dumps(value, ensure_ascii=False)
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise ValueError(
+            f"{source} holds text that is not valid Unicode, near "
+            f"{text[max(error.start - 20, 0) : error.end]!a}. Read it with the right encoding."
+        ) from None
+    return text
+
+
 def features_to_json(features: Sequence[Feature]) -> str | None:
     """Return features in the form of a model file, or None if all are unnamed numbers."""
     if features.count(features[0]) == len(features) and features[0] == _PLAIN:
         return None
-    return json.dumps([{"name": f.name, "kind": f.kind, "levels": f.levels} for f in features])
+    return to_json([{"name": f.name, "kind": f.kind, "levels": f.levels} for f in features], "X")
 
 
 def _features_of(header: dict[str, Any]) -> list[Feature]:
@@ -53,6 +66,8 @@ class Fitted:
     learners: dict[int, Any] | None = None
     #: The packed rows of each round's draw, by attempt.
     draws: dict[int, bytes] = field(default_factory=dict)
+    #: The width of the X that outside learners were fitted to, if it had one.
+    n_given_columns: int | None = None
 
     def __post_init__(self) -> None:
         #: The model file's fields, but for its rounds.
@@ -61,13 +76,8 @@ class Fitted:
         self.reader = Reader(self.features, self.model.used_features(), self.owner)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (
-            self.model.to_json(),
-            self.owner,
-            self.classes,
-            self.learners,
-            self.draws,
-        )
+        _, *rest = (getattr(self, entry.name) for entry in fields(self))
+        return _unpickle, (self.model.to_json(), *rest)
 
     def read_whole(self, X: Any) -> Table:
         """Read every column, as training does, and not only those that the model uses."""
@@ -97,6 +107,12 @@ class Fitted:
 
     def _add_predictions(self, stages: _core.Stages, X: Any) -> Iterator[None]:
         X = as_given(X)
+        found, expected = count_columns(X), self.n_given_columns
+        if None not in (found, expected) and found != expected:
+            raise ValueError(
+                f"X has {found} features, but {self.owner} is expecting {expected} features as "
+                "input."
+            )
         for learner in (self.learners or {}).values():
             stages.add_predictions(predictions(learner, X, self.classes))
             yield

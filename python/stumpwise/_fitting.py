@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from . import _core
-from ._fitted import Fitted, features_to_json
-from ._input import Feature, Reader, Table, count_rows, read_training
+from ._fitted import Fitted, features_to_json, to_json
+from ._input import Feature, Reader, Table, check_listed, count_columns, count_rows, read_training
 from ._learners import OutsideLearner, check_takes_weights, resolve_estimator
 from ._options import flag, is_verbose, jobs, shared_options
 from ._targets import (
@@ -65,7 +65,7 @@ class Answers:
         return table, self.target, factors if self.weights is None else factors * self.weights
 
     def labels_json(self) -> str:
-        return json.dumps([] if self.classes is None else plain_labels(self.classes))
+        return to_json([] if self.classes is None else plain_labels(self.classes), "y")
 
 
 def core_options(
@@ -97,6 +97,7 @@ def fit(
     table: Table | None = None
     features: list[Feature] = []
     if outside is None and earlier is not None and earlier.learners is None:
+        check_listed(params["categorical_features"], earlier.features)
         table, features = earlier.read_whole(X), earlier.features
     elif outside is None:
         table, features = read_training(X, params["categorical_features"])
@@ -131,7 +132,8 @@ def fit(
         {attempt: learner.fitted[attempt] for attempt in model.attempts()} if learner else None
     )
     all_draws = (earlier.draws if earlier else {}) | dict(draws)
-    fitted = Fitted(model, owner, answers.classes, learners, all_draws)
+    n_columns = count_columns(X) if learner else None
+    fitted = Fitted(model, owner, answers.classes, learners, all_draws, n_columns)
     warn_about(fitted, training_error)
     return fitted
 
@@ -189,7 +191,7 @@ def warn_about(fitted: Fitted, training_error: float | None) -> None:
             "No weak learner did better than chance, so the model predicts the class prior. Raise "
             "max_depth to let features interact, or check that X says something about y."
         )
-    elif are_plain_stumps and n_classes > 2 and n_rounds >= 20 and (training_error or 0) > 0.2:
+    elif are_plain_stumps and n_classes > 3 and n_rounds >= 20 and (training_error or 0) > 0.2:
         message = (
             f"Discrete stumps get {training_error:.0%} of the training rows wrong: each can name "
             f"only two of the {n_classes} classes. Set algorithm='gentle', or raise max_depth."

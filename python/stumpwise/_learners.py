@@ -1,5 +1,6 @@
 """Weak learners given as `estimator=`: which run natively, and how the others are called."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,7 @@ def _refuse_set(params: dict[str, Any], defaults: dict[str, Any], remedy: str) -
 
 def native_settings(estimator: Any, is_classifier: bool) -> dict[str, Any] | None:
     """Return the booster's parameters that stand for a scikit-learn tree, if any do."""
-    kind = DecisionTreeClassifier if is_classifier else DecisionTreeRegressor
+    kind: type = DecisionTreeClassifier if is_classifier else DecisionTreeRegressor
     if type(estimator) is not kind:
         return None
     defaults = default_parameters(kind)
@@ -85,7 +86,14 @@ def check_takes_weights(estimator: Any) -> None:
 
 
 def as_given(X: Any) -> Any:
-    """Return X as a weak learner gets it: unchanged, but sparse only as CSC or CSR."""
+    """Return X as a weak learner gets it.
+
+    As in scikit-learn, lists of numbers become an array, and sparse formats but CSC become CSR.
+    """
+    if isinstance(X, list | tuple) and X and not isinstance(X[0], str | bytes):
+        with suppress(ValueError):  # The rows may be of unequal length.
+            array = np.asarray(X)
+            return array if array.dtype.kind in "fiub" else X
     return X.tocsr() if scipy.sparse.issparse(X) and X.format != "csc" else X
 
 

@@ -9,7 +9,7 @@ from ._adaboost import _METHODS, AdaBoostClassifier, AdaBoostRegressor
 from ._base import BaseBooster
 from ._fitted import Fitted
 from ._gradient import GradientBoostingClassifier, GradientBoostingRegressor, LogitBoostClassifier
-from ._metadata import decode, restore_labels
+from ._metadata import decode, naming_file, restore_labels
 from ._options import jobs
 from ._robust import RobustBoostClassifier
 
@@ -32,7 +32,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     ValueError
         If the file is cut off, inconsistent, or from a newer release.
     """
-    return estimator_for(_core.Model.load(path))
+    with naming_file(path):
+        return estimator_for(_core.Model.load(path))
 
 
 def estimator_for(model: _core.Model) -> BaseBooster:
@@ -68,6 +69,7 @@ def _unwrap(value: Any) -> Any:
 def _from_options(options: dict[str, Any], has_classes: bool) -> BaseBooster:
     """Return the unfitted estimator that has the core's options as its parameters."""
     method = options["method"]
+    detail: Any
     name, detail = next(iter(method.items())) if isinstance(method, dict) else (method, None)
     booster: BaseBooster
     if name == "r2":

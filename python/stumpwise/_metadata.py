@@ -1,7 +1,9 @@
 """What Python adds to a model file: the estimator's class, its parameters and its labels' dtype."""
 
 import json
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +17,15 @@ if TYPE_CHECKING:
     from ._base import BaseBooster
 
 _TREES = {kind.__name__: kind for kind in (DecisionTreeClassifier, DecisionTreeRegressor)}
+
+
+@contextmanager
+def naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Add the path to an error of the system, which the core reports without it."""
+    try:
+        yield
+    except OSError as error:
+        raise type(error)(f"{error}: {os.fspath(path)!r}") from None
 
 
 def _encode(value: Any, seed: int) -> Any:
@@ -66,7 +77,7 @@ def describe_estimator(booster: "BaseBooster") -> str:
         restore_labels(plain_labels(classes), dtype), classes
     ):
         raise ValueError(
-            f"A model file cannot hold labels like {classes[0]!r}. Use text, numbers or NumPy "
+            f"A model file cannot hold labels like {classes[-1]!r}. Use text, numbers or NumPy "
             "dates as labels, or use pickle."
         )
     params = {name: _encode(value, seed) for name, value in booster._parameters().items()}

@@ -1,7 +1,9 @@
 """Turns an estimator's parameters into the core's options. The core checks their ranges."""
 
 import inspect
+import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from numbers import Integral, Real
 from typing import Any, TypeVar
@@ -13,7 +15,6 @@ from ._input import Feature
 
 T = TypeVar("T")
 _LARGEST_COUNT = 2**31 - 1
-_LARGEST_NUMBER = np.finfo(np.float64).max
 
 
 def own_class(kind: type) -> type:
@@ -44,10 +45,10 @@ def count(name: str, value: Any, expected: str = "a positive integer") -> int:
 
 def number(name: str, value: Any, expected: str = "a finite number") -> float:
     """Return a real parameter."""
-    is_real = isinstance(value, float | Real) and not isinstance(value, bool)
-    if not (is_real and abs(value) < _LARGEST_NUMBER):
-        raise _refuse(name, expected, value)
-    return float(value)
+    with suppress(OverflowError):
+        if isinstance(value, float | Real) and not isinstance(value, bool) and math.isfinite(value):
+            return float(value)
+    raise _refuse(name, expected, value)
 
 
 def fraction(name: str, value: Any) -> float:

@@ -15,6 +15,7 @@ Floats = NDArray[np.float64]
 Codes = NDArray[np.uint32]
 
 _SAMPLE_ROWS = 256
+_LEAST_EXPONENT = -256
 
 
 def _as_vector(y: Any, name: str) -> NDArray[Any]:
@@ -161,6 +162,10 @@ def read_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Floa
         raise ValueError(
             f"{name}.shape == {values.shape}, expected {(n_rows,)}. Give one weight for each row."
         )
+    heaviest = values.max(initial=0)
+    if 0 < heaviest < 2.0**_LEAST_EXPONENT:
+        # The core multiplies weights, which must not underflow. A power of two keeps their ratios.
+        return np.ldexp(values, _LEAST_EXPONENT - np.frexp(heaviest)[1])
     return values
 
 

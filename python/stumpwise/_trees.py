@@ -19,7 +19,8 @@ class TreeArrays:
     """A tree in scikit-learn's layout: each attribute has an entry for every node.
 
     A split on a category has a NaN `threshold`, and its levels in `left_categories`. Only
-    AdaBoost's trees have an `impurity`; elsewhere it is NaN.
+    AdaBoost's trees have an `impurity`; elsewhere it is NaN. Where a round draws rows,
+    `n_node_samples` still counts every training row, and `weighted_n_node_samples` the drawn ones.
     """
 
     def __init__(self, fitted: Fitted, nodes: list[dict[str, Any]]) -> None:

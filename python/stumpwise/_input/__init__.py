@@ -4,12 +4,13 @@ from .groups import group_rows
 from .reader import Reader
 from .sources import column_names, count_columns, count_rows, take_rows
 from .table import Feature, Table
-from .training import read_training
+from .training import check_listed, read_training
 
 __all__ = [
     "Feature",
     "Reader",
     "Table",
+    "check_listed",
     "column_names",
     "count_columns",
     "count_rows",

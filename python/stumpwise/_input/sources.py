@@ -154,7 +154,8 @@ def count_rows(X: Any) -> int:
 def count_columns(X: Any) -> int | None:
     """Return the length of X's second axis, or None if it has none, as a list of texts has not."""
     if isinstance(X, list | tuple):
-        X = np.array(X[:1], dtype=object)
+        widths = {len(row) if isinstance(row, list | tuple | np.ndarray) else None for row in X}
+        return widths.pop() if len(widths) == 1 else None
     shape = X.shape if hasattr(X, "shape") else np.asarray(X).shape
     return int(shape[1]) if len(shape) > 1 else None
 

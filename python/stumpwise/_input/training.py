@@ -1,6 +1,6 @@
 """Reads the training table, and decides what kind of feature each column is."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -41,6 +41,17 @@ def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Tab
         buffers.append(buffer)
         features.append(feature)
     return buffers, features
+
+
+def check_listed(categorical_features: Any, features: Sequence[Feature]) -> None:
+    """Refuse to go on from a fit in which a column that is now listed was not a category."""
+    names = [feature.name for feature in features if feature.name is not None] or None
+    listed = _listed_columns(categorical_features, names, len(features))
+    if any(features[index].kind != "category" for index in listed):
+        raise ValueError(
+            "warm_start needs the same categorical_features as the earlier fit; turn it off to "
+            "fit afresh."
+        )
 
 
 def _read_feature(

@@ -1,0 +1,252 @@
+"""The form in which X, y and the weights come never changes the model."""
+
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from fixtures.samples import (
+    assert_same_outputs,
+    customers,
+    every_kind,
+    make,
+    numbers,
+    outputs,
+    target,
+    two_classes,
+)
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils.class_weight import compute_sample_weight
+
+import stumpwise
+from stumpwise import AdaBoostClassifier
+
+
+def read_only(X):
+    X = X.copy()
+    X.flags.writeable = False
+    return X
+
+
+ARRAY_FORMS = {
+    "fortran": np.asfortranarray,
+    "strided": lambda X: np.repeat(X, 2, axis=1)[:, ::2],
+    "reversed": lambda X: X[::-1].copy()[::-1],
+    "read_only": read_only,
+    "list": np.ndarray.tolist,
+    "masked": np.ma.masked_array,
+    "unnamed_frame": pd.DataFrame,
+    "csr": sparse.csr_matrix,
+    "csc": sparse.csc_array,
+    "coo": sparse.coo_array,
+    "lil": sparse.lil_matrix,
+} | {
+    dtype: lambda X, dtype=dtype: X.astype(dtype)
+    for dtype in ["f2", "f4", ">f8", "g", "i1", "i8", "u8", "O"]
+}
+
+
+@pytest.mark.parametrize("form", ARRAY_FORMS)
+@pytest.mark.parametrize("kind", ["samme", "squared_error"])
+def test_arrays_of_any_form(kind, form):
+    X, signal = numbers()
+    X, y = (X * 4).round().clip(0), target(make(kind), signal)
+    given = ARRAY_FORMS[form](X)
+    plain = make(kind).fit(X, y)
+    assert_same_outputs(outputs(make(kind).fit(given, y), X), outputs(plain, X))
+    assert_same_outputs(outputs(plain, given), outputs(plain, X))
+
+
+def test_a_boolean_table():
+    X, y = two_classes()
+    as_numbers = make("samme").fit((X > 0) * 1.0, y)
+    assert_same_outputs(outputs(make("samme").fit(X > 0, y), X > 0), outputs(as_numbers, X > 0))
+
+
+def respelled(frame):
+    """The same table with another category order, date unit and dtypes."""
+    return frame.assign(
+        plan=frame["plan"].cat.reorder_categories(["free", "small", "large"]),
+        city=frame["city"].astype("category"),
+        joined=frame["joined"].dt.as_unit("s"),
+        visits=frame["visits"].astype("float32"),
+    )
+
+
+FRAME_FORMS = [
+    respelled,
+    pl.from_pandas,
+    pa.Table.from_pandas,
+    lambda frame: frame.astype(object),
+    lambda frame: pa.Table.from_pandas(frame).to_pandas(types_mapper=pd.ArrowDtype),
+]
+
+
+@every_kind
+def test_frames_of_any_library(kind):
+    frame, signal = customers()
+    y = target(make(kind), signal)
+    model = make(kind, n_estimators=20).fit(frame, y)
+    expected = outputs(model, frame)
+    assert model.score(frame, y) > 0.3
+    for form in FRAME_FORMS:
+        other = make(kind, n_estimators=20).fit(form(frame), y)
+        assert_array_equal(other.feature_names_in_, frame.columns)
+        assert_same_outputs(outputs(other, frame), expected)
+        assert_same_outputs(outputs(model, form(frame)), expected)
+        assert_array_equal(model.predict(form(frame[:1])), expected["predict"][:1])
+
+
+def test_a_time_zone_does_not_change_an_instant():
+    moments = pd.date_range("2024-03-30", periods=48, freq="h", tz="UTC")
+    y = np.arange(48) > 26
+    model = AdaBoostClassifier().fit(pd.DataFrame({"at": moments}), y)
+    elsewhere = pd.DataFrame({"at": moments.tz_convert("Europe/Oslo")})
+    assert_array_equal(model.predict(elsewhere), y)
+    assert_array_equal(model.predict(pl.from_pandas(elsewhere)), y)
+
+
+def test_an_unseen_level_is_missing():
+    X = pd.DataFrame({"city": ["a", "b", None] * 10})
+    model = AdaBoostClassifier().fit(X, [0, 1, 1] * 10)
+    scores = model.decision_function(pd.DataFrame({"city": ["new", None, "a"]}))
+    assert scores[0] == scores[1] > 0 > scores[2]
+
+
+def test_listed_codes_split_as_a_set():
+    X = np.arange(60).reshape(-1, 1) % 6
+    y = X[:, 0] % 2
+    assert AdaBoostClassifier(n_estimators=1, categorical_features=[0]).fit(X, y).score(X, y) == 1
+    assert AdaBoostClassifier(n_estimators=1).fit(X, y).score(X, y) < 0.7
+
+
+def test_names_are_checked_and_then_forgotten():
+    frame, signal = customers()
+    model = make("squared_error").fit(frame, signal)
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(frame[frame.columns[::-1]])
+    with pytest.raises(ValueError, match="income"):
+        model.predict(frame.drop(columns="income"))
+    assert not hasattr(model.fit(*numbers()), "feature_names_in_")
+
+
+LABELS = {
+    "bool": np.array([False, True]),
+    "int8": np.array([-128, 0, 127], np.int8),
+    "far_apart": np.array([-(2**63), 7, 2**63 - 1]),
+    "uint64": np.array([1, 2**63, 2**64 - 1], np.uint64),
+    "float32": np.array([-1, 1, 5], np.float32),
+    "large_floats": np.array([-1e300, 0, 2e9]),
+    "text": np.array(["", "nan", 'é"\n']),
+    "digits": np.array(["1", "10", "2"]),
+    "bytes": np.array([b"no", b"yes", b"\xff"]),
+    "object_text": np.array(["a", "b", "c"], object),
+    "object_ints": np.array([1, 2, 30], object),
+    "object_bools": np.array([False, True], object),
+    "dates": np.array(["2020-01-01", "2021-06-01"], "M8[D]"),
+    "nanoseconds": np.array([1, 2, 10**18], "M8[ns]"),
+    "durations": np.array([1, 60], "m8[s]"),
+}
+
+
+@pytest.mark.parametrize("name", LABELS)
+def test_labels_come_back_as_given_and_from_a_file(name, tmp_path):
+    labels = LABELS[name]
+    X, signal = numbers()
+    codes = np.digitize(signal, [-0.8, 0.8][: len(labels) - 1])
+    model = make("samme").fit(X, labels[codes], X_val=X[:50], y_val=labels[codes[:50]])
+    plain = make("samme").fit(X, codes, X_val=X[:50], y_val=codes[:50])
+    assert_array_equal(model.classes_, labels, strict=True)
+    assert_array_equal(model.predict(X), labels[plain.predict(X)], strict=True)
+    model.save(tmp_path / "model.json")
+    assert_same_outputs(outputs(stumpwise.load(tmp_path / "model.json"), X), outputs(model, X))
+
+
+def test_labels_that_a_file_cannot_hold_still_fit(tmp_path):
+    X, y = two_classes()
+    days = np.array([dt.date(2020, 1, 1), dt.date(2021, 1, 1)])
+    model = make("samme").fit(X, days[y])
+    assert_array_equal(model.predict(X), days[make("samme").fit(X, y).predict(X)])
+    with pytest.raises(ValueError, match="cannot hold labels"):
+        model.save(tmp_path / "model.json")
+
+
+TEXT_COLUMNS = {
+    "list": list,
+    "tuple": tuple,
+    "numpy": np.array,
+    "pandas": lambda y: pd.Series(y, index=np.arange(len(y))[::-1]),
+    "pandas_object": lambda y: pd.Series(y, dtype=object),
+    "pandas_category": lambda y: pd.Series(pd.Categorical(y, ["z", "unused", "rare", "a"])),
+    "pandas_array": pd.Categorical,
+    "polars": pl.Series,
+    "polars_category": lambda y: pl.Series(y, dtype=pl.Categorical),
+    "polars_enum": lambda y: pl.Series(y, dtype=pl.Enum(["z", "unused", "rare", "a"])),
+    "arrow": pa.array,
+    "arrow_chunks": lambda y: pa.chunked_array([y[:9], y[9:]]),
+    "arrow_dictionary": lambda y: pa.array(y).dictionary_encode(),
+}
+
+
+@pytest.mark.parametrize("n_rows", [20, 3000])
+@pytest.mark.parametrize("form", TEXT_COLUMNS)
+def test_text_labels_in_any_container(form, n_rows):
+    X, codes = two_classes(n_rows)
+    codes = codes * 2
+    codes[-3] = 1
+    y = [["a", "rare", "z"][code] for code in codes]
+    model = make("gentle").fit(X, TEXT_COLUMNS[form](y))
+    assert model.classes_.tolist() == ["a", "rare", "z"]
+    assert_array_equal(model.predict_proba(X), make("gentle").fit(X, codes).predict_proba(X))
+    with pytest.raises(ValueError, match="missing label"):
+        model.fit(X, TEXT_COLUMNS[form]([*y[:-1], None]))
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "category", "int64[pyarrow]"])
+def test_whole_number_labels_stay_whole(dtype):
+    X, y = two_classes(3000)
+    model = make("samme").fit(X, pd.Series(y * 5, dtype=dtype))
+    assert_array_equal(model.predict(X), make("samme").fit(X, y * 5).predict(X), strict=True)
+
+
+@pytest.mark.parametrize("form", [list, pd.Series, pl.Series, pa.array, read_only])
+def test_values_and_weights_in_any_container(form):
+    X, y = numbers()
+    weights = np.arange(len(y)) % 3
+    expected = make("huber").fit(X, y, weights * 1.0).predict(X)
+    assert_array_equal(make("huber").fit(X, form(y), form(weights)).predict(X), expected)
+
+
+def test_vanishing_weights_keep_their_ratios():
+    X, y = two_classes()
+    weights = 1.0 + np.arange(len(y)) % 3
+    tiny, plain = (make("samme").fit(X, y, weights * scale) for scale in (1e-300, 1))
+    assert_allclose(tiny.estimator_weights_, plain.estimator_weights_)
+
+
+def test_a_column_of_labels_warns():
+    X, y = two_classes()
+    with pytest.warns(DataConversionWarning):
+        model = make("samme").fit(X, pd.DataFrame({"y": y}))
+    assert_same_outputs(outputs(model, X), outputs(make("samme").fit(X, y), X))
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {"no": 0.5, "yes": 4}, {"yes": 3}])
+@pytest.mark.parametrize("kind", ["samme", "gentle", "logit", "log_loss", "robust"])
+def test_class_weight_sets_the_starting_weights(kind, class_weight):
+    X, signal = numbers()
+    y = np.where(signal > 1, "yes", "no")
+    weighted = make(kind).fit(X, y, compute_sample_weight(class_weight, y))
+    model = make(kind, class_weight=class_weight).fit(X, y)
+    assert_allclose(model.predict_proba(X), weighted.predict_proba(X), atol=1e-8)
+
+
+def test_balanced_counts_the_sample_weights():
+    X, y = two_classes()
+    weights = np.where(y, 9.0, 1.0) * (1 + np.arange(len(y)) % 3)
+    model = make("samme", class_weight="balanced").fit(X, y, weights)
+    assert_allclose(np.bincount(y, model.row_weights(X, y, weights, n_rounds=0)), [0.5, 0.5])
