@@ -1,7 +1,7 @@
 """Weak learners given as `estimator=`: which run natively, and how the others are called."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import scipy.sparse
@@ -59,10 +59,10 @@ def _refuse_set(params: dict[str, Any], defaults: dict[str, Any], remedy: str) -
 
 def native_settings(estimator: Any, is_classifier: bool) -> dict[str, Any] | None:
     """Return the booster's parameters that stand for a scikit-learn tree, if any do."""
-    kind: type = DecisionTreeClassifier if is_classifier else DecisionTreeRegressor
+    kind = DecisionTreeClassifier if is_classifier else DecisionTreeRegressor
     if type(estimator) is not kind:
         return None
-    defaults = default_parameters(kind)
+    defaults = default_parameters(cast(type, kind))
     given = {name: getattr(estimator, name) for name in defaults}
     taken = {*_TREE_DEFAULTS, "class_weight", "random_state"}
     others_are_default = all(_is_default(given[n], defaults[n]) for n in given.keys() - taken)

@@ -188,6 +188,14 @@ def test_the_limit_on_classes():
         make("samme").fit(rows[:, None], rows)
 
 
+@pytest.mark.parametrize(
+    ("shape", "message"), [((2**31, 1), "2147483647"), ((60, 2**25 + 1), "33554432")]
+)
+def test_the_limits_on_rows_and_columns(shape, message):
+    with pytest.raises(ValueError, match=message):
+        make("samme").fit(np.broadcast_to(1.0, shape), y)
+
+
 @every_kind
 def test_prediction_needs_a_fit_and_its_columns(kind, tmp_path):
     model = make(kind)
