@@ -1,0 +1,71 @@
+//! Progress, cancelling, stepping, and a weak learner that fails.
+
+use std::ops::ControlFlow;
+
+use stumpwise::{Error, Examples, Lesson, Method, Options, Rows, Target, Training, WeakLearner};
+
+use crate::data::{Layout, Recipe, options};
+
+#[test]
+fn progress_reports_each_round() {
+    let (data, mut reports) = (Recipe::mixed(300, 2).make(), Vec::new());
+    let model = data.training(&options(Method::Samme, 6, 1), Layout::Dense).fit_with(|progress| {
+        reports.push((progress.attempts, progress.error.unwrap()));
+        ControlFlow::Continue(())
+    });
+    let errors = model.unwrap().into_ensemble().rounds.into_iter().map(|round| round.error);
+    assert_eq!(reports, (1..=6).zip(errors).collect::<Vec<_>>());
+}
+
+#[test]
+fn breaking_cancels_the_fit_at_once() {
+    let (data, mut calls) = (Recipe::mixed(300, 2).make(), 0);
+    let result = data.training(&options(Method::Samme, 100, 1), Layout::Dense).fit_with(|_| {
+        calls += 1;
+        if calls == 3 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    assert!(matches!(result, Err(Error::Cancelled)));
+    assert_eq!(calls, 3);
+}
+
+#[test]
+fn stepping_and_warm_starts_give_the_model_of_one_fit() {
+    let (data, whole) = (Recipe::mixed(300, 3).make(), options(Method::Samme, 8, 2));
+    let mut booster = data.training(&whole, Layout::Dense).start().unwrap();
+    assert_eq!(booster.step().unwrap().unwrap().attempts, 1);
+    assert_eq!(*booster.finish().unwrap().model, *data.fit(&whole));
+
+    let half = data.fit(&options(Method::Samme, 4, 2));
+    let resumed = data.training(&whole, Layout::Dense).warm_start(&half).fit().unwrap();
+    assert_eq!(resumed.rounds, data.fit(&whole).rounds);
+}
+
+type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// Always gives this answer, or fails if it has none.
+struct Fixed(Option<Vec<f64>>);
+
+impl WeakLearner for Fixed {
+    fn fit(&mut self, _: Lesson) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    fn predict(&mut self, _: usize, _: Rows) -> Result<Vec<f64>, Failure> {
+        self.0.clone().ok_or("out of ideas".into())
+    }
+}
+
+#[test]
+fn a_faulty_weak_learner_gives_an_error() {
+    let message = |answer| {
+        let examples = Examples::without_table(Target::Classes(&[0, 1, 1]));
+        let mut learner = Fixed(answer);
+        let training = Training::new(&Options::default(), examples).learner(&mut learner);
+        training.fit().unwrap_err().to_string()
+    };
+    assert_eq!(message(None), "out of ideas");
+    assert!(message(Some(vec![0.0])).contains("1 predictions for 3 rows"));
+    for wrong in [2.0, -1.0, 0.5, f64::NAN] {
+        assert!(message(Some(vec![0.0, 1.0, wrong])).contains("not one of the classes"));
+    }
+}

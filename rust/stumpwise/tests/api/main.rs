@@ -1,0 +1,10 @@
+//! Tests through the public API, in one binary so that they link once.
+
+mod bad_input;
+mod control;
+mod data;
+mod files;
+mod full_scan;
+mod prediction;
+mod search;
+mod threads;
