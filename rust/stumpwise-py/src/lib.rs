@@ -6,6 +6,8 @@ mod errors;
 mod explain;
 mod fit;
 mod model;
+#[cfg(target_os = "linux")]
+mod pages;
 mod threads;
 
 use pyo3::prelude::*;

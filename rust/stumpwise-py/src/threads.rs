@@ -1,6 +1,7 @@
 //! Private thread pools. rayon's global one would hang in a forked child.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -74,7 +75,7 @@ impl Threads {
         job: impl FnOnce() -> stumpwise::Result<R> + Send,
     ) -> PyResult<R> {
         let result = py.detach(|| match &self.0 {
-            Some(pool) => pool.install(job),
+            Some(pool) => pool.install(|| while_awake(job)),
             None => stumpwise::single_threaded(job),
         });
         result.map_err(crate::errors::to_python)
@@ -89,6 +90,28 @@ pub fn run<R: Send>(
     job: impl FnOnce() -> stumpwise::Result<R> + Send,
 ) -> PyResult<R> {
     Threads::lend(py, n_jobs, work, |threads| threads.run(py, job))
+}
+
+/// Keeps the pool's other threads looking for work during `job`. A round has serial steps that are
+/// long enough for rayon's threads to fall asleep, and waking one takes as long as a small round.
+fn while_awake<R>(job: impl FnOnce() -> R) -> R {
+    const PATIENCE: Duration = Duration::from_millis(1);
+    let (running, own) = (Arc::new(()), rayon::current_thread_index());
+    let is_running = Arc::downgrade(&running);
+    rayon::spawn_broadcast(move |context| {
+        let mut last_work = Instant::now();
+        while Some(context.index()) != own
+            && is_running.strong_count() > 0
+            && last_work.elapsed() < PATIENCE
+        {
+            match rayon::yield_now() {
+                Some(rayon::Yield::Executed) => last_work = Instant::now(),
+                // Other processes may need the core.
+                _ => std::thread::yield_now(),
+            }
+        }
+    });
+    job()
 }
 
 fn take_pool(_gil: Python<'_>, size: usize) -> PyResult<ThreadPool> {

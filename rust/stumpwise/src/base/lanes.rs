@@ -1,6 +1,4 @@
-//! Fixed-width vectors. Code is written once over the lane count `N`; 1 gives the scalar form.
-
-use std::ops::{Add, Div, Mul, Sub};
+//! Vector instructions, chosen at run time. Kernels are plain loops that the compiler vectorises.
 
 /// Features that share a histogram, and the fixed width of every vector sum.
 pub const LANES: usize = 8;
@@ -16,88 +14,16 @@ pub fn vectorized<R>(kernel: impl FnOnce() -> R) -> R {
     kernel()
 }
 
-/// One value per lane.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Lanes<T, const N: usize>(pub [T; N]);
-
-/// Floats.
-pub type Reals<const N: usize> = Lanes<f64, N>;
-/// Exact fixed-point sums.
-pub type Counts<const N: usize> = Lanes<u64, N>;
-
-impl<T: Copy + Default, const N: usize> Lanes<T, N> {
-    #[inline(always)]
-    pub fn splat(value: T) -> Self {
-        Self([value; N])
-    }
-
-    /// `array::from_fn`, but certain to be inlined into a [`vectorized`] kernel.
-    #[inline(always)]
-    pub fn each(value: impl Fn(usize) -> T) -> Self {
-        let mut lanes = [T::default(); N];
-        let mut lane = 0;
-        while lane < N {
-            lanes[lane] = value(lane);
-            lane += 1;
-        }
-        Self(lanes)
-    }
-
-    /// `self` in the lanes where `keep` holds, and `other` in the rest.
-    #[inline(always)]
-    pub fn where_else(self, keep: impl Fn(usize) -> bool, other: T) -> Self {
-        Self::each(|i| if keep(i) { self.0[i] } else { other })
+/// Hints that `items[index]` will be read soon. The index need not be in range.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T], index: usize) {
+    let _address = items.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is only a hint and cannot fault, and every x86-64 CPU has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
     }
 }
-
-impl<const N: usize> Reals<N> {
-    #[inline(always)]
-    pub fn max(self, other: Self) -> Self {
-        Self::each(|i| if self.0[i] > other.0[i] { self.0[i] } else { other.0[i] })
-    }
-
-    #[inline(always)]
-    pub fn min(self, other: Self) -> Self {
-        Self::each(|i| if self.0[i] < other.0[i] { self.0[i] } else { other.0[i] })
-    }
-
-    /// `self`, kept away from zero so that it can divide.
-    #[inline(always)]
-    pub fn nonzero(self) -> Self {
-        self.max(Self::splat(1e-290))
-    }
-
-    #[inline(always)]
-    pub fn ln(self) -> Self {
-        Self::each(
-            #[inline(always)]
-            |i| super::math::ln(self.0[i]),
-        )
-    }
-
-    #[inline(always)]
-    pub fn any_at_least(self, floor: f64) -> bool {
-        self.0.iter().fold(false, |any, &value| any | (value >= floor))
-    }
-}
-
-macro_rules! operator {
-    ($element:ty, $trait:ident, $name:ident, $scalar:ident) => {
-        impl<const N: usize> $trait for Lanes<$element, N> {
-            type Output = Self;
-            #[inline(always)]
-            fn $name(self, other: Self) -> Self {
-                Self::each(|i| self.0[i].$scalar(other.0[i]))
-            }
-        }
-    };
-}
-operator!(f64, Add, add, add);
-operator!(f64, Sub, sub, sub);
-operator!(f64, Mul, mul, mul);
-operator!(f64, Div, div, div);
-operator!(u64, Add, add, wrapping_add);
-operator!(u64, Sub, sub, wrapping_sub);
 
 /// Sums `values` in a fixed order that vector instructions can follow.
 #[inline(always)]
@@ -108,9 +34,9 @@ pub fn sum(values: &[f64]) -> f64 {
 #[inline(always)]
 pub fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
     let (chunks, rest) = values.as_chunks::<LANES>();
-    let mut totals = Reals::<LANES>::splat(0.0);
+    let mut totals = [0.0; LANES];
     for chunk in chunks {
-        totals = totals + Reals::each(|lane| term(chunk[lane]));
+        (0..LANES).for_each(|lane| totals[lane] += term(chunk[lane]));
     }
-    totals.0.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
+    totals.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
 }

@@ -9,6 +9,18 @@ const LN_2_LOW: f64 = 4.749_325_039_031_672_6e-7;
 /// Adding this rounds a small float to an integer, which is then its low mantissa bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
+/// `f64::max` without its care for NaN, which makes it one instruction.
+#[inline(always)]
+pub fn larger(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+/// `f64::min` likewise.
+#[inline(always)]
+pub fn smaller(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
 /// The polynomial with the given coefficients, lowest power first.
 #[inline(always)]
 pub fn polynomial<const N: usize>(x: f64, coefficients: &[f64; N]) -> f64 {
@@ -79,6 +91,13 @@ pub fn softplus(x: f64) -> f64 {
 pub fn log_sum_exp(terms: impl Iterator<Item = f64> + Clone) -> f64 {
     let top = terms.clone().fold(f64::NEG_INFINITY, f64::max);
     if top.is_finite() { top + ln(terms.map(|term| exp(term - top)).sum()) } else { top }
+}
+
+/// An integer that sorts as `x` does. Applied to a result's bits, it gives those of `x` back.
+#[inline(always)]
+pub fn ordered_bits(x: f64) -> i64 {
+    let bits = x.to_bits() as i64;
+    bits ^ ((bits >> 63) as u64 >> 1) as i64
 }
 
 /// The smallest power of two above `x`, kept within 2^±900. Scaling by it loses nothing.

@@ -75,7 +75,7 @@ impl Learner<'_> {
             Self::Trees(grower) => grower.grow(
                 target,
                 output,
-                &mut Random::new(seed, Purpose::Features, attempt * problem.n_scores() + output),
+                Random::new(seed, Purpose::Features, attempt * problem.n_scores() + output).bits(),
             )?,
             Self::Outside(learner) => {
                 let weights = if let Target::Classes(weights) = target {

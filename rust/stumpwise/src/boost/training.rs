@@ -147,7 +147,7 @@ impl<'a> Training<'a> {
                 let data = BinnedTable::new(
                     &table.recoded(kept.recodings.clone()),
                     &features[peers.own.clone()],
-                    fineness(&options, table, &problem),
+                    fineness(table.n_columns(), problem.n_classes),
                 );
                 let grower = Grower::new(
                     data,
@@ -354,9 +354,13 @@ fn check_features(options: &Options, features: &[Feature]) -> Result<()> {
     require(!too_many, "max_features", || format!("must be at most the {n_features} features of X"))
 }
 
-/// Finer bins prune more, and cost more to clear and bound.
-fn fineness(_options: &Options, _table: &Table, _problem: &Problem) -> Fineness {
-    Fineness(std::env::var("FINE").map_or(2.0, |f| f.parse().unwrap()))
+/// Finer bins prune more, but every feature pays for them and only the best few are scanned.
+fn fineness(n_columns: usize, n_classes: usize) -> Fineness {
+    let tuned = std::env::var("FINE").ok().and_then(|f| f.parse().ok()).unwrap_or(1.0);
+    Fineness(
+        tuned
+            * (9.0 / (n_columns as f64 * n_classes.max(2) as f64 / 2.0).powf(0.3)).clamp(1.0, 5.0),
+    )
 }
 
 impl Model {

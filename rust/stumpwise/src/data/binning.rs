@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use super::column::{Bin, BinnedColumn, Codes};
 use super::feature::Feature;
-use super::rank::{MISSING, rank, rank_levels};
+use super::rank::{Edges, MISSING, rank_levels};
 use super::sparse::Lines;
 use super::table::Table;
 use crate::base::lanes::vectorized;
+use crate::base::math::ordered_bits;
 use crate::base::random::{Purpose, Random};
 
 /// Sampled values to a bin. A value sampled this often gets a bin of its own.
@@ -15,7 +16,7 @@ const SAMPLES_PER_BIN: usize = 4;
 /// A column lists only its other rows when no more than one in this many differ from its mode.
 const SPARSE_RATIO: usize = 4;
 /// Rows read at a time, few enough that a row-major table's cache lines serve the next column.
-const TILE: usize = 256;
+const TILE: usize = 512;
 
 /// How many bins a column gets: this many times the square root of its rows.
 #[derive(Clone, Copy)]
@@ -43,12 +44,13 @@ impl Fineness {
 
 /// The sample's present values in order, with -0 made 0.
 fn sorted(sample: impl Iterator<Item = f64>) -> Vec<f64> {
-    // Integer keys sort faster than floats compare. The flip is its own inverse.
-    let flip = |bits: i64| bits ^ ((bits >> 63) as u64 >> 1) as i64;
+    // Integer keys sort faster than floats compare.
     let mut keys: Vec<i64> =
-        sample.filter(|v| !v.is_nan()).map(|v| flip((v + 0.0).to_bits() as i64)).collect();
+        sample.filter(|v| !v.is_nan()).map(|v| ordered_bits(v + 0.0)).collect();
     keys.sort_unstable();
-    keys.into_iter().map(|key| f64::from_bits(flip(key) as u64)).collect()
+    keys.into_iter()
+        .map(|key| f64::from_bits(ordered_bits(f64::from_bits(key as u64)) as u64))
+        .collect()
 }
 
 /// The upper edges of all bins but the last. `mode` gets a bin of its own whatever the sample says.
@@ -79,7 +81,7 @@ fn edges(sorted: &[f64], mode: Option<f64>) -> Vec<f64> {
 
 /// Turns one column's values into bin codes, a tile at a time.
 struct Encoder {
-    edges: Vec<f64>,
+    edges: Edges,
     /// How many, in a category.
     levels: Option<usize>,
     /// The value that most rows have, if the column lists only the others.
@@ -90,7 +92,13 @@ struct Encoder {
 
 impl Encoder {
     fn new(edges: Vec<f64>, levels: Option<usize>, mode: Option<f64>, capacity: usize) -> Self {
-        Self { edges, levels, mode, listed_rows: Vec::new(), codes: Vec::with_capacity(capacity) }
+        Self {
+            edges: Edges::new(edges, capacity),
+            levels,
+            mode,
+            listed_rows: Vec::new(),
+            codes: Vec::with_capacity(capacity),
+        }
     }
 
     fn from_sample(sample: Vec<f64>, levels: Option<usize>, n_rows: usize) -> Self {
@@ -112,7 +120,7 @@ impl Encoder {
         let codes = &mut self.codes[start..];
         match self.levels {
             Some(n_levels) => rank_levels(n_levels, values, codes),
-            None => rank(&self.edges, values, codes),
+            None => self.edges.rank(values, codes),
         }
     }
 
@@ -146,11 +154,7 @@ impl Encoder {
     fn finish(mut self) -> BinnedColumn {
         let n_bins = 1 + self.levels.unwrap_or(self.edges.len() + 1);
         let counts = count(&self.codes, n_bins);
-        let mode_bin = self.mode.map(|mode| {
-            let mut code = [MISSING];
-            rank(&self.edges, &[mode], &mut code);
-            usize::from(code[0])
-        });
+        let mode_bin = self.mode.map(|mode| usize::from(self.edges.rank_one(mode)));
         let (mut bins, mut renumbered, mut end) = (Vec::new(), vec![MISSING; n_bins], 0);
         for (bin, count) in counts.into_iter().enumerate() {
             if count > 0 || bin == 0 || Some(bin) == mode_bin || self.levels.is_some() {

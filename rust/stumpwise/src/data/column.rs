@@ -6,6 +6,7 @@ use super::question::{Question, Test};
 use super::rank::MISSING;
 use super::rows::Mask;
 use super::table::Table;
+use crate::base::math::ordered_bits;
 
 /// Marks, in a sorted bin, a row whose value is above the one before it.
 const NEW_VALUE: u32 = 1 << 31;
@@ -88,11 +89,14 @@ impl BinnedColumn {
         column
     }
 
+    pub fn is_filled(&self, bin: usize) -> bool {
+        !self.span(bin).is_empty() || self.mode_bin == Some(bin as u16)
+    }
+
     /// Whether any question could part its rows.
     pub fn can_split(&self) -> bool {
-        let filled =
-            |bin: &usize| !self.span(*bin).is_empty() || self.mode_bin == Some(*bin as u16);
-        (0..self.bins.len()).filter(filled).count() > 1 || self.bins.iter().any(|bin| !bin.is_pure)
+        (0..self.bins.len()).filter(|&bin| self.is_filled(bin)).count() > 1
+            || self.bins.iter().any(|bin| !bin.is_pure)
     }
 
     /// Every row's bin, in a column without a mode that has not been searched yet.
@@ -143,13 +147,14 @@ impl BinnedColumn {
         if !self.bins[bin].is_sorted {
             self.ensure_order();
             let rows: Vec<u32> = self.rows(span.clone()).collect();
-            let mut pairs: Vec<(f64, u32)> =
-                table.gather(column, &rows).into_iter().zip(rows).collect();
-            pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-            let mut previous = f64::NAN;
-            for (entry, (value, row)) in self.order[span.clone()].iter_mut().zip(pairs) {
-                *entry = SortedRow(row | if value == previous { 0 } else { NEW_VALUE });
-                previous = value;
+            let keys =
+                table.gather(column, &rows).into_iter().map(|value| ordered_bits(value + 0.0));
+            let mut pairs: Vec<(i64, u32)> = keys.zip(rows).collect();
+            pairs.sort_unstable_by_key(|pair| pair.0);
+            let mut previous = None;
+            for (entry, (key, row)) in self.order[span.clone()].iter_mut().zip(pairs) {
+                *entry =
+                    SortedRow(row | if previous.replace(key) == Some(key) { 0 } else { NEW_VALUE });
             }
             self.bins[bin].is_sorted = true;
         }

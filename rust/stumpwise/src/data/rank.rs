@@ -2,42 +2,139 @@
 
 use super::feature::level_of;
 use crate::base::lanes::vectorized;
+use crate::base::math::{larger, smaller};
 
 /// The rank of a missing value. Present ones start at 1.
 pub const MISSING: u16 = 0;
 
-/// Writes 1 + the number of `edges` below each value. There are at most 65,534 edges.
-pub fn rank(edges: &[f64], values: &[f64], ranks: &mut [u16]) {
-    const WIDTH: usize = 32;
-    /// Up to here, comparing with every edge in vectors beats searching.
-    const FEW_EDGES: usize = 24;
-    let (chunks, rest) = values.as_chunks::<WIDTH>();
-    let (rank_chunks, rest_ranks) = ranks[..values.len()].as_chunks_mut::<WIDTH>();
-    let finish = |value: f64, below: usize| if value.is_nan() { MISSING } else { below as u16 + 1 };
-    if edges.len() <= FEW_EDGES {
-        vectorized(
-            #[inline(always)]
-            || {
-                for (values, ranks) in chunks.iter().zip(rank_chunks) {
-                    let mut below = [0usize; WIDTH];
-                    for &edge in edges {
-                        (0..WIDTH).for_each(|i| below[i] += usize::from(edge < values[i]));
-                    }
-                    (0..WIDTH).for_each(|i| ranks[i] = finish(values[i], below[i]));
-                }
-            },
+/// Values ranked at a time.
+const TILE: usize = 256;
+/// Up to here, comparing with every edge in vectors beats searching.
+const FEW_EDGES: usize = 12;
+
+/// Ascending edges, at most 65,534 of them.
+#[derive(Default)]
+pub struct Edges {
+    edges: Vec<f64>,
+    guide: Option<Guide>,
+}
+
+/// Equal cells over the edges' range, each saying where a short search can start.
+struct Guide {
+    origin: f64,
+    scale: f64,
+    /// For each cell, a number of edges that are certainly below any value in it.
+    starts: Vec<u16>,
+    /// A value's rank is one of this many from its cell's start on. All of them exist.
+    window: usize,
+}
+
+impl Guide {
+    fn new(edges: &[f64], n_cells: usize) -> Self {
+        let mut finite = edges.iter().filter(|edge| edge.abs() < f64::MAX);
+        let (origin, end) = (*finite.next().unwrap_or(&0.0), *finite.next_back().unwrap_or(&0.0));
+        let scale = (n_cells as f64 / (end - origin)).clamp(f64::MIN_POSITIVE, f64::MAX);
+        let mut guide = Self { origin, scale, starts: vec![0; n_cells], window: 0 };
+        let cells: Vec<usize> = edges.iter().map(|&edge| guide.cell(edge).into()).collect();
+        cells.iter().for_each(|&cell| guide.starts[cell] += 1);
+        guide.window = 1 + usize::from(guide.starts.iter().copied().max().unwrap_or(0));
+        let (mut below, last) = (0, (edges.len() + 1 - guide.window) as u16);
+        for start in &mut guide.starts {
+            (*start, below) = (last.min(below), below + *start);
+        }
+        guide
+    }
+
+    /// Never falls as `value` rises, which is all that the guide relies on. NaN is in cell 0.
+    #[inline(always)]
+    fn cell(&self, value: f64) -> u16 {
+        let place = smaller(
+            larger((value - self.origin) * self.scale, 0.0),
+            (self.starts.len() - 1) as f64,
         );
-    } else {
-        let values = chunks.as_flattened().as_chunks::<8>().0;
-        for (values, ranks) in
-            values.iter().zip(rank_chunks.as_flattened_mut().as_chunks_mut::<8>().0)
-        {
-            let below = search(edges, values);
-            (0..8).for_each(|i| ranks[i] = finish(values[i], below[i]));
+        (place + (1u64 << 52) as f64).to_bits() as u16
+    }
+}
+
+impl std::ops::Deref for Edges {
+    type Target = [f64];
+
+    fn deref(&self) -> &[f64] {
+        &self.edges
+    }
+}
+
+impl Edges {
+    /// `n_values` is about how many will be ranked, which is what a guide must repay.
+    pub fn new(edges: Vec<f64>, n_values: usize) -> Self {
+        let n_cells = (16 * edges.len()).min(n_values / 4).clamp(1, 1 << 13);
+        Self { guide: (edges.len() > FEW_EDGES).then(|| Guide::new(&edges, n_cells)), edges }
+    }
+
+    /// 1 + the number of edges below `value`.
+    pub fn rank_one(&self, value: f64) -> u16 {
+        if value.is_nan() {
+            MISSING
+        } else {
+            1 + self.edges.partition_point(|&edge| edge < value) as u16
         }
     }
-    for (&value, rank) in rest.iter().zip(rest_ranks) {
-        *rank = finish(value, edges.partition_point(|&edge| edge < value));
+
+    /// [`Self::rank_one`] of each value.
+    pub fn rank(&self, values: &[f64], ranks: &mut [u16]) {
+        for (values, ranks) in values.chunks(TILE).zip(ranks.chunks_mut(TILE)) {
+            let ranks = &mut ranks[..values.len()];
+            vectorized(
+                #[inline(always)]
+                move || {
+                    if let Some(guide) = &self.guide {
+                        ranks
+                            .iter_mut()
+                            .zip(values)
+                            .for_each(|(rank, &value)| *rank = guide.cell(value));
+                        self.search(guide, values, ranks);
+                    } else {
+                        ranks.fill(0);
+                        for &edge in &self.edges {
+                            ranks
+                                .iter_mut()
+                                .zip(values)
+                                .for_each(|(rank, &value)| *rank += u16::from(edge < value));
+                        }
+                    }
+                    ranks.iter_mut().zip(values).for_each(|(rank, value)| {
+                        *rank = if value.is_nan() { MISSING } else { *rank + 1 }
+                    });
+                },
+            );
+        }
+    }
+
+    /// Turns each value's cell into the number of edges below it.
+    fn search(&self, guide: &Guide, values: &[f64], cells: &mut [u16]) {
+        const TOGETHER: usize = 8;
+        let ((chunks, rest), (cell_chunks, rest_cells)) =
+            (values.as_chunks::<TOGETHER>(), cells.as_chunks_mut::<TOGETHER>());
+        // Several branch-free binary searches run in step, so that their loads overlap.
+        for (values, cells) in chunks.iter().zip(cell_chunks) {
+            let mut below = cells.map(|cell| usize::from(guide.starts[usize::from(cell)]));
+            let mut remaining = guide.window;
+            while remaining > 1 {
+                let half = remaining / 2;
+                for (below, &value) in below.iter_mut().zip(values) {
+                    // SAFETY: `Guide::new` keeps `below + remaining <= edges.len() + 1`, each step
+                    // preserves that, and `1 <= half < remaining`.
+                    let edge = unsafe { *self.edges.get_unchecked(*below + half - 1) };
+                    *below = std::hint::select_unpredictable(edge < value, *below + half, *below);
+                }
+                remaining -= half;
+            }
+            *cells = below.map(|below| below as u16);
+        }
+        rest_cells
+            .iter_mut()
+            .zip(rest)
+            .for_each(|(cell, &value)| *cell = self.rank_one(value).saturating_sub(1));
     }
 }
 
@@ -48,23 +145,6 @@ pub fn rank_levels(n_levels: usize, codes: &[f64], ranks: &mut [u16]) {
         #[inline(always)]
         || ranks.iter_mut().zip(codes).for_each(|(out, &code)| *out = rank(code)),
     );
-}
-
-/// Several branch-free binary searches in step, so that their loads overlap.
-#[inline(always)]
-fn search<const N: usize>(edges: &[f64], values: &[f64; N]) -> [usize; N] {
-    let mut below = [0; N];
-    let mut remaining = edges.len() + 1;
-    while remaining > 1 {
-        let half = remaining / 2;
-        for (below, &value) in below.iter_mut().zip(values) {
-            // SAFETY: `below + remaining <= edges.len() + 1` throughout, and `1 <= half < remaining`.
-            let edge = unsafe { *edges.get_unchecked(*below + half - 1) };
-            *below = std::hint::select_unpredictable(edge < value, *below + half, *below);
-        }
-        remaining -= half;
-    }
-    below
 }
 
 #[cfg(test)]
@@ -80,7 +160,7 @@ mod tests {
         ) {
             let edges: Vec<f64> = edges.into_iter().map(f64::from).collect();
             let mut ranks = vec![0; values.len()];
-            super::rank(&edges, &values, &mut ranks);
+            super::Edges::new(edges.clone(), 40 * values.len()).rank(&values, &mut ranks);
             for (value, rank) in values.iter().zip(ranks) {
                 let expected = usize::from(!value.is_nan()) + edges.iter().filter(|edge| *edge < value).count();
                 prop_assert_eq!(usize::from(rank), expected);

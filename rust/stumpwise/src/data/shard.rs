@@ -13,8 +13,11 @@ pub struct Group {
     pub columns: Vec<usize>,
     /// The group's first line in its shard's histogram.
     pub first_line: usize,
-    /// For each bin, a bit for each lane in which a cut can lie inside it.
-    pub mixed: Box<[u8]>,
+    /// For each cell, whether a cut can lie inside its bin.
+    pub mixed: Box<[bool]>,
+    /// Whether that holds of any cell.
+    pub is_mixed: bool,
+    pub has_missing: bool,
     /// Each lane's bin that no listed row is in, in a sparse shard.
     pub mode_bins: [u16; LANES],
     pub is_category: bool,
@@ -25,19 +28,26 @@ impl Group {
         let mut members = members.to_vec();
         members.sort_unstable();
         let n_bins = members.iter().map(|&member| columns[member].bins.len()).max().unwrap_or(0);
-        let (mut mixed, mut mode_bins) = (vec![0; n_bins], [0; LANES]);
+        let (mut mixed, mut mode_bins) = (vec![false; n_bins * LANES], [0; LANES]);
         for (lane, column) in members.iter().map(|&member| &columns[member]).enumerate() {
             mode_bins[lane] = column.mode_bin.unwrap_or(0);
-            for (mixed, bin) in mixed.iter_mut().zip(&column.bins) {
-                *mixed |= u8::from(!bin.is_pure) << lane;
+            for (line, bin) in mixed.chunks_mut(LANES).zip(&column.bins) {
+                line[lane] = !bin.is_pure;
             }
         }
-        let is_category = columns[members[0]].is_category;
-        Self { columns: members, first_line, mixed: mixed.into(), mode_bins, is_category }
+        Self {
+            is_category: columns[members[0]].is_category,
+            has_missing: members.iter().any(|&member| columns[member].is_filled(0)),
+            is_mixed: mixed.contains(&true),
+            mixed: mixed.into(),
+            columns: members,
+            first_line,
+            mode_bins,
+        }
     }
 
     pub fn n_bins(&self) -> usize {
-        self.mixed.len()
+        self.mixed.len() / LANES
     }
 }
 

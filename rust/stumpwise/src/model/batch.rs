@@ -9,14 +9,14 @@ use crate::base::lanes::vectorized;
 use crate::base::parallel;
 use crate::base::quantile::lower_quantile;
 use crate::data::question::{Question, Test};
-use crate::data::rank::{MISSING, rank, rank_levels};
+use crate::data::rank::{Edges, MISSING, rank_levels};
 use crate::data::sparse::Lines;
 use crate::data::table::Table;
 
 /// A column that the model reads.
 struct Input {
     column: usize,
-    thresholds: Vec<f64>,
+    thresholds: Edges,
     n_levels: Option<usize>,
     /// What its stumps add to each score at each rank. Empty if it has none.
     steps: Vec<f64>,
@@ -30,7 +30,7 @@ impl Input {
     fn rank(&self, values: &[f64], ranks: &mut [u16]) {
         match self.n_levels {
             Some(n_levels) => rank_levels(n_levels, values, ranks),
-            None => rank(&self.thresholds, values, ranks),
+            None => self.thresholds.rank(values, ranks),
         }
     }
 
@@ -62,24 +62,25 @@ impl Batch {
     pub fn new(model: &Model) -> Option<Self> {
         let used = model.used_features();
         let place = |question: &Question| used.partition_point(|&column| column < question.feature);
-        let input = |&column: &usize| {
-            let feature = &model.features[column];
-            Input {
-                column,
-                thresholds: Vec::new(),
-                n_levels: feature.is_category().then_some(feature.levels.len()),
-                steps: Vec::new(),
-            }
-        };
-        let mut inputs: Vec<Input> = used.iter().map(input).collect();
+        let mut thresholds = vec![Vec::new(); used.len()];
         for split in model.weighted_trees().flat_map(|(_, tree)| tree.splits()) {
-            inputs[place(&split.question)].thresholds.extend(split.question.test.threshold());
+            thresholds[place(&split.question)].extend(split.question.test.threshold());
         }
-        for input in &mut inputs {
-            input.thresholds.sort_unstable_by(f64::total_cmp);
-            input.thresholds.dedup();
-            u16::try_from(input.n_ranks()).ok()?;
-        }
+        let input = |(&column, mut thresholds): (&usize, Vec<f64>)| {
+            thresholds.sort_unstable_by(f64::total_cmp);
+            thresholds.dedup();
+            u16::try_from(thresholds.len() + 2).ok()?;
+            let n_levels =
+                model.features[column].is_category().then_some(model.features[column].levels.len());
+            Some(Input {
+                column,
+                thresholds: Edges::new(thresholds, usize::MAX),
+                n_levels,
+                steps: Vec::new(),
+            })
+        };
+        let mut inputs: Vec<Input> =
+            used.iter().zip(thresholds).map(input).collect::<Option<_>>()?;
 
         let (n_scores, is_median) = (model.n_scores(), model.combine == Combine::Median);
         let (mut trees, mut stumps) = (Vec::new(), vec![Vec::new(); inputs.len()]);

@@ -21,11 +21,14 @@ struct File<M> {
 
 fn parse<'a, M: Deserialize<'a>>(json: &'a [u8]) -> Result<File<M>> {
     serde_json::from_slice(json).map_err(|cause| {
-        Error::Format(if cause.is_eof() {
-            format!("the file is cut off ({cause})")
-        } else {
-            cause.to_string()
-        })
+        Error::Format(
+            if cause.is_eof() || (json.starts_with(b"{") && !json.trim_ascii_end().ends_with(b"}"))
+            {
+                format!("the file is cut off ({cause})")
+            } else {
+                cause.to_string()
+            },
+        )
     })
 }
 

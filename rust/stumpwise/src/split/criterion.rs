@@ -1,255 +1,334 @@
 //! The gain of a split, and the most that any cut inside a bin can gain.
 //!
 //! Each gain is convex in the left-hand sums. A bin's cuts stay inside the box that its sums span,
-//! so none beats the box's best corner. Sums arrive as shares of their node's total.
+//! so none beats the box's best corner. Sums arrive as shares of their node, as [left, right].
 
-use crate::base::lanes::Reals;
+use super::cuts::{Component, Cuts, TILE};
+use crate::base::lanes::vectorized;
+use crate::base::math::{larger, ln, smaller};
 use crate::options::Impurity;
 
 /// The gain of a split that is not allowed.
 pub const ILLEGAL: f64 = -1.0;
 
-/// The sums on the two sides of a cut.
-#[derive(Clone, Copy)]
-pub struct Cut<'a, const N: usize> {
-    pub left: &'a [Reals<N>],
-    pub right: &'a [Reals<N>],
+/// For each cut: +1 if the right side may not score the lower, -1 for the reverse, 0 for either.
+pub type Directions = [f64; TILE];
+
+pub enum Criterion {
+    /// One weight for each class that the node has.
+    Classes { impurity: Impurity, n_classes: usize },
+    /// Two-class problems that share one split, each with a weight for its "no" and its "yes".
+    Pairs { impurity: Impurity, n_pairs: usize },
+    /// G⁺, H⁺, G⁻ and H⁻: residuals and hessians, by the sign of the residual.
+    Newton(Newton),
 }
 
-/// +1 where the right side's score may not be the lower, -1 for the reverse, 0 for either.
-pub type Direction<const N: usize> = Option<Reals<N>>;
+/// Runs a loop compiled once for each value of a setting, so that it has no branch inside.
+macro_rules! for_impurity {
+    ($impurity:expr, |$name:ident| $body:expr) => {
+        for_impurity!($impurity, $name, $body, Gini Entropy Error)
+    };
+    ($impurity:expr, $name:ident, $body:expr, $($kind:ident)*) => {
+        match $impurity {
+            $(Impurity::$kind => vectorized(#[inline(always)] move || {
+                let $name = Impurity::$kind;
+                $body
+            }),)*
+        }
+    };
+}
 
-pub trait Criterion: Sync {
-    /// Components to a slot.
-    const SPAN: usize;
-    /// One value for each component. A fixed length lets them live in registers.
-    type Sums<T: Copy>: AsRef<[T]> + AsMut<[T]> + Clone;
-
-    fn sums<T: Copy>(&self, value: impl Fn(usize) -> T) -> Self::Sums<T>;
-
-    fn gain<const N: usize>(&self, cut: Cut<N>, direction: Direction<N>) -> Reals<N>;
-
-    /// At least the gain of every cut from `before` a bin to `after` it.
-    fn bound<const N: usize>(
+impl Criterion {
+    /// Writes each cut's gain, or [`ILLEGAL`] if a side has less than `min_weight`.
+    pub fn gains(
         &self,
-        before: Cut<N>,
-        after: Cut<N>,
-        direction: Direction<N>,
-    ) -> Reals<N>;
-
-    /// The ratios of sums by which a category's levels are ordered, each in its turn.
-    fn n_responses(&self) -> usize;
-
-    /// What a component adds to a response's numerator and denominator.
-    fn response(&self, response: usize, component: usize) -> [f64; 2];
-
-    /// A side's share of the node's weight.
-    #[inline(always)]
-    fn weight<const N: usize>(&self, side: &[Reals<N>]) -> Reals<N> {
-        let weights = side.iter().skip(2 * Self::SPAN - 1).step_by(Self::SPAN);
-        weights.fold(side[Self::SPAN - 1], |total, &weight| total + weight)
-    }
-}
-
-/// `gain` where `rise`, the right side's lead over the left, has an allowed sign.
-#[inline(always)]
-fn directed<const N: usize>(gain: Reals<N>, rise: Reals<N>, direction: Direction<N>) -> Reals<N> {
-    match direction {
-        Some(direction) => gain.where_else(|i| rise.0[i] * direction.0[i] >= 0.0, ILLEGAL),
-        None => gain,
-    }
-}
-
-/// One class's weight and the others', on the left and on the right.
-#[derive(Clone, Copy)]
-struct Pair<const N: usize> {
-    own: [Reals<N>; 2],
-    other: [Reals<N>; 2],
-}
-
-impl<const N: usize> Pair<N> {
-    #[inline(always)]
-    fn of(cut: Cut<N>, first: usize) -> Self {
-        Self {
-            own: [cut.left[first + 1], cut.right[first + 1]],
-            other: [cut.left[first], cut.right[first]],
+        cuts: Cuts,
+        directions: &Directions,
+        min_weight: f64,
+        out: &mut [f64; TILE],
+    ) {
+        let legal = move |gain: f64, weights: [f64; 2]| {
+            if smaller(weights[0], weights[1]) >= min_weight { gain } else { ILLEGAL }
+        };
+        match *self {
+            Self::Pairs { impurity, n_pairs: 1 } => for_impurity!(impurity, |impurity| {
+                let (no, yes) = (cuts.component(0), cuts.component(1));
+                for i in cuts.indices() {
+                    let pair = Pair { own: yes.at(i), other: no.at(i) };
+                    out[i] = legal(
+                        directed(pair.gain(impurity), pair.rise(), directions[i]),
+                        pair.weights(),
+                    );
+                }
+            }),
+            Self::Pairs { impurity, n_pairs: count }
+            | Self::Classes { impurity, n_classes: count } => {
+                let is_paired = matches!(self, Self::Pairs { .. });
+                for_impurity!(impurity, |impurity| {
+                    let weights = weights(cuts, if is_paired { 2 * count } else { count });
+                    if is_paired {
+                        sum_pairs::<false>([cuts; 2], count, impurity, out);
+                    } else {
+                        sum_classes::<false>([cuts; 2], [&weights; 2], count, impurity, out);
+                    }
+                    for i in cuts.indices() {
+                        out[i] = legal(out[i], [weights[0][i], weights[1][i]]);
+                    }
+                });
+            }
+            Self::Newton(newton) => newton.specialized(
+                #[inline(always)]
+                move |newton| {
+                    let [gp, hp, gn, hn] = newton_parts(cuts);
+                    for i in cuts.indices() {
+                        let h = add(hp.at(i), hn.at(i));
+                        out[i] = legal(newton.gain(sub(gp.at(i), gn.at(i)), h, directions[i]), h);
+                    }
+                },
+            ),
         }
     }
 
-    /// The box's two corners that matter: a gain only grows as the sides' shares move apart.
+    /// Writes at least the gain of every cut from each edge `before` a bin to the one `after` it.
+    pub fn bounds(
+        &self,
+        before: Cuts,
+        after: Cuts,
+        directions: &Directions,
+        out: &mut [f64; TILE],
+    ) {
+        match *self {
+            Self::Pairs { impurity, n_pairs: 1 } => for_impurity!(impurity, |impurity| {
+                let (no, yes) = (at_both([before, after], 0), at_both([before, after], 1));
+                for i in after.indices() {
+                    let [low, high] =
+                        Pair::corners([yes[0].at(i), yes[1].at(i)], [no[0].at(i), no[1].at(i)]);
+                    out[i] = larger(
+                        directed(low.gain(impurity), low.rise(), directions[i]),
+                        directed(high.gain(impurity), high.rise(), directions[i]),
+                    );
+                }
+            }),
+            Self::Pairs { impurity, n_pairs } => {
+                for_impurity!(impurity, |impurity| sum_pairs::<true>(
+                    [before, after],
+                    n_pairs,
+                    impurity,
+                    out
+                ))
+            }
+            Self::Classes { impurity, n_classes } => for_impurity!(impurity, |impurity| {
+                let weights = [&weights(before, n_classes), &weights(after, n_classes)];
+                sum_classes::<true>([before, after], weights, n_classes, impurity, out);
+            }),
+            Self::Newton(newton) => newton.specialized(
+                #[inline(always)]
+                move |newton| {
+                    let [gp0, hp0, gn0, hn0] = newton_parts(before);
+                    let [gp1, hp1, gn1, hn1] = newton_parts(after);
+                    for i in after.indices() {
+                        let (low, high) = (sub(gp0.at(i), gn1.at(i)), sub(gp1.at(i), gn0.at(i)));
+                        let (near, far) = (add(hp0.at(i), hn0.at(i)), add(hp1.at(i), hn1.at(i)));
+                        let at_near = larger(
+                            newton.gain(low, near, directions[i]),
+                            newton.gain(high, near, directions[i]),
+                        );
+                        out[i] = larger(
+                            at_near,
+                            larger(
+                                newton.gain(low, far, directions[i]),
+                                newton.gain(high, far, directions[i]),
+                            ),
+                        );
+                    }
+                },
+            ),
+        }
+    }
+
+    /// The ratios of sums by which a category's levels are ordered, each in its turn.
+    pub fn n_responses(&self) -> usize {
+        match *self {
+            Self::Classes { n_classes: count, .. } | Self::Pairs { n_pairs: count, .. } => count,
+            Self::Newton(_) => 1,
+        }
+    }
+
+    /// What a component adds to a response's numerator and denominator.
+    pub fn response(&self, response: usize, component: usize) -> [f64; 2] {
+        match self {
+            Self::Classes { .. } => [f64::from(component == response), 1.0],
+            Self::Pairs { .. } => {
+                [component == 2 * response + 1, component / 2 == response].map(f64::from)
+            }
+            Self::Newton(_) => [[1.0, 0.0], [0.0, 1.0], [-1.0, 0.0], [0.0, 1.0]][component],
+        }
+    }
+}
+
+#[inline(always)]
+fn at_both(edges: [Cuts<'_>; 2], index: usize) -> [Component<'_>; 2] {
+    [edges[0].component(index), edges[1].component(index)]
+}
+
+#[inline(always)]
+fn newton_parts(cuts: Cuts<'_>) -> [Component<'_>; 4] {
+    [cuts.component(0), cuts.component(1), cuts.component(2), cuts.component(3)]
+}
+
+#[inline(always)]
+fn add(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
+    [a[0] + b[0], a[1] + b[1]]
+}
+
+#[inline(always)]
+fn sub(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
+    [a[0] - b[0], a[1] - b[1]]
+}
+
+/// A weight, kept away from zero so that it can divide.
+#[inline(always)]
+fn nonzero(weight: f64) -> f64 {
+    larger(weight, 1e-290)
+}
+
+/// `gain` if `rise`, the right side's lead over the left, has an allowed sign.
+#[inline(always)]
+fn directed(gain: f64, rise: f64, direction: f64) -> f64 {
+    if rise * direction >= 0.0 { gain } else { ILLEGAL }
+}
+
+/// One class's weight, and the others'.
+#[derive(Clone, Copy)]
+struct Pair {
+    own: [f64; 2],
+    other: [f64; 2],
+}
+
+impl Pair {
+    /// The two corners of a bin's box that matter: a gain only grows as the sides' shares part.
     #[inline(always)]
-    fn corners(before: Self, after: Self) -> [Self; 2] {
-        [Self { own: before.own, other: after.other }, Self { own: after.own, other: before.other }]
+    fn corners(own: [[f64; 2]; 2], other: [[f64; 2]; 2]) -> [Self; 2] {
+        [Self { own: own[0], other: other[1] }, Self { own: own[1], other: other[0] }]
     }
 
     #[inline(always)]
-    fn rise(self) -> Reals<N> {
+    fn weights(self) -> [f64; 2] {
+        add(self.own, self.other)
+    }
+
+    #[inline(always)]
+    fn rise(self) -> f64 {
         self.own[1] * self.other[0] - self.own[0] * self.other[1]
     }
 
     /// The class's term of the Gini or entropy gain. It is centred: zero where both sides agree.
     #[inline(always)]
-    fn term(self, impurity: Impurity) -> Reals<N> {
-        let (left, right) = (self.own[0] + self.other[0], self.own[1] + self.other[1]);
+    fn term(self, impurity: Impurity) -> f64 {
+        let (own, [left, right]) = (self.own, self.weights());
         if impurity == Impurity::Gini {
-            return self.rise() * self.rise() / (left * right * (left + right)).nonzero();
+            return self.rise() * self.rise() / nonzero(left * right * (left + right));
         }
-        let share = (self.own[0] + self.own[1]) / (left + right).nonzero();
-        let surprise = self.own[0] * (self.own[0] / (share * left).nonzero()).ln()
-            + self.own[1] * (self.own[1] / (share * right).nonzero()).ln();
-        surprise * Reals::splat(std::f64::consts::LOG2_E)
+        let share = (own[0] + own[1]) / nonzero(left + right);
+        (own[0] * ln(own[0] / nonzero(share * left)) + own[1] * ln(own[1] / nonzero(share * right)))
+            * std::f64::consts::LOG2_E
     }
 
     /// The whole gain, where the others are one class.
     #[inline(always)]
-    fn gain(self, impurity: Impurity, direction: Direction<N>) -> Reals<N> {
+    fn gain(self, impurity: Impurity) -> f64 {
         let Self { own, other } = self;
-        let gain = match impurity {
-            Impurity::Gini => self.term(impurity) * Reals::splat(2.0),
+        match impurity {
+            Impurity::Gini => 2.0 * self.term(impurity),
             Impurity::Entropy => {
                 self.term(impurity) + Self { own: other, other: own }.term(impurity)
             }
             Impurity::Error => {
-                own[0].max(other[0]) + own[1].max(other[1])
-                    - (own[0] + own[1]).max(other[0] + other[1])
-            }
-        };
-        directed(gain, self.rise(), direction)
-    }
-
-    #[inline(always)]
-    fn bound(before: Self, after: Self, impurity: Impurity, direction: Direction<N>) -> Reals<N> {
-        let [low, high] = Self::corners(before, after);
-        low.gain(impurity, direction).max(high.gain(impurity, direction))
-    }
-}
-
-pub struct TwoClasses(pub Impurity);
-
-impl Criterion for TwoClasses {
-    const SPAN: usize = 1;
-    type Sums<T: Copy> = [T; 2];
-
-    #[inline(always)]
-    fn sums<T: Copy>(&self, value: impl Fn(usize) -> T) -> [T; 2] {
-        [value(0), value(1)]
-    }
-
-    #[inline(always)]
-    fn gain<const N: usize>(&self, cut: Cut<N>, direction: Direction<N>) -> Reals<N> {
-        Pair::of(cut, 0).gain(self.0, direction)
-    }
-
-    #[inline(always)]
-    fn bound<const N: usize>(
-        &self,
-        before: Cut<N>,
-        after: Cut<N>,
-        direction: Direction<N>,
-    ) -> Reals<N> {
-        Pair::bound(Pair::of(before, 0), Pair::of(after, 0), self.0, direction)
-    }
-
-    fn n_responses(&self) -> usize {
-        1
-    }
-
-    fn response(&self, _: usize, component: usize) -> [f64; 2] {
-        [component as f64, 1.0]
-    }
-}
-
-/// Three classes or more, or, if `paired`, a two-class problem for each with one shared split.
-pub struct ManyClasses {
-    pub impurity: Impurity,
-    pub n_slots: usize,
-    pub paired: bool,
-}
-
-impl Criterion for ManyClasses {
-    const SPAN: usize = 1;
-    type Sums<T: Copy> = Vec<T>;
-
-    fn sums<T: Copy>(&self, value: impl Fn(usize) -> T) -> Vec<T> {
-        (0..self.n_slots).map(value).collect()
-    }
-
-    #[inline(always)]
-    fn gain<const N: usize>(&self, cut: Cut<N>, _: Direction<N>) -> Reals<N> {
-        self.total::<N, false>(cut, cut)
-    }
-
-    #[inline(always)]
-    fn bound<const N: usize>(&self, before: Cut<N>, after: Cut<N>, _: Direction<N>) -> Reals<N> {
-        self.total::<N, true>(before, after)
-    }
-
-    fn n_responses(&self) -> usize {
-        if self.paired { self.n_slots / 2 } else { self.n_slots }
-    }
-
-    fn response(&self, response: usize, component: usize) -> [f64; 2] {
-        let counts = if self.paired {
-            [component == 2 * response + 1, component / 2 == response]
-        } else {
-            [component == response, true]
-        };
-        counts.map(f64::from)
-    }
-}
-
-impl ManyClasses {
-    /// Adds up each class's best corner: the box itself has too many. A cut is a box of one point.
-    #[inline(always)]
-    fn total<const N: usize, const BOX: bool>(&self, before: Cut<N>, after: Cut<N>) -> Reals<N> {
-        let mut total = Reals::splat(0.0);
-        if self.paired {
-            for first in (0..self.n_slots).step_by(2) {
-                let (before, after) = (Pair::of(before, first), Pair::of(after, first));
-                total = total
-                    + if BOX {
-                        Pair::bound(before, after, self.impurity, None)
-                    } else {
-                        after.gain(self.impurity, None)
-                    };
-            }
-        } else if self.impurity == Impurity::Error {
-            let (mut left, mut right, mut whole) = (total, total, total);
-            for class in 0..self.n_slots {
-                (left, right) = (left.max(after.left[class]), right.max(before.right[class]));
-                whole = whole.max(after.left[class] + after.right[class]);
-            }
-            total = left + right - whole;
-        } else {
-            let weights_after = [self.weight(after.left), self.weight(after.right)];
-            let weights_before = if BOX {
-                [self.weight(before.left), self.weight(before.right)]
-            } else {
-                weights_after
-            };
-            for class in 0..self.n_slots {
-                let after = against_rest(after, weights_after, class);
-                total = total
-                    + if BOX {
-                        let [low, high] =
-                            Pair::corners(against_rest(before, weights_before, class), after);
-                        low.term(self.impurity).max(high.term(self.impurity))
-                    } else {
-                        after.term(self.impurity)
-                    };
+                larger(own[0], other[0]) + larger(own[1], other[1])
+                    - larger(own[0] + own[1], other[0] + other[1])
             }
         }
-        total
     }
 }
 
+/// Each cut's total weight on the left, and on the right.
 #[inline(always)]
-fn against_rest<const N: usize>(cut: Cut<N>, weights: [Reals<N>; 2], class: usize) -> Pair<N> {
-    let own = [cut.left[class], cut.right[class]];
-    Pair { own, other: [weights[0] - own[0], weights[1] - own[1]] }
+fn weights(cuts: Cuts, n_components: usize) -> [[f64; TILE]; 2] {
+    let mut weights = [[0.0; TILE]; 2];
+    for index in 0..n_components {
+        let component = cuts.component(index);
+        for i in cuts.indices() {
+            [weights[0][i], weights[1][i]] = add([weights[0][i], weights[1][i]], component.at(i));
+        }
+    }
+    weights
 }
 
-/// Second-order gain. The components are G⁺, H⁺, G⁻ and H⁻, by the sign of the residual.
+/// Adds up the pairs' gains at the second of `edges` or, for a `BOX`, at each pair's best corner.
+#[inline(always)]
+fn sum_pairs<const BOX: bool>(
+    edges: [Cuts; 2],
+    n_pairs: usize,
+    impurity: Impurity,
+    out: &mut [f64; TILE],
+) {
+    out.fill(0.0);
+    for pair in 0..n_pairs {
+        let (no, yes) = (at_both(edges, 2 * pair), at_both(edges, 2 * pair + 1));
+        for i in edges[1].indices() {
+            let [low, high] =
+                Pair::corners([yes[0].at(i), yes[1].at(i)], [no[0].at(i), no[1].at(i)]);
+            out[i] += if BOX {
+                larger(low.gain(impurity), high.gain(impurity))
+            } else {
+                high.gain(impurity)
+            };
+        }
+    }
+}
+
+/// The same for classes against the rest: the box itself has too many corners to try.
+#[inline(always)]
+fn sum_classes<const BOX: bool>(
+    edges: [Cuts; 2],
+    weights: [&[[f64; TILE]; 2]; 2],
+    n_classes: usize,
+    impurity: Impurity,
+    out: &mut [f64; TILE],
+) {
+    out.fill(0.0);
+    if impurity == Impurity::Error {
+        let (mut right, mut whole) = ([0.0; TILE], 0.0);
+        for class in 0..n_classes {
+            let [before, after] = at_both(edges, class);
+            edges[1].indices().for_each(|i| {
+                (out[i], right[i]) =
+                    (larger(out[i], after.at(i)[0]), larger(right[i], before.at(i)[1]))
+            });
+            whole = larger(whole, edges[0].totals[class] as f64 * edges[0].units[class]);
+        }
+        return edges[1].indices().for_each(|i| out[i] += right[i] - whole);
+    }
+    for class in 0..n_classes {
+        let [before, after] = at_both(edges, class);
+        for i in edges[1].indices() {
+            let own = [before.at(i), after.at(i)];
+            let other = [
+                sub([weights[0][0][i], weights[0][1][i]], own[0]),
+                sub([weights[1][0][i], weights[1][1][i]], own[1]),
+            ];
+            let [low, high] = Pair::corners(own, other);
+            out[i] += if BOX {
+                larger(low.term(impurity), high.term(impurity))
+            } else {
+                high.term(impurity)
+            };
+        }
+    }
+}
+
+/// The second-order gain of gradient boosting and of regression trees.
+#[derive(Clone, Copy)]
 pub struct Newton {
     penalty: f64,
     /// The values that monotonic constraints leave to this node's leaves.
@@ -258,83 +337,40 @@ pub struct Newton {
 }
 
 impl Newton {
-    pub fn new(totals: &[f64], penalty: f64, range: Option<[f64; 2]>) -> Self {
-        let mut criterion = Self { penalty, range, unsplit: 0.0 };
-        let (g, h) =
-            (Reals::<1>::splat(totals[0] - totals[2]), Reals::splat(totals[1] + totals[3]));
-        let h = criterion.penalized(h);
-        criterion.unsplit = criterion.score(g, h, Reals::splat(1.0) / h).0[0];
-        criterion
+    pub fn new(g: f64, h: f64, penalty: f64, range: Option<[f64; 2]>) -> Self {
+        let newton = Self { penalty, range, unsplit: 0.0 };
+        Self { unsplit: newton.score(g, h + penalty, 1.0 / (h + penalty)), ..newton }
     }
 
     #[inline(always)]
-    fn penalized<const N: usize>(&self, h: Reals<N>) -> Reals<N> {
-        (h + Reals::splat(self.penalty)).max(Reals::splat(1e-140))
+    fn specialized(self, kernel: impl FnOnce(Self)) {
+        match self.range {
+            None => vectorized(
+                #[inline(always)]
+                move || kernel(Self { range: None, ..self }),
+            ),
+            Some(range) => vectorized(
+                #[inline(always)]
+                move || kernel(Self { range: Some(range), ..self }),
+            ),
+        }
     }
 
     /// Twice the fall in loss from a leaf's best value.
     #[inline(always)]
-    fn score<const N: usize>(&self, g: Reals<N>, h: Reals<N>, inverse: Reals<N>) -> Reals<N> {
+    fn score(self, g: f64, h: f64, inverse: f64) -> f64 {
         let Some([low, high]) = self.range else { return g * g * inverse };
-        let value = (g * inverse).max(Reals::splat(low)).min(Reals::splat(high));
+        let value = smaller(larger(g * inverse, low), high);
         value * (g + g - h * value)
     }
 
-    /// The gain with the hessians of `cut`, and the residuals of `positive` and `negative`.
     #[inline(always)]
-    fn corner<const N: usize>(
-        &self,
-        cut: Cut<N>,
-        positive: Cut<N>,
-        negative: Cut<N>,
-        direction: Direction<N>,
-    ) -> Reals<N> {
+    fn gain(self, g: [f64; 2], h: [f64; 2], direction: f64) -> f64 {
         let (left, right) =
-            (self.penalized(self.weight(cut.left)), self.penalized(self.weight(cut.right)));
-        let inverse = Reals::splat(1.0) / (left * right);
-        let (g_left, g_right) =
-            (positive.left[0] - negative.left[2], positive.right[0] - negative.right[2]);
+            (larger(h[0] + self.penalty, 1e-140), larger(h[1] + self.penalty, 1e-140));
+        let inverse = 1.0 / (left * right);
         let both =
-            self.score(g_left, left, right * inverse) + self.score(g_right, right, left * inverse);
-        directed(both - Reals::splat(self.unsplit), g_right * left - g_left * right, direction)
-    }
-}
-
-impl Criterion for Newton {
-    const SPAN: usize = 2;
-    type Sums<T: Copy> = [T; 4];
-
-    #[inline(always)]
-    fn sums<T: Copy>(&self, value: impl Fn(usize) -> T) -> [T; 4] {
-        [value(0), value(1), value(2), value(3)]
-    }
-
-    #[inline(always)]
-    fn gain<const N: usize>(&self, cut: Cut<N>, direction: Direction<N>) -> Reals<N> {
-        self.corner(cut, cut, cut, direction)
-    }
-
-    #[inline(always)]
-    fn bound<const N: usize>(
-        &self,
-        before: Cut<N>,
-        after: Cut<N>,
-        direction: Direction<N>,
-    ) -> Reals<N> {
-        let near = self
-            .corner(before, after, before, direction)
-            .max(self.corner(before, before, after, direction));
-        let far = self
-            .corner(after, after, before, direction)
-            .max(self.corner(after, before, after, direction));
-        near.max(far)
-    }
-
-    fn n_responses(&self) -> usize {
-        1
-    }
-
-    fn response(&self, _: usize, component: usize) -> [f64; 2] {
-        [[1.0, 0.0], [0.0, 1.0], [-1.0, 0.0], [0.0, 1.0]][component]
+            self.score(g[0], left, right * inverse) + self.score(g[1], right, left * inverse);
+        directed(both - self.unsplit, g[1] * left - g[0] * right, direction)
     }
 }

@@ -15,6 +15,7 @@ pub struct Gradients {
     pub(super) totals: [f64; 2],
     /// The L2 penalty on leaf values.
     pub penalty: f64,
+    is_complete: bool,
     pub repeats: Option<Vec<u32>>,
 }
 
@@ -24,6 +25,7 @@ impl Gradients {
             residuals: vec![0.0; n_rows],
             hessians: vec![0.0; n_rows],
             totals: [0.0; 2],
+            is_complete: false,
             penalty,
             repeats: None,
         }
@@ -51,12 +53,18 @@ impl Gradients {
                 let result = write(state, rows, residuals, hessians);
                 let totals = vectorized(
                     #[inline(always)]
-                    || [sum_of(residuals, f64::abs), sum(hessians)],
+                    || {
+                        (
+                            [sum_of(residuals, f64::abs), sum(hessians)],
+                            hessians.iter().fold(true, |all, &hessian| all & (hessian > 0.0)),
+                        )
+                    },
                 );
                 (totals, result)
             },
         );
-        self.totals = [0, 1].map(|at| parts.iter().map(|part| part.0[at]).sum());
+        self.totals = [0, 1].map(|at| parts.iter().map(|part| part.0.0[at]).sum());
+        self.is_complete = parts.iter().all(|part| part.0.1);
         parts.into_iter().map(|part| part.1).collect()
     }
 
@@ -70,7 +78,13 @@ impl Gradients {
 
     pub fn stats<'a>(&'a self, quotas: &'a [Quota]) -> RowStats<'a> {
         let values = Values::Gradients { residuals: &self.residuals, hessians: &self.hessians };
-        RowStats { n_rows: self.residuals.len(), values, repeats: self.repeats.as_deref(), quotas }
+        RowStats {
+            n_rows: self.residuals.len(),
+            values,
+            repeats: self.repeats.as_deref(),
+            quotas,
+            is_complete: self.is_complete,
+        }
     }
 
     pub fn grid(&self) -> Grid {

@@ -1,7 +1,10 @@
 //! A shard's fixed-point sums by slot, bin and lane, and the kernel that adds rows to them.
 
+use std::ops::Range;
+
+use super::cuts::Sums;
 use super::stats::Entries;
-use crate::base::lanes::{Counts, LANES, vectorized};
+use crate::base::lanes::{LANES, prefetch, vectorized};
 use crate::data::shard::{Cells, Group, Shard};
 
 #[derive(Default)]
@@ -50,47 +53,111 @@ impl Histogram {
         }
     }
 
-    /// The lines of one slot of a group.
-    #[inline(always)]
-    pub fn lines(&self, group: &Group, slot: usize) -> &[u64] {
-        let line = LANES * self.span;
-        &self.slot(slot)[group.first_line * line..][..group.n_bins() * line]
+    pub fn group<'a>(&'a self, group: &'a Group) -> GroupSums<'a> {
+        let sums = &self.buffer[self.start + group.first_line * LANES * self.span..];
+        GroupSums { group, sums, stride: self.stride, shift: self.span - 1 }
     }
 
     /// Gives each lane's mode bin, to which no row is ever added, the rest of the node's totals.
-    #[inline(always)]
-    pub fn fill_modes(&mut self, group: &Group, span: usize, slots: &[usize], totals: &[u64]) {
-        for &slot in slots {
-            let lines = &mut self.slot_mut(slot)[group.first_line * LANES * span..]
-                [..group.n_bins() * LANES * span];
-            for part in 0..span {
-                let listed = (0..group.n_bins())
-                    .fold(Counts::splat(0), |sum, bin| sum + load(lines, span, bin, part));
-                for lane in 0..group.columns.len() {
-                    let sum = &mut lines
-                        [(usize::from(group.mode_bins[lane]) * LANES + lane) * span + part];
-                    *sum =
-                        sum.wrapping_add(totals[slot * span + part].wrapping_sub(listed.0[lane]));
-                }
+    pub fn fill_modes(&mut self, group: &Group, slots: &[usize], totals: &[u64]) {
+        #[inline(always)]
+        fn fill<const WORDS: usize>(sums: &mut [u64], group: &Group, totals: &[u64]) {
+            let (lines, span) = (
+                &mut sums.as_chunks_mut::<WORDS>().0[group.first_line..][..group.n_bins()],
+                WORDS / LANES,
+            );
+            let mut rest: [u64; WORDS] = std::array::from_fn(|word| totals[word % span]);
+            for line in &*lines {
+                (0..WORDS).for_each(|word| rest[word] = rest[word].wrapping_sub(line[word]));
+            }
+            for (word, rest) in rest.into_iter().enumerate().take(group.columns.len() * span) {
+                let sum = &mut lines[usize::from(group.mode_bins[word / span])][word];
+                *sum = sum.wrapping_add(rest);
             }
         }
+        vectorized(
+            #[inline(always)]
+            || {
+                for &slot in slots {
+                    match self.span {
+                        1 => fill::<LANES>(self.slot_mut(slot), group, &totals[slot..]),
+                        _ => fill::<{ 2 * LANES }>(self.slot_mut(slot), group, &totals[2 * slot..]),
+                    }
+                }
+            },
+        );
     }
 
     pub fn add(&mut self, shard: &Shard, entries: &Entries) {
         assert_eq!(self.stride, shard.n_cells() * self.span);
         let sums = &mut self.buffer[self.start..];
         match self.span {
-            1 => add::<1, 2>(sums.as_chunks_mut().0, shard, entries.0.as_chunks().0),
-            _ => add::<2, 3>(sums.as_chunks_mut().0, shard, entries.0.as_chunks().0),
+            1 => add::<1, 2>(sums.as_chunks_mut().0, shard, entries.words().as_chunks().0),
+            _ => add::<2, 3>(sums.as_chunks_mut().0, shard, entries.words().as_chunks().0),
         }
     }
 }
 
-/// One component of a bin, in every lane.
-#[inline(always)]
-pub fn load(lines: &[u64], span: usize, bin: usize, part: usize) -> Counts<LANES> {
-    let line = &lines[bin * LANES * span..][..LANES * span];
-    Counts::each(|lane| line[lane * span + part])
+/// One group's part of a histogram.
+#[derive(Clone, Copy)]
+pub struct GroupSums<'a> {
+    pub group: &'a Group,
+    sums: &'a [u64],
+    stride: usize,
+    /// 1 where a slot has two components, else 0.
+    shift: usize,
+}
+
+impl GroupSums<'_> {
+    #[inline(always)]
+    fn index(self, component: usize, cell: usize) -> usize {
+        (component >> self.shift) * self.stride + (cell << self.shift) + (component & self.shift)
+    }
+
+    #[inline(always)]
+    pub fn get(self, component: usize, bin: usize, lane: usize) -> u64 {
+        self.sums[self.index(component, bin * LANES + lane)]
+    }
+
+    pub fn total(self, component: usize, bins: Range<usize>, lane: usize) -> u64 {
+        bins.map(|bin| self.get(component, bin, lane)).sum()
+    }
+
+    /// Carries each component's running sums on from its tile's first line, through `cells`.
+    pub fn accumulate(self, components: &[usize], cells: Range<usize>, tile: &mut [Sums]) {
+        vectorized(
+            #[inline(always)]
+            || {
+                for (&component, Sums(running)) in components.iter().zip(tile) {
+                    let (n, first) =
+                        (cells.len(), self.index(component & !self.shift, cells.start));
+                    let Some((start, lines)) = running.as_chunks_mut::<LANES>().0.split_first_mut()
+                    else {
+                        continue;
+                    };
+                    let (mut sums, part) = (*start, component & self.shift);
+                    macro_rules! add_lines {
+                        ($span:literal, $part:literal) => {
+                            for (line, cells) in lines.iter_mut().zip(
+                                self.sums[first..][..$span * n].as_chunks::<{ $span * LANES }>().0,
+                            ) {
+                                (0..LANES).for_each(|lane| {
+                                    sums[lane] =
+                                        sums[lane].wrapping_add(cells[$span * lane + $part])
+                                });
+                                *line = sums;
+                            }
+                        };
+                    }
+                    match (self.shift, part) {
+                        (0, _) => add_lines!(1, 0),
+                        (_, 0) => add_lines!(2, 0),
+                        _ => add_lines!(2, 1),
+                    }
+                }
+            },
+        );
+    }
 }
 
 fn add<const SPAN: usize, const RECORD: usize>(
@@ -103,7 +170,7 @@ fn add<const SPAN: usize, const RECORD: usize>(
             match $lanes {
                 $($count => {
                     let rows = $cells.as_chunks::<$count>().0;
-                    add_rows(sums, shard, records, |row| &rows[row], |row| rows.as_ptr().wrapping_add(row).cast());
+                    add_rows(sums, shard, records, |row| &rows[row], |row| prefetch(rows, row));
                 })*
                 _ => unreachable!("a group has at most {LANES} lanes"),
             }
@@ -116,7 +183,7 @@ fn add<const SPAN: usize, const RECORD: usize>(
             shard,
             records,
             |row| &cells[starts[row] as usize..starts[row + 1] as usize],
-            |row| cells.as_ptr().wrapping_add(starts[row] as usize).cast(),
+            |row| prefetch(cells, starts[row] as usize),
         ),
     }
 }
@@ -128,13 +195,13 @@ fn add_rows<'a, Cell: Copy + Into<u32> + 'a, const SPAN: usize, const RECORD: us
     shard: &Shard,
     records: &[[u64; RECORD]],
     cells_of: impl Fn(usize) -> &'a [Cell],
-    address_of: impl Fn(usize) -> *const i8,
+    fetch: impl Fn(usize),
 ) {
     const LOOK_AHEAD: usize = 24;
     let n_cells = shard.n_cells();
     for (index, &record) in records.iter().enumerate() {
         if let Some(ahead) = records.get(index + LOOK_AHEAD) {
-            prefetch(address_of(ahead[0] as u32 as usize));
+            fetch(ahead[0] as u32 as usize);
         }
         let slot = &mut sums[(record[0] >> 32) as usize * n_cells..][..n_cells];
         for &cell in cells_of(record[0] as u32 as usize) {
@@ -142,14 +209,5 @@ fn add_rows<'a, Cell: Copy + Into<u32> + 'a, const SPAN: usize, const RECORD: us
             let sum = unsafe { slot.get_unchecked_mut(cell.into() as usize) };
             *sum = std::array::from_fn(|part| sum[part].wrapping_add(record[1 + part]));
         }
-    }
-}
-
-#[inline(always)]
-fn prefetch(_address: *const i8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch is only a hint and cannot fault, and every x86-64 CPU has it.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
     }
 }

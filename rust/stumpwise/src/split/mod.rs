@@ -3,14 +3,17 @@
 //! Every sum is a fixed-point integer. Adding and subtracting histograms is therefore exact, and
 //! no result depends on the order of rows, the bins or the threads.
 
+mod bounds;
 mod category;
-pub mod criterion;
+mod criterion;
+mod cuts;
 pub mod gradients;
 mod histogram;
-mod judge;
+
 pub mod node;
 mod query;
 mod scan;
 pub mod search;
 pub mod stats;
 pub mod weights;
+mod workspace;

@@ -1,12 +1,16 @@
 //! Everything that the search of one node shares between threads.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::criterion::{ManyClasses, Newton, TwoClasses};
-use super::node::{ANY_VALUE, Node};
+use super::criterion::{Criterion, Directions, ILLEGAL, Newton};
+use super::cuts::{Cuts, Sums, TILE};
+use super::histogram::GroupSums;
+use super::node::{ANY_VALUE, Candidate, Node};
 use super::stats::RowStats;
 use crate::base::math::TIE;
+use crate::data::question::Question;
 use crate::options::Impurity;
 
 /// What makes a split legal and good, for a whole fit.
@@ -19,24 +23,19 @@ pub struct Rules {
     pub directions: Vec<i8>,
 }
 
-pub enum AnyCriterion {
-    Two(TwoClasses),
-    Many(ManyClasses),
-    Newton(Newton),
-}
-
 pub struct Query<'a> {
     pub node: &'a Node,
     pub stats: &'a RowStats<'a>,
     pub rules: &'a Rules,
-    pub criterion: AnyCriterion,
-    /// The slots that the criterion reads, then the quotas'.
-    pub slots: Vec<usize>,
+    pub criterion: Criterion,
+    /// The node's components that the criterion reads, then the quotas'. Cuts use this order.
+    pub components: Vec<usize>,
+    pub totals: Vec<u64>,
     /// Turns each of the criterion's fixed-point components into a share of the node.
     pub units: Vec<f64>,
     /// Turns the criterion's gains back into true ones.
-    pub gain_scale: f64,
-    pub min_weight: f64,
+    gain_scale: f64,
+    min_weight: f64,
     /// The gain below which the node is better left whole.
     pub least_gain: f64,
     /// The bits of the best merit that any thread has found. It only prunes, so races are harmless.
@@ -76,13 +75,9 @@ impl<'a> Query<'a> {
                 .iter()
                 .map(|&slot| (unit[slot] / gain_scale).clamp(1e-100, 1.0))
                 .collect();
-            criterion = match n_slots {
-                2 => AnyCriterion::Two(TwoClasses(rules.impurity)),
-                _ => AnyCriterion::Many(ManyClasses {
-                    impurity: rules.impurity,
-                    n_slots,
-                    paired: stats.n_planes() > 1,
-                }),
+            criterion = match (rules.impurity, n_slots == 2 || stats.n_planes() > 1) {
+                (impurity, true) => Criterion::Pairs { impurity, n_pairs: n_slots / 2 },
+                (impurity, false) => Criterion::Classes { impurity, n_classes: n_slots },
             };
             least_gain = -TIE;
             min_weight = rules.min_weight_share / gain_scale * (1.0 - TIE);
@@ -93,25 +88,94 @@ impl<'a> Query<'a> {
             let range = (node.range != ANY_VALUE).then(|| node.range.map(|limit| limit / step));
             gain_scale = whole[0] * step;
             units = (0..4).map(|at| (unit[at] / whole[at % 2]).clamp(1e-100, 1.0)).collect();
-            criterion = AnyCriterion::Newton(Newton::new(&shares, penalty / whole[1], range));
+            criterion = Criterion::Newton(Newton::new(
+                shares[0] - shares[2],
+                shares[1] + shares[3],
+                penalty / whole[1],
+                range,
+            ));
             // Residuals of both signs prove the node mixed, so a split that gains nothing may lead on.
             least_gain = if sums[0] > 0.0 && sums[2] > 0.0 { -TIE } else { TIE };
             min_weight = rules.min_weight_share * root_hessian / whole[1] * (1.0 - TIE);
         }
         let min_weight = min_weight.max(f64::MIN_POSITIVE);
+        let parts = |(index, &slot): (usize, &usize)| {
+            (slot * stats.span()..).take(if index < n_slots { stats.span() } else { 1 })
+        };
+        let components: Vec<usize> = slots.iter().enumerate().flat_map(parts).collect();
+        let totals = components.iter().map(|&component| node.totals[component]).collect();
         let (floor, noise) = (AtomicU64::new(0), OnceLock::new());
         Self {
             node,
             stats,
             rules,
             criterion,
-            slots,
+            components,
+            totals,
             units,
             gain_scale,
             min_weight,
             least_gain,
             floor,
             noise,
+        }
+    }
+
+    pub fn cuts<'c>(&'c self, sums: &'c [Sums], cuts: Range<usize>) -> Cuts<'c> {
+        Cuts { sums, totals: &self.totals, units: &self.units, first: cuts.start, len: cuts.len() }
+    }
+
+    /// Writes the gains of some of a tile's cuts, or [`ILLEGAL`].
+    pub fn gains(
+        &self,
+        tile: &[Sums],
+        cuts: Range<usize>,
+        directions: &Directions,
+        out: &mut [f64; TILE],
+    ) {
+        self.criterion.gains(self.cuts(tile, cuts.clone()), directions, self.min_weight, out);
+        for (quota, place) in self.stats.quotas.iter().zip(self.units.len()..) {
+            let (minimum, total) = (quota.minimum(), self.totals[place]);
+            for (gain, &left) in out.iter_mut().zip(&tile[place].0[cuts.clone()]) {
+                *gain = if left.min(total.wrapping_sub(left)) >= minimum { *gain } else { ILLEGAL };
+            }
+        }
+    }
+
+    pub fn cell(&self, sums: GroupSums, bin: usize, lane: usize) -> impl Iterator<Item = u64> {
+        self.components.iter().map(move |&component| sums.get(component, bin, lane))
+    }
+
+    /// Whether the node has any row in a bin.
+    #[inline]
+    pub fn is_filled(&self, sums: GroupSums, bin: usize, lane: usize) -> bool {
+        self.cell(sums, bin, lane).any(|sum| sum != 0)
+    }
+
+    /// Where missing values go when the node has none to learn from: to the heavier side.
+    pub fn is_left_heavier(&self, left: &[u64]) -> bool {
+        let span = self.stats.span();
+        let weigh = |sums: &[u64]| {
+            sums.iter()
+                .zip(&self.units)
+                .skip(span - 1)
+                .step_by(span)
+                .map(|(&sum, unit)| sum as f64 * unit)
+                .sum::<f64>()
+        };
+        weigh(left) >= weigh(&self.totals) * (0.5 - TIE)
+    }
+
+    pub fn candidate(&self, question: Question, left: &[u64], gain: f64, merit: f64) -> Candidate {
+        let (mut totals, scale) = (vec![0; self.node.totals.len()], self.gain_scale);
+        self.components.iter().zip(left).for_each(|(&component, &sum)| totals[component] = sum);
+        let gain = if gain > TIE { gain * scale } else { 0.0 };
+        Candidate {
+            question,
+            gain,
+            merit: merit * scale,
+            tolerance: tolerance(merit) * scale,
+            left: totals,
         }
     }
 

@@ -1,42 +1,63 @@
-//! The best thresholds of a group of numeric features: bound every bin, then scan the few that count.
+//! The second pass over a numeric feature: try every cut in the few bins whose bound could win.
 
-use super::criterion::{Criterion, Direction, ILLEGAL};
-use super::judge::{Judge, Sides, Sums};
+use super::bounds::{Buffers, FREE};
+use super::cuts::{TILE, accumulate};
+use super::histogram::GroupSums;
 use super::node::Candidate;
-use super::query::tolerance;
-use crate::base::lanes::{LANES, Reals, vectorized};
+use super::query::{Query, tolerance};
+use super::stats::RowStats;
+use crate::base::lanes::LANES;
 use crate::data::binned::BinnedTable;
+use crate::data::column::SortedRow;
 use crate::data::question::{Question, Test};
 use crate::data::rows::{Mask, RowSet};
 
-/// Buffers that a shard's scans reuse.
+/// Finds a node's rows in a sorted bin.
 #[derive(Default)]
-pub struct Scratch {
-    /// For each bin, the most that a cut inside it or just after it can gain.
-    bounds: Vec<Reals<LANES>>,
-    /// The rows of the node being scanned, if it keeps only a list. Otherwise all zeros.
-    members: Mask,
-    has_members: bool,
+pub struct Members {
+    /// The node's rows, while one that keeps only a list is being scanned. Otherwise all zeros.
+    mask: Mask,
+    is_marked: bool,
+    /// Its rows in the open bin, by ascending value.
+    rows: Vec<u32>,
+    /// For each, how many distinct values of the bin are at or below its own.
+    ranks: Vec<u32>,
 }
 
-impl Scratch {
-    fn members<'a>(&'a mut self, rows: &'a RowSet, n_rows: usize) -> &'a Mask {
-        match rows {
+impl Members {
+    fn list(&mut self, sorted: &[SortedRow], node: &RowSet, stats: &RowStats) {
+        let mask = match node {
             RowSet::Many { mask, .. } => mask,
             RowSet::Few(rows) => {
-                if !std::mem::replace(&mut self.has_members, true) {
-                    self.members.0.resize(n_rows.div_ceil(64), 0);
-                    self.members.flip(rows.iter().copied());
+                if !std::mem::replace(&mut self.is_marked, true) {
+                    self.mask.0.resize(stats.n_rows.div_ceil(64), 0);
+                    self.mask.flip(rows.iter().copied());
                 }
-                &self.members
+                &self.mask
+            }
+        };
+        self.rows.resize(sorted.len(), 0);
+        self.ranks.resize(sorted.len(), 0);
+        let (rows, ranks) = (&mut self.rows[..], &mut self.ranks[..]);
+        let (mut count, mut rank) = (0, 0);
+        for entry in sorted {
+            rank += u32::from(entry.has_new_value());
+            (rows[count], ranks[count]) = (entry.row(), rank);
+            count += usize::from(mask.contains(entry.row()));
+        }
+        if !stats.is_complete {
+            for index in 0..std::mem::take(&mut count) {
+                (rows[count], ranks[count]) = (rows[index], ranks[index]);
+                count += usize::from(stats.exists(rows[index] as usize));
             }
         }
+        self.rows.truncate(count);
     }
 
     /// Ends the scans of a node.
-    pub fn forget(&mut self, rows: &RowSet) {
-        if let (RowSet::Few(rows), true) = (rows, std::mem::take(&mut self.has_members)) {
-            self.members.flip(rows.iter().copied());
+    pub fn forget(&mut self, node: &RowSet) {
+        if let (RowSet::Few(rows), true) = (node, std::mem::take(&mut self.is_marked)) {
+            self.mask.flip(rows.iter().copied());
         }
     }
 }
@@ -45,265 +66,234 @@ impl Scratch {
 enum Place {
     /// Between the values of two rows.
     Inside(u32, u32),
-    /// After the node's last row in a bin.
-    After(usize),
+    /// Between two bins, with none of the node's rows in any bin between them.
+    Between(usize, usize),
     /// Between the present values and the missing ones.
     End,
 }
 
-struct Found<C: Criterion> {
+struct Found {
     gain: f64,
     lane: usize,
     place: Place,
     /// Nothing if the node has no missing value to learn from.
     missing_left: Option<bool>,
-    left: Sums<C, 1>,
+    left: Vec<u64>,
 }
 
-struct Scan<'a, 'q, C: Criterion> {
-    judge: &'a Judge<'q, C>,
+pub struct Scan<'a> {
+    query: &'a Query<'a>,
+    sums: GroupSums<'a>,
     data: &'a BinnedTable<'a>,
-    missing: Sums<C, LANES>,
-    directions: Direction<LANES>,
-    /// Each lane's best gain so far. A later cut that is no better can never win a tie.
-    records: [f64; LANES],
-    found: Vec<Found<C>>,
-    sides: Sides<C, 1>,
-    spare: Sums<C, 1>,
+    buffers: &'a mut Buffers,
+    members: &'a mut Members,
+    /// The best gain so far. A later cut, or a higher feature, that is no better cannot win a tie.
+    record: f64,
+    found: Vec<Found>,
 }
 
-/// The group's splits that could win, in the order that breaks ties. `usable` marks the lanes to try.
-pub fn best_thresholds<'a, C: Criterion>(
-    judge: &Judge<'a, C>,
-    data: &BinnedTable,
-    usable: [bool; LANES],
-    directions: Direction<LANES>,
-    scratch: &mut Scratch,
-) -> Vec<Candidate> {
-    scratch.bounds.resize(judge.group.n_bins().max(scratch.bounds.len()), Reals::splat(ILLEGAL));
-    let bounds = &mut scratch.bounds[..judge.group.n_bins()];
-    let (missing, floor, ceiling) = vectorized(
-        #[inline(always)]
-        || bound_bins(judge, directions, bounds),
-    );
-    floor
-        .where_else(|lane| usable[lane], ILLEGAL)
-        .0
-        .into_iter()
-        .for_each(|gain| judge.query.raise_floor(gain));
-    let cutoff = judge.query.cutoff();
-    let lanes: [bool; LANES] =
-        std::array::from_fn(|lane| usable[lane] && ceiling.0[lane] >= cutoff);
-    if !lanes.contains(&true) {
-        return Vec::new();
+impl<'a> Scan<'a> {
+    pub fn new(
+        query: &'a Query<'a>,
+        sums: GroupSums<'a>,
+        data: &'a BinnedTable<'a>,
+        buffers: &'a mut Buffers,
+        members: &'a mut Members,
+    ) -> Self {
+        Self { query, sums, data, buffers, members, record: query.least_gain, found: Vec::new() }
     }
-    let records = lanes.map(|is_open| if is_open { judge.query.least_gain } else { f64::INFINITY });
-    let mut scan = Scan {
-        judge,
-        data,
-        missing,
-        directions,
-        records,
-        found: Vec::new(),
-        sides: judge.sides(),
-        spare: judge.zero(),
-    };
-    scan.run(scratch);
-    scan.into_candidates(scratch)
-}
 
-/// Fills `bounds`. Returns the missing rows' sums, each lane's best edge, and its highest bound.
-#[inline(always)]
-fn bound_bins<C: Criterion>(
-    judge: &Judge<C>,
-    directions: Direction<LANES>,
-    bounds: &mut [Reals<LANES>],
-) -> (Sums<C, LANES>, Reals<LANES>, Reals<LANES>) {
-    let mut missing = judge.zero();
-    let has_missing = judge.add_bin(&mut missing, 0).0 != [0; LANES];
-    let (mut before, mut after) = (judge.sides(), judge.sides());
-    let mut floor =
-        if has_missing { judge.gain(&missing, &mut after, None) } else { Reals::splat(ILLEGAL) };
-    let mut ceiling = floor;
-    for missing_left in [false, true].into_iter().take(1 + usize::from(has_missing)) {
-        let mut left = if missing_left { missing.clone() } else { judge.zero() };
-        judge.weigh(&left, &mut before);
-        for (bin, (slot, &mixed)) in bounds.iter_mut().zip(&judge.group.mixed).enumerate().skip(1) {
-            let filled = judge.add_bin(&mut left, bin);
-            let mut bound = judge.gain(&left, &mut after, directions);
-            floor = floor.max(bound);
-            if mixed != 0 {
-                let inside = judge.criterion.bound(before.cut(), after.cut(), directions);
-                bound = bound
-                    .max(inside.where_else(|lane| u64::from(mixed) & (1 << lane) != 0, ILLEGAL));
+    /// The splits of the group just bounded that could win, in the order that breaks ties.
+    pub fn best_thresholds(mut self, ceilings: [f64; LANES]) -> Vec<Candidate> {
+        for (lane, ceiling) in ceilings.into_iter().enumerate() {
+            if ceiling >= self.need() {
+                self.scan_lane(lane);
             }
-            bound = bound.where_else(|lane| filled.0[lane] != 0, ILLEGAL);
-            ceiling = ceiling.max(bound);
-            *slot = if missing_left { slot.max(bound) } else { bound };
-            std::mem::swap(&mut before, &mut after);
         }
+        let cutoff = self.query.cutoff();
+        let found =
+            std::mem::take(&mut self.found).into_iter().filter(|found| found.gain >= cutoff);
+        found.map(|found| self.candidate(found)).collect()
     }
-    (missing, floor, ceiling)
-}
 
-impl<C: Criterion> Scan<'_, '_, C> {
-    /// The bound that a bin needs to be worth a look, in each lane.
-    fn needs(&self) -> Reals<LANES> {
-        let cutoff = self.judge.query.cutoff();
+    /// The bound that a bin needs to be worth a look.
+    fn need(&self) -> f64 {
         // On a plateau the first cut wins. Rounding must not make the rest look better.
-        Reals::each(|lane| cutoff.max(self.records[lane] + tolerance(self.records[lane]) / 1024.0))
+        self.query.cutoff().max(self.record + tolerance(self.record) / 4096.0)
     }
 
-    fn run(&mut self, scratch: &mut Scratch) {
-        let judge = self.judge;
-        let mut places = Vec::new();
-        let (mut left, mut start) = (judge.zero::<LANES>(), 1);
-        loop {
-            let (needs, bounds) = (self.needs(), &scratch.bounds[..judge.group.n_bins()]);
-            let next = vectorized(
-                #[inline(always)]
-                || {
-                    let bin = (start..bounds.len())
-                        .find(|&bin| (bounds[bin] - needs).any_at_least(0.0))?;
-                    (start..=bin).for_each(|bin| _ = judge.add_bin(&mut left, bin));
-                    Some((bin, bounds[bin]))
-                },
-            );
-            let Some((bin, bounds)) = next else { break };
-            for lane in (0..LANES).filter(|&lane| bounds.0[lane] >= needs.0[lane]) {
-                let (present, missing) = (judge.lane(&left, lane), judge.lane(&self.missing, lane));
-                let missing = (missing.filled().0[0] != 0).then_some(&missing);
-                if judge.group.mixed[bin] >> lane & 1 == 1 {
-                    self.open(bin, lane, present.clone(), missing, &mut places, scratch);
-                }
-                if (bin + 1..judge.group.n_bins()).any(|later| judge.is_filled(later, lane)) {
-                    self.try_cut(lane, Place::After(bin), &present, missing);
-                }
+    fn scan_lane(&mut self, lane: usize) {
+        let (query, sums) = (self.query, self.sums);
+        let (n_bins, column) = (sums.group.n_bins(), sums.group.columns[lane]);
+        if let Some(&direction) = query.rules.directions.get(column) {
+            self.buffers.directions.fill(direction.into());
+        }
+        let missing: Option<Vec<u64>> =
+            query.is_filled(sums, 0, lane).then(|| query.cell(sums, 0, lane).collect());
+        let (mut present, mut next) = (vec![0; query.totals.len()], 1);
+        let (mut need, mut from) = (self.need(), 1);
+        while let Some(bin) = (from..n_bins).find(|&bin| {
+            self.buffers.bounds[bin * LANES + lane] >= need && query.is_filled(sums, bin, lane)
+        }) {
+            let is_mixed = sums.group.mixed[bin * LANES + lane];
+            for (sum, &component) in present.iter_mut().zip(&query.components) {
+                *sum += sums.total(component, next..bin + usize::from(!is_mixed), lane);
             }
-            start = bin + 1;
+            let later = (bin + 1..n_bins).find(|&later| query.is_filled(sums, later, lane));
+            let edge = later.map(|later| Place::Between(bin, later));
+            if is_mixed {
+                self.open(bin, lane, &mut present, missing.as_deref(), edge);
+            } else {
+                self.buffers.tile.iter_mut().zip(&present).for_each(|(sums, &sum)| sums.0[0] = sum);
+                self.try_cuts(1, lane, missing.as_deref(), |_, _| edge);
+            }
+            (need, next, from) = (self.need(), bin + 1, later.unwrap_or(n_bins));
         }
-        for lane in (0..LANES).filter(|&lane| judge.is_filled(0, lane)) {
-            let mut present = judge.totals.clone();
-            present.merge(&judge.lane(&self.missing, lane), |all, missing| all - missing);
-            let gain = judge.gain(&present, &mut self.sides, None).0[0];
-            self.record(gain, lane, Place::End, Some(false), |_| present.clone());
+        if let Some(missing) = missing {
+            let present: Vec<u64> =
+                query.totals.iter().zip(missing).map(|(all, missing)| all - missing).collect();
+            self.buffers.tile.iter_mut().zip(&present).for_each(|(sums, &sum)| sums.0[0] = sum);
+            query.gains(&self.buffers.tile, 0..1, &FREE, &mut self.buffers.gains[0]);
+            self.note(Found {
+                gain: self.buffers.gains[0][0],
+                lane,
+                place: Place::End,
+                missing_left: Some(false),
+                left: present,
+            });
         }
     }
 
-    /// Tries every cut between the node's rows in a bin. `present` sums the bins up to and with it.
+    /// Tries the cut after each of the node's rows in a bin, and adds those rows to `present`.
     fn open(
         &mut self,
         bin: usize,
         lane: usize,
-        mut present: Sums<C, 1>,
-        missing: Option<&Sums<C, 1>>,
-        places: &mut Vec<usize>,
-        scratch: &mut Scratch,
+        present: &mut [u64],
+        missing: Option<&[u64]>,
+        edge: Option<Place>,
     ) {
-        let (judge, data, query) = (self.judge, self.data, self.judge.query);
-        if places.is_empty() {
-            places.resize(query.node.totals.len(), 0);
-            (0..query.units.len()).for_each(|at| places[Judge::<C>::component(query, at)] = at);
-        }
-        present.merge(&judge.cell(bin, lane), |sum, inside| sum - inside);
-        let members = scratch.members(&query.node.rows, data.n_rows());
-        let column = judge.group.columns[lane];
-        let (mut previous, mut has_risen) = (None, false);
-        for entry in data.column(column).sorted(bin, data.table(), column) {
-            has_risen |= entry.has_new_value();
-            let row = entry.row();
-            if members.contains(row) && query.stats.exists(row as usize) {
-                if let (Some(previous), true) = (previous, has_risen) {
-                    self.try_cut(lane, Place::Inside(previous, row), &present, missing);
+        let (query, column) = (self.query, self.sums.group.columns[lane]);
+        self.list_members(bin, column);
+        for first in (0..self.members.rows.len()).step_by(TILE) {
+            let n_cuts = TILE.min(self.members.rows.len() - first);
+            let rows = &self.members.rows[first..first + n_cuts];
+            query.stats.amounts(rows, &query.components, &query.node.grid, &mut self.buffers.tile);
+            accumulate(&mut self.buffers.tile, n_cuts, present);
+            self.try_cuts(n_cuts, lane, missing, |Members { rows, ranks, .. }, cut| {
+                match (first + cut, rows.get(first + cut + 1)) {
+                    (at, Some(&above)) => {
+                        (ranks[at] < ranks[at + 1]).then_some(Place::Inside(rows[at], above))
+                    }
+                    _ => edge,
                 }
-                judge.add_row(&mut present, row as usize, places);
-                (previous, has_risen) = (Some(row), false);
+            });
+        }
+    }
+
+    fn list_members(&mut self, bin: usize, column: usize) {
+        let mut binned = self.data.column(column);
+        self.members.list(
+            binned.sorted(bin, self.data.table(), column),
+            &self.query.node.rows,
+            self.query.stats,
+        );
+    }
+
+    /// Weighs the tile's cuts, with the missing rows on each side. `place` says which are real.
+    fn try_cuts(
+        &mut self,
+        n_cuts: usize,
+        lane: usize,
+        missing: Option<&[u64]>,
+        place: impl Fn(&Members, usize) -> Option<Place>,
+    ) {
+        let (query, Buffers { tile, gains, directions, .. }) = (self.query, &mut *self.buffers);
+        query.gains(tile, 0..n_cuts, directions, &mut gains[0]);
+        if let Some(missing) = missing {
+            tile.iter_mut().zip(missing).for_each(|(sums, missing)| {
+                sums.0[..n_cuts].iter_mut().for_each(|sum| *sum += missing)
+            });
+            query.gains(tile, 0..n_cuts, directions, &mut gains[1]);
+        }
+        let (sides, mut need): (&[bool], _) =
+            (if missing.is_some() { &[true, false] } else { &[false] }, self.need());
+        let could_win = |&side: &bool| {
+            self.buffers.gains[usize::from(side)][..n_cuts]
+                .iter()
+                .fold(false, |any, &gain| any | (gain >= need))
+        };
+        if !sides.iter().any(could_win) {
+            return;
+        }
+        // Most of a rising run of records is beaten within the tile, so learn the best first.
+        for (cut, &side) in (0..n_cuts).flat_map(|cut| sides.iter().map(move |side| (cut, side))) {
+            let gain = self.buffers.gains[usize::from(side)][cut];
+            if gain > need && place(self.members, cut).is_some() {
+                need = gain;
+                query.raise_floor(gain);
+            }
+        }
+        let need = self.need();
+        for (cut, &missing_left) in
+            (0..n_cuts).flat_map(|cut| sides.iter().map(move |side| (cut, side)))
+        {
+            let gain = self.buffers.gains[usize::from(missing_left)][cut];
+            if let (true, Some(place)) = (gain >= need, place(self.members, cut)) {
+                let on_right =
+                    |at: usize| missing.filter(|_| !missing_left).map_or(0, |missing| missing[at]);
+                let left = (0..query.totals.len())
+                    .map(|at| self.buffers.tile[at].0[cut] - on_right(at))
+                    .collect();
+                self.note(Found {
+                    gain,
+                    lane,
+                    place,
+                    missing_left: missing.map(|_| missing_left),
+                    left,
+                });
             }
         }
     }
 
-    #[inline(always)]
-    fn try_cut(
-        &mut self,
-        lane: usize,
-        place: Place,
-        present: &Sums<C, 1>,
-        missing: Option<&Sums<C, 1>>,
-    ) {
-        let direction = self.directions.map(|all| Reals::splat(all.0[lane]));
-        if let Some(missing) = missing {
-            self.spare.merge(present, |_, present| present);
-            self.spare.merge(missing, |present, missing| present + missing);
-            let gain = self.judge.gain(&self.spare, &mut self.sides, direction).0[0];
-            self.record(gain, lane, place, Some(true), |scan| scan.spare.clone());
-        }
-        let gain = self.judge.gain(present, &mut self.sides, direction).0[0];
-        self.record(gain, lane, place, missing.map(|_| false), |_| present.clone());
-    }
-
-    #[inline(always)]
-    fn record(
-        &mut self,
-        gain: f64,
-        lane: usize,
-        place: Place,
-        missing_left: Option<bool>,
-        left: impl Fn(&Self) -> Sums<C, 1>,
-    ) {
-        if gain > self.records[lane] && gain >= self.judge.query.cutoff() {
-            self.records[lane] = gain;
-            self.judge.query.raise_floor(gain);
-            self.found.push(Found { gain, lane, place, missing_left, left: left(self) });
+    fn note(&mut self, found: Found) {
+        if found.gain >= self.need() {
+            self.record = found.gain;
+            self.query.raise_floor(found.gain);
+            self.found.push(found);
         }
     }
 
-    fn into_candidates(mut self, scratch: &mut Scratch) -> Vec<Candidate> {
-        let mut found = std::mem::take(&mut self.found);
-        found.sort_by_key(|found| found.lane);
-        let mut record = self.judge.query.cutoff().next_down();
-        found.retain(|found| found.gain > record && (record = found.gain, true).1);
-        let candidate = |found: &Found<C>| {
-            let feature = self.judge.group.columns[found.lane];
-            let value = |row: u32| self.data.table().get(row as usize, feature);
-            let test = match found.place {
-                Place::Inside(low, high) => Test::between(value(low), value(high)),
-                Place::After(bin) => {
-                    let next = (bin + 1..)
-                        .find(|&later| self.judge.is_filled(later, found.lane))
-                        .unwrap_or(bin);
-                    Test::between(
-                        self.extremes(bin, feature, scratch)[1],
-                        self.extremes(next, feature, scratch)[0],
-                    )
-                }
-                Place::End => Test::Present,
-            };
-            let missing_left =
-                found.missing_left.unwrap_or_else(|| self.judge.is_left_heavier(&found.left));
-            self.judge.candidate(
-                Question { feature, test, missing_left },
-                &found.left,
-                found.gain,
-                found.gain,
-            )
+    fn candidate(&mut self, found: Found) -> Candidate {
+        let (table, feature) = (self.data.table(), self.sums.group.columns[found.lane]);
+        let test = match found.place {
+            Place::Inside(low, high) => {
+                Test::between(table.get(low as usize, feature), table.get(high as usize, feature))
+            }
+            Place::Between(low, high) => Test::between(
+                self.extreme(low, feature, <[_]>::last),
+                self.extreme(high, feature, <[_]>::first),
+            ),
+            Place::End => Test::Present,
         };
-        found.iter().map(candidate).collect()
+        let missing_left =
+            found.missing_left.unwrap_or_else(|| self.query.is_left_heavier(&found.left));
+        self.query.candidate(
+            Question { feature, test, missing_left },
+            &found.left,
+            found.gain,
+            found.gain,
+        )
     }
 
-    /// The lowest and highest value of the node's rows in a bin that holds some.
-    fn extremes(&self, bin: usize, feature: usize, scratch: &mut Scratch) -> [f64; 2] {
-        let (query, table) = (self.judge.query, self.data.table());
-        let mut column = self.data.column(feature);
-        let upper = column.bins[bin].upper;
-        if column.bins[bin].is_pure {
-            return [upper; 2];
+    /// The value at one end of the node's rows in a bin that holds some.
+    fn extreme(&mut self, bin: usize, feature: usize, end: impl Fn(&[u32]) -> Option<&u32>) -> f64 {
+        let found = self.data.column(feature).bins[bin];
+        if found.is_pure {
+            return found.upper;
         }
-        let members = scratch.members(&query.node.rows, table.n_rows());
-        let rows = column.sorted(bin, table, feature).iter().map(|entry| entry.row());
-        let mut rows =
-            rows.filter(|&row| members.contains(row) && query.stats.exists(row as usize));
-        let first = rows.next();
-        [first, rows.next_back().or(first)]
-            .map(|row| row.map_or(upper, |row| table.get(row as usize, feature)))
+        self.list_members(bin, feature);
+        end(&self.members.rows)
+            .map_or(found.upper, |&row| self.data.table().get(row as usize, feature))
     }
 }

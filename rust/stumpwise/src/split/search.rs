@@ -2,22 +2,17 @@
 
 use std::sync::Arc;
 
-use super::category::best_levels;
-use super::criterion::Criterion;
 use super::gradients::Gradients;
-use super::histogram::Histogram;
-use super::judge::Judge;
-use super::node::{ANY_VALUE, Candidate, Family, Node};
+use super::node::{ANY_VALUE, Family, Node};
 pub use super::query::Rules;
-use super::query::{AnyCriterion, Query, live_slots};
-use super::scan::{Scratch, best_thresholds};
+use super::query::{Query, live_slots};
 use super::stats::{Entries, Grid, Quota, RowStats};
 use super::weights::{ClassWeights, RootState};
-use crate::base::lanes::{LANES, Reals};
+use super::workspace::{Fill, Level, Step, Workspace};
 use crate::base::parallel;
 use crate::data::binned::BinnedTable;
 use crate::data::rows::RowSet;
-use crate::data::shard::{Cells, Shard};
+use crate::data::shard::Shard;
 
 /// What a tree is fitted to.
 pub enum Target<'a> {
@@ -43,30 +38,8 @@ impl Target<'_> {
     }
 }
 
-/// How a step makes its histogram.
-enum Fill {
-    /// From nothing, with the entries of this index.
-    Build(usize),
-    /// By adding the entries of this index to what it holds.
-    Update(usize),
-    /// As the parent's less the sibling's, which holds rows in `sibling_slots` only.
-    Subtract { parent: usize, sibling: usize, sibling_slots: Vec<usize> },
-}
-
-struct Step {
-    histogram: usize,
-    slots: Vec<usize>,
-    fill: Fill,
-    /// The family and place of the node to search with the result.
-    node: Option<(usize, usize)>,
-}
-
-/// What one shard keeps between searches. Histograms are known by their index.
-#[derive(Default)]
-struct Workspace {
-    histograms: Vec<Histogram>,
-    scratch: Scratch,
-}
+/// Up to here a level's histograms are all held at once, which lets its scans wait for the floor.
+const FEW_FAMILIES: usize = 4;
 
 pub struct Search<'a> {
     pub data: BinnedTable<'a>,
@@ -151,7 +124,7 @@ impl<'a> Search<'a> {
     /// Searches the wanted nodes of `families`.
     pub fn level(&mut self, target: &Target, quotas: &[Quota], families: &mut [Family]) {
         let stats = target.stats(quotas);
-        let mut steps = Vec::new();
+        let (mut steps, mut finished, n_families) = (Vec::new(), Vec::new(), families.len());
         // For each `Fill::Build`: the node whose rows it takes, and the grid to put them on.
         let mut builds: Vec<((usize, usize), Arc<Grid>)> = Vec::new();
         for (index, family) in families.iter_mut().enumerate() {
@@ -182,7 +155,6 @@ impl<'a> Search<'a> {
                         node: is_searched.then_some((index, place)),
                     }
                 };
-            let mut finished = Vec::new();
             if let Some(parent) = subtracts {
                 let smaller = 1 - larger;
                 let step = build(self, smaller, &mut nodes[smaller], true);
@@ -215,9 +187,12 @@ impl<'a> Search<'a> {
                     >= (self.n_cells * stats.n_slots()) as f64;
                 finished.extend(node.histogram.take_if(|_| !(node.has_future && is_large)));
             }
-            // Shards take the steps in order, so the next family can reuse these at once.
-            self.unused.append(&mut finished);
+            // Shards take the steps in order, so the next family could reuse these at once.
+            if n_families > FEW_FAMILIES {
+                self.unused.append(&mut finished);
+            }
         }
+        self.unused.append(&mut finished);
 
         let sets: Vec<_> = builds
             .iter()
@@ -291,104 +266,35 @@ impl<'a> Search<'a> {
             Query::new(&families[family].nodes[place], stats, &self.rules, curvature)
         };
         let queries: Vec<Option<Query>> = steps.iter().map(|step| step.node.map(query)).collect();
-        let n_entries = entries.iter().flatten().map(|entries| entries.0.len()).sum::<usize>()
-            / (1 + stats.span());
+        let n_entries =
+            entries.iter().flatten().map(|entries| entries.words().len()).sum::<usize>()
+                / (1 + stats.span());
         let n_slots: usize = steps.iter().map(|step| step.slots.len()).sum();
         let work =
             (n_entries as f64 * self.cells_per_row) as usize / 2 + n_slots * self.n_cells / 2;
-        let (data, n_histograms) = (&self.data, self.n_histograms);
-        let found = parallel::map(
-            data.shards.iter().zip(&mut self.workspaces),
-            work,
-            |(shard, workspace)| {
-                workspace.histograms.resize_with(n_histograms, Histogram::default);
-                let mut found = Vec::new();
-                for (step, query) in steps.iter().zip(&queries) {
-                    workspace.fill(shard, stats, step, entries);
-                    if let (Some(query), Some(node)) = (query, step.node) {
-                        let candidates = match &query.criterion {
-                            AnyCriterion::Two(criterion) => {
-                                workspace.search(criterion, query, data, shard, step)
-                            }
-                            AnyCriterion::Many(criterion) => {
-                                workspace.search(criterion, query, data, shard, step)
-                            }
-                            AnyCriterion::Newton(criterion) => {
-                                workspace.search(criterion, query, data, shard, step)
-                            }
-                        };
-                        found.extend(candidates.into_iter().map(|candidate| (node, candidate)));
-                    }
-                }
-                found
-            },
-        );
+        let level = Level {
+            data: &self.data,
+            stats,
+            steps,
+            entries,
+            queries: &queries,
+            n_histograms: self.n_histograms,
+        };
+        let shards = self.data.shards.iter().zip(&mut self.workspaces);
+        let mut found =
+            parallel::map(shards, work, |(shard, workspace)| workspace.run(&level, shard));
+        let shards = self.data.shards.iter().zip(&mut self.workspaces);
+        let waiting: Vec<_> = shards
+            .filter_map(|(shard, workspace)| {
+                workspace.has_deferred(&level).then_some((shard, workspace))
+            })
+            .collect();
+        let work = if waiting.len() > 1 { waiting.len() * 50 * stats.n_rows.isqrt() } else { 0 };
+        found.extend(parallel::map(waiting, work, |(shard, workspace)| {
+            workspace.run_deferred(&level, shard)
+        }));
         for ((family, place), candidate) in found.into_iter().flatten() {
             families[family].nodes[place].candidates.push(candidate);
         }
-    }
-}
-
-impl Workspace {
-    fn fill(&mut self, shard: &Shard, stats: &RowStats, step: &Step, entries: &[Vec<Entries>]) {
-        let mut histogram = std::mem::take(&mut self.histograms[step.histogram]);
-        histogram.prepare(shard, stats.width() / stats.span(), stats.span());
-        match &step.fill {
-            Fill::Build(index) | Fill::Update(index) => {
-                if matches!(step.fill, Fill::Build(_)) {
-                    histogram.clear(&step.slots);
-                }
-                entries[*index].iter().for_each(|entries| histogram.add(shard, entries));
-            }
-            Fill::Subtract { parent, sibling, sibling_slots } => {
-                if *parent != step.histogram {
-                    histogram.assign(&self.histograms[*parent], &step.slots);
-                }
-                histogram.subtract(&self.histograms[*sibling], sibling_slots);
-            }
-        }
-        self.histograms[step.histogram] = histogram;
-    }
-
-    fn search<C: Criterion>(
-        &mut self,
-        criterion: &C,
-        query: &Query,
-        data: &BinnedTable,
-        shard: &Shard,
-        step: &Step,
-    ) -> Vec<Candidate> {
-        let (histogram, node) = (&mut self.histograms[step.histogram], query.node);
-        let mut found = Vec::new();
-        for group in &shard.groups {
-            let column = |lane: usize| group.columns.get(lane).copied();
-            let is_usable =
-                |column: usize| node.features.as_ref().is_none_or(|usable| usable[column]);
-            let usable: [bool; LANES] =
-                std::array::from_fn(|lane| column(lane).is_some_and(is_usable));
-            if !usable.contains(&true) {
-                continue;
-            }
-            if matches!(shard.cells(), Cells::Sparse { .. }) {
-                histogram.fill_modes(group, C::SPAN, &step.slots, &node.totals);
-            }
-            let judge = Judge::new(criterion, query, histogram, group);
-            if group.is_category {
-                let n_levels = |lane: usize| data.column(group.columns[lane]).bins.len() - 1;
-                found.extend(
-                    (0..LANES)
-                        .filter(|&lane| usable[lane])
-                        .filter_map(|lane| best_levels(&judge, lane, n_levels(lane))),
-                );
-            } else {
-                let all = &query.rules.directions;
-                let directions = (!all.is_empty()).then(|| {
-                    Reals::each(|lane| column(lane).map_or(0.0, |column| all[column].into()))
-                });
-                found.extend(best_thresholds(&judge, data, usable, directions, &mut self.scratch));
-            }
-        }
-        self.scratch.forget(&node.rows);
-        found
     }
 }

@@ -40,6 +40,7 @@ pub struct ClassWeights {
     stored: Vec<f64>,
     scales: Vec<f64>,
     zoom: Vec<f64>,
+    is_complete: bool,
     pub repeats: Option<Vec<u32>>,
     pub(super) root: RootState,
     /// The fixed-point totals of all rows, unless `root` is stale.
@@ -64,6 +65,7 @@ impl ClassWeights {
         Self {
             n_rows,
             slots,
+            is_complete: !stored.contains(&0.0),
             stored,
             scales,
             zoom,
@@ -101,7 +103,13 @@ impl ClassWeights {
     pub fn stats<'a>(&'a self, quotas: &'a [Quota]) -> RowStats<'a> {
         let values =
             Values::Classes { slots: &self.slots, weights: &self.stored, scales: &self.scales };
-        RowStats { n_rows: self.n_rows, values, repeats: self.repeats.as_deref(), quotas }
+        RowStats {
+            n_rows: self.n_rows,
+            values,
+            repeats: self.repeats.as_deref(),
+            quotas,
+            is_complete: self.is_complete,
+        }
     }
 
     pub fn grid(&self) -> Grid {
@@ -169,11 +177,10 @@ impl ClassWeights {
             3 * n_touched * n_planes,
             |(((slots, stored), first), changes)| {
                 let piece = first..first + stored.len();
-                changes.0.resize(
+                changes.resize(
                     2 * touched.iter().map(|(rows, _)| rows.count_in(piece.clone())).sum::<usize>(),
-                    0,
                 );
-                let records = changes.0.as_chunks_mut::<2>().0;
+                let records = changes.words_mut().as_chunks_mut::<2>().0;
                 let (mut growth, mut count) = (vec![0u64; zoom.len()], 0);
                 for (rows, ratios) in touched {
                     rows.for_each_in(piece.clone(), |row| {
@@ -187,7 +194,7 @@ impl ClassWeights {
                         count += usize::from(change != 0);
                     });
                 }
-                changes.0.truncate(2 * count);
+                changes.resize(2 * count);
                 growth
             },
         );

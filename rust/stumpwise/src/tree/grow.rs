@@ -8,7 +8,7 @@ use super::frontier::{Frontier, Open};
 use super::monotone::narrow_ranges;
 use crate::base::error::Result;
 use crate::base::parallel;
-use crate::base::random::Random;
+use crate::base::random::{Purpose, Random};
 use crate::data::binned::BinnedTable;
 use crate::data::rows::RowSet;
 use crate::model::tree::{self, Role, Split, Tree, Vote};
@@ -31,9 +31,9 @@ impl Limits {
         &self,
         node: &mut Node,
         stats: &RowStats,
-        depth: usize,
+        (index, depth): (usize, usize),
         n_leaves: usize,
-        random: &mut Random,
+        seed: u64,
     ) {
         let has_room = |levels: usize| {
             depth + levels <= self.max_depth
@@ -41,13 +41,15 @@ impl Limits {
         };
         (node.is_wanted, node.has_future) = (has_room(1) && node.can_split(stats), has_room(2));
         if node.is_wanted {
-            self.draw_features(node, self.max_features, random);
+            self.draw_features(node, index, self.max_features, seed);
         }
     }
 
-    fn draw_features(&self, node: &mut Node, count: usize, random: &mut Random) {
+    fn draw_features(&self, node: &mut Node, index: usize, count: usize, seed: u64) {
+        // Each node has its own stream, so that what happens in others cannot shift it.
+        let random = || Random::new(seed ^ count as u64, Purpose::Features, index);
         node.features = (count < self.n_features)
-            .then(|| random.choose(count, self.n_features)[self.own_features.clone()].to_vec());
+            .then(|| random().choose(count, self.n_features)[self.own_features.clone()].to_vec());
     }
 }
 
@@ -118,7 +120,7 @@ impl<'a> Grower<'a> {
     }
 
     /// Grows a round's tree number `output`. Its leaves have no votes yet.
-    pub fn grow(&mut self, mut target: Target, output: usize, random: &mut Random) -> Result<Fit> {
+    pub fn grow(&mut self, mut target: Target, output: usize, seed: u64) -> Result<Fit> {
         let blank = || tree::Node {
             cover: 0.0,
             weight: 0.0,
@@ -126,13 +128,13 @@ impl<'a> Grower<'a> {
             role: Role::Leaf(Vote::Class(0).into()),
         };
         let root = self.search.root(&mut target, &self.quotas, output, |root, stats| {
-            self.limits.prepare(root, stats, 0, 1, random)
+            self.limits.prepare(root, stats, (0, 0), 1, seed)
         });
         let (mut nodes, mut leaves, mut frontier) =
             (vec![blank()], Vec::new(), Frontier::default());
         let mut searched = vec![Open { index: 0, depth: 0, node: root }];
         loop {
-            self.settle(searched, &target, random, &mut frontier, &mut leaves)?;
+            self.settle(searched, &target, seed, &mut frontier, &mut leaves)?;
             let turn = match self.limits.max_leaves {
                 None => frontier.take_all(),
                 Some(most) if nodes.len().div_ceil(2) < most => {
@@ -154,13 +156,13 @@ impl<'a> Grower<'a> {
                 nodes.extend([blank(), blank()]);
                 let mut family = open.node.into_children(left, rows);
                 narrow_ranges(&mut family.nodes, &question, &self.directions, &target);
-                for child in &mut family.nodes {
+                for (child, index) in family.nodes.iter_mut().zip(children) {
                     self.limits.prepare(
                         child,
                         &target.stats(&self.quotas),
-                        open.depth + 1,
+                        (index, open.depth + 1),
                         nodes.len().div_ceil(2),
-                        random,
+                        seed,
                     );
                 }
                 nodes[open.index].role = Role::Split(Split { question, gain, children });
@@ -191,7 +193,7 @@ impl<'a> Grower<'a> {
         &mut self,
         mut searched: Vec<Open>,
         target: &Target,
-        random: &mut Random,
+        seed: u64,
         frontier: &mut Frontier,
         leaves: &mut Vec<Open>,
     ) -> Result<()> {
@@ -211,7 +213,7 @@ impl<'a> Grower<'a> {
                 if open.node.features.is_none() {
                     leaves.push(open);
                 } else {
-                    self.limits.draw_features(&mut open.node, n_features, random);
+                    self.limits.draw_features(&mut open.node, open.index, n_features, seed);
                     places.push((open.index, open.depth));
                     families.push(Family::alone(open.node));
                 }

@@ -7,7 +7,7 @@ use std::f64::consts::{E, FRAC_2_SQRT_PI};
 use std::sync::Arc;
 
 use super::{Algorithm, Verdict, majority_leaf, wrong_and_right};
-use crate::base::lanes::{LANES, Reals, vectorized};
+use crate::base::lanes::{sum, vectorized};
 use crate::base::math::{TIE, exp, ln, polynomial};
 use crate::base::parallel::{self, BLOCK};
 use crate::boost::problem::Problem;
@@ -137,44 +137,29 @@ impl RobustBoost {
                 vectorized(
                     #[inline(always)]
                     || {
-                        let mut sums = [Reals::<LANES>::splat(0.0); 5];
-                        let load = |values: &[f64]| {
-                            Reals::each(|lane| values.get(lane).copied().unwrap_or(0.0))
-                        };
-                        let mut add = |margins: Reals<LANES>,
-                                       agreements: Reals<LANES>,
-                                       starts: Reals<LANES>| {
-                            let z = (margins * Reals::splat(decay)
-                                + agreements * Reals::splat(step)
-                                - Reals::splat(centre))
-                                * Reals::splat(1.0 / width);
-                            let weights = starts
-                                * Reals::each(
-                                    #[inline(always)]
-                                    |lane| weight_and_potential(z.0[lane])[0],
-                                );
-                            let potentials = starts
-                                * Reals::each(
-                                    #[inline(always)]
-                                    |lane| weight_and_potential(z.0[lane])[1],
-                                );
-                            let terms = [
-                                potentials,
-                                weights,
-                                weights * agreements,
-                                weights * margins,
-                                weights * z,
-                            ];
-                            (0..5).for_each(|at| sums[at] = sums[at] + terms[at]);
-                        };
+                        const TILE: usize = 256;
+                        let (mut sums, mut terms, sharpness) =
+                            ([0.0; 5], [[0.0; TILE]; 5], 1.0 / width);
                         for ((margins, agreements), starts) in margins
-                            .chunks(LANES)
-                            .zip(agreements.chunks(LANES))
-                            .zip(starts.chunks(LANES))
+                            .chunks(TILE)
+                            .zip(agreements.chunks(TILE))
+                            .zip(starts.chunks(TILE))
                         {
-                            add(load(margins), load(agreements), load(starts));
+                            for (row, ((margin, agreement), start)) in
+                                (0..TILE).zip(margins.iter().zip(agreements).zip(starts))
+                            {
+                                let z = (margin * decay + agreement * step - centre) * sharpness;
+                                let [weight, potential] = weight_and_potential(z);
+                                let weight = start * weight;
+                                (terms[0][row], terms[1][row], terms[2][row]) =
+                                    (start * potential, weight, weight * agreement);
+                                (terms[3][row], terms[4][row]) = (weight * margin, weight * z);
+                            }
+                            for (total, terms) in sums.iter_mut().zip(&terms) {
+                                *total += sum(&terms[..margins.len()]);
+                            }
                         }
-                        sums.map(|sum| sum.0.iter().sum::<f64>())
+                        sums
                     },
                 )
             });
@@ -195,17 +180,25 @@ impl RobustBoost {
     fn best_step(&self, mut step: f64, elapsed: f64, sign: f64) -> (f64, Totals) {
         let reach = width(self.time + elapsed);
         let ([mut low, mut high], mut previous) = ([0.0, 4.0 * reach], None::<[f64; 2]>);
+        let mut lowest = f64::INFINITY;
         step = step.clamp(low, high);
         for tries in 0.. {
             let totals = self.totals(sign * step, elapsed);
             let edge = sign * totals.edge;
-            *(if edge > 0.0 { &mut low } else { &mut high }) = step;
+            // The potential is not convex. A step that has raised it is past the nearest minimum.
+            let is_downhill = edge > 0.0 && totals.potential <= lowest;
+            *(if is_downhill { &mut low } else { &mut high }) = step;
+            lowest = if is_downhill { totals.potential } else { lowest };
             // Rows crossing z = 0 make the edge jump, which only the secant sees.
             let secant = previous
                 .map(|[last, last_edge]| (last_edge - edge) / (step - last))
                 .filter(|&fall| fall > 0.0);
-            let change = (edge / secant.unwrap_or(totals.edge_fall).max(f64::MIN_POSITIVE))
-                .clamp(-reach, reach);
+            let fall = secant
+                .unwrap_or(totals.edge_fall)
+                .max(totals.edge_fall / 8.0)
+                .max(f64::MIN_POSITIVE);
+            let longest = step.max(0.02 * reach);
+            let change = (edge / fall).clamp(-longest, longest);
             if change.abs().min(high - low) <= 1e-3 * step || tries == 40 {
                 return (step, totals);
             }
@@ -223,15 +216,13 @@ impl RobustBoost {
     fn solve(&self, sign: f64) -> [f64; 2] {
         let remaining = 1.0 - self.time;
         let ([mut low, mut high], [mut step, mut elapsed]) = ([0.0, f64::INFINITY], self.last_step);
-        let mut best = [0.0; 2];
+        let mut best = None;
         elapsed = elapsed.min(remaining);
-        for tries in 0..40 {
+        for _ in 0..40 {
             let totals;
             (step, totals) = self.best_step(step, elapsed, sign);
             let slack = self.goal - totals.potential;
-            if slack >= 0.0 || tries == 0 {
-                best = [step, if slack >= 0.0 { elapsed } else { 0.0 }];
-            }
+            best = if slack >= 0.0 { Some([step, elapsed]) } else { best };
             *(if slack >= 0.0 { &mut low } else { &mut high }) = elapsed;
             let newton =
                 (elapsed + slack / totals.potential_rise.max(f64::MIN_POSITIVE)).min(remaining);
@@ -248,7 +239,7 @@ impl RobustBoost {
                 low.midpoint(high.min(remaining))
             };
         }
-        best
+        best.unwrap_or_else(|| [self.best_step(0.0, 0.0, sign).0, 0.0])
     }
 }
 
@@ -275,8 +266,8 @@ impl Algorithm for RobustBoost {
         let [step, elapsed] = self.solve(sign);
         let round = Round { decay: exp(-elapsed), ..Round::new(2.0 * sign * step, error) };
         match () {
-            () if step <= TIE => Verdict::AtChance,
             () if elapsed >= 1.0 - self.time => Verdict::Last(round, StopReason::GoalMet),
+            () if step <= TIE && elapsed <= TIE => Verdict::AtChance,
             () => Verdict::Keep(round),
         }
     }
@@ -309,7 +300,7 @@ impl Algorithm for RobustBoost {
                             let terms = weight_and_potential((*margin - centre) / width);
                             (*potential, *weight) = (*weight * terms[1], *weight * terms[0]);
                         }
-                        crate::base::lanes::sum(potentials)
+                        sum(potentials)
                     },
                 )
             });
