@@ -48,7 +48,7 @@ def from_sklearn(fitted: Any) -> Any:
         If it is not fitted.
     """
     _check(fitted)
-    classes = getattr(fitted, "classes_", None)
+    classes: Any = getattr(fitted, "classes_", None)
     labels = [] if classes is None else plain_labels(classes)
     rounds = [] if len(labels) == 1 else _rounds(fitted)
     names = getattr(fitted, "feature_names_in_", [None] * fitted.n_features_in_)

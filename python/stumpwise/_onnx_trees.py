@@ -12,7 +12,7 @@ from ._trees import _THRESHOLDS
 
 _AT_MOST, _MEMBER = 0, 6
 _ANY_QUESTION = {"feature": 0, "test": "present", "missing_left": True}
-_EMPTY_ROUND = {
+_EMPTY_ROUND: dict[str, Any] = {
     "weight": 1.0,
     "decay": 1.0,
     "trees": [{"output": 0, "nodes": [{"role": {"leaf": {"vote": {"score": 0.0}}}}]}],
@@ -49,7 +49,7 @@ class Forest:
             np.maximum.at(largest, self.leaf_trees, np.abs(self.votes).max(axis=1))
             self.votes *= self.weights[tree_rounds][self.leaf_trees, None]
             if header["classes"]:
-                self._round_votes(np.abs(weights)[tree_rounds] @ largest)
+                self._round_votes(float(np.abs(weights)[tree_rounds] @ largest))
 
     def _round_votes(self, reach: float) -> None:
         """Round as the core does, so that sums are exact in any order and ties stay ties."""

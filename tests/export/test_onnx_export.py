@@ -20,7 +20,6 @@ from stumpwise import (
     LogitBoostClassifier,
     RobustBoostClassifier,
 )
-from stumpwise._onnx import to_onnx
 
 CATEGORIES = {3: 5, 4: 70}
 ODD_NUMBERS = [np.nan, np.inf, -np.inf, np.finfo(float).max, np.finfo(float).min, -0.0]
@@ -65,7 +64,7 @@ def probes(model, X):
 
 
 def run(model, X):
-    graph = to_onnx(model)
+    graph = model.to_onnx()
     onnx.checker.check_model(graph, full_check=True)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -142,7 +141,7 @@ def test_metadata_turns_a_frame_into_codes():
     )
     model = GradientBoostingClassifier(n_estimators=10).fit(frame, y)
     frame.loc[:20, "town"] = "unseen"
-    metadata = {entry.key: json.loads(entry.value) for entry in to_onnx(model).metadata_props}
+    metadata = {entry.key: json.loads(entry.value) for entry in model.to_onnx().metadata_props}
     town, when = metadata["features"]
     assert (town["name"], when["kind"], metadata["classes"]) == ("town", "datetime", [0, 1])
     codes = pd.Index(town["levels"]).get_indexer(frame["town"])
@@ -157,7 +156,7 @@ def test_metadata_turns_a_frame_into_codes():
 def test_size_is_linear_in_the_leaves(model, n_classes):
     X, y = table(n_classes)
     model = clone(model).set_params(n_estimators=30, max_depth=5, random_state=0).fit(X, y)
-    graph = to_onnx(model)
+    graph = model.to_onnx()
     n_leaves = sum(view.get_n_leaves() for view in model)
     assert graph.ByteSize() < 2000 + n_leaves * (50 + 8 * n_classes)
     assert len(graph.graph.node) < 20
@@ -168,11 +167,11 @@ def test_outside_learners_are_refused():
     X, y = table(2, 50)
     model = AdaBoostClassifier(GaussianNB(), n_estimators=2).fit(X[:, 1:2] - 1.7e9, y)
     with pytest.raises(ValueError, match="estimator=None"):
-        to_onnx(model)
+        model.to_onnx()
 
 
 def test_missing_extra_names_the_install_command(monkeypatch):
     model = AdaBoostClassifier(n_estimators=2).fit(*table(2, 50))
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(ImportError, match=r'pip install "\.\[onnx\]"'):
-        to_onnx(model)
+        model.to_onnx()

@@ -1,0 +1,20 @@
+"""Pictures of a fitted model. They need the `plot` extra.
+
+Each function draws on `ax`, or on a new figure, and returns what it drew on.
+"""
+
+from ._boundary import boundary
+from ._features import contributions, importances
+from ._rounds import learning_curve, margins
+from ._shapes import shape_functions
+from ._tree import tree
+
+__all__ = [
+    "boundary",
+    "contributions",
+    "importances",
+    "learning_curve",
+    "margins",
+    "shape_functions",
+    "tree",
+]

@@ -1,0 +1,113 @@
+"""Bar charts of what each feature counts for."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._input import Feature, count_rows, take_rows
+from .._learners import as_given
+from .._targets import Floats
+from .._wording import level_text, value_text
+from ._model import class_index, fitted_of, names_of, numbers, score_name, whole
+from ._style import BLUE, GREY, ORANGE, axes, plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def importances(model: Any, *, max_features: int = 15, ax: "Axes | None" = None) -> "Axes":
+    """Draw `feature_importances_`, largest first.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    max_features : int, default=15
+        The most features to name. The others share one bar.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    fitted_of(model)
+    names = names_of(model)
+    ax = _bars(ax, model.feature_importances_, lambda index: plain(names[index]), max_features)
+    ax.set(xlabel="share of the gain", xlim=(0, None))
+    return ax
+
+
+def contributions(
+    model: Any,
+    X: Any,
+    row: int = 0,
+    *,
+    label: Any = None,
+    max_features: int = 15,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw what each feature adds to one row's score, largest first.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    X : array, data frame or sparse matrix
+    row : int, default=0
+        The row's position in X.
+    label : optional
+        The class whose score to explain. By default the predicted one or, of two, the second.
+    max_features : int, default=15
+        The most features to name. The others share one bar.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    fitted, n_rows = fitted_of(model), count_rows(X)
+    row = whole("row", row, -n_rows, n_rows - 1) % n_rows
+    X = take_rows(as_given(X), np.array([row]))
+    amounts, subject = model.contributions(X)[0], score_name(fitted)
+    if label is not None or amounts.ndim == 2:
+        place = amounts.sum(axis=0).argmax() if label is None else class_index(fitted, label)
+        amounts = amounts[:, place] if amounts.ndim == 2 else amounts * (1 if place else -1)
+        subject = f"score for class {model.classes_[place]}"
+    names, values = names_of(model), numbers(fitted, X)[0].tolist()
+
+    def describe(index: int) -> str:
+        value = _value(fitted.features[index], values[index])
+        return f"{plain(names[index], 28)} = {plain(value, 26)}"
+
+    ax = _bars(ax, amounts[:-1], describe, max_features)
+    ax.set_xlabel(f"contribution to the {plain(subject)}")
+    ax.set_title(f"row {row}: {amounts.sum():.4g}, from a bias of {amounts[-1]:.4g}")
+    return ax
+
+
+def _value(feature: Feature, value: float) -> str:
+    if feature.kind == "category":
+        return level_text(feature.levels[int(value)]) if value >= 0 else "missing or unknown"
+    return "missing" if np.isnan(value) else value_text(feature.kind, value, digits=4)
+
+
+def _bars(ax: "Axes | None", amounts: Floats, name: Callable[[int], str], most: int) -> "Axes":
+    """Draw the amounts that are largest in size, and one bar for the sum of the others."""
+    most = whole("max_features", most, 1)
+    order = np.argsort(-np.abs(amounts), kind="stable")
+    shown, others = order[:most], order[most:]
+    lengths, labels = list(amounts[shown]), [name(index) for index in shown]
+    colours = [BLUE if length >= 0 else ORANGE for length in lengths]
+    if len(others):
+        lengths.append(amounts[others].sum())
+        labels.append(f"{len(others)} other feature" + "s" * (len(others) > 1))
+        colours.append(GREY)
+
+    ax = axes(ax, 4.8 + 0.08 * max(map(len, labels)), 1.2 + 0.26 * len(labels))
+    bars = ax.barh(range(len(labels)), lengths, color=colours)
+    ax.bar_label(bars, [f"{length + 0.0:.3g}" for length in lengths], padding=3, fontsize="small")
+    ax.axvline(0, color=GREY, linewidth=0.6)
+    ax.use_sticky_edges = False
+    ax.margins(x=0.2)
+    ax.set_yticks(range(len(labels)), labels)
+    ax.set(ylabel="feature", ylim=(len(labels) - 0.4, -0.6))
+    return ax

@@ -1,0 +1,62 @@
+"""What the pictures read from a model, and their checks of its arguments."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from .._base import BaseBooster
+from .._fitted import Fitted
+from .._targets import Floats
+
+
+def fitted_of(model: Any, *, needs_classes: bool = False) -> Fitted:
+    """Return the fit of a stumpwise estimator."""
+    if not isinstance(model, BaseBooster):
+        raise TypeError(
+            f"model must be a stumpwise estimator, but is a {type(model).__module__}."
+            f"{type(model).__name__}. stumpwise.from_sklearn converts scikit-learn's AdaBoost."
+        )
+    if needs_classes and model._fitted.classes is None:
+        raise TypeError(f"This picture needs a classifier, but model is a {type(model).__name__}.")
+    return model._fitted
+
+
+def whole(name: str, value: Any, low: int, high: float = np.inf) -> int:
+    """Return an argument that must be a whole number from `low` to `high`."""
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        limits = f"of at least {low}" if high == np.inf else f"from {low} to {high}"
+        raise ValueError(f"{name} must be an integer {limits}, but is {value!r}.")
+    return int(value)
+
+
+def names_of(model: Any) -> list[str]:
+    """Return the column names, or ones such as "x3"."""
+    if hasattr(model, "feature_names_in_"):
+        return list(model.feature_names_in_)
+    return [f"x{index}" for index in range(model.n_features_in_)]
+
+
+def class_index(fitted: Fitted, label: Any) -> int:
+    """Return the place of a class in `classes_`."""
+    classes = [] if fitted.classes is None else list(fitted.classes)
+    if label not in classes:
+        raise ValueError(f"label must be one of the model's classes_, but is {label!r}.")
+    return classes.index(label)
+
+
+def score_name(fitted: Fitted) -> str:
+    """Return what the model's sum of votes is."""
+    if fitted.classes is None:
+        return "prediction"
+    return "score" if len(fitted.classes) != 2 else f"score for class {fitted.classes[1]}"
+
+
+def numbers(fitted: Fitted, X: Any) -> Floats:
+    """Return X as the model sees it, with categories as codes and dates as seconds."""
+    X = X.toarray() if scipy.sparse.issparse(X) else X
+    if fitted.learners is not None:
+        return np.asarray(X, float)
+    table: Any = fitted.read_whole(X)
+    return np.asarray(np.column_stack(table) if isinstance(table, list) else table, float)

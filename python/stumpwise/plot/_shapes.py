@@ -1,0 +1,143 @@
+"""Pictures of a stump model's step functions."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._extras import require
+from .._targets import Floats
+from ._model import class_index, fitted_of, names_of, score_name, whole
+from ._style import GREY, label_axis, line_style, marker_style, plain, position, subplots
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_DEFAULT_PANELS, _MOST_LEVELS = 6, 14
+#: A threshold beyond this only parts an infinity from the numbers, and no axis reaches it.
+_FARTHEST = 1e300
+
+
+def shape_functions(
+    model: Any,
+    features: int | str | Iterable[int | str] | None = None,
+    *,
+    label: Any = None,
+    ax: Any = None,
+) -> Any:
+    """Draw what each value of a feature adds to the score, in a panel for each feature.
+
+    Parameters
+    ----------
+    model : fitted estimator of stumps
+    features : name or index, or a list of them, optional
+        By default the most important ones: six, or as many as `ax` has room for.
+    label : optional
+        The class whose score to draw. By default all or, of two, the second.
+    ax : Axes or array of Axes, optional
+        One for each feature.
+
+    Returns
+    -------
+    Axes or ndarray of Axes
+        `ax` if it is given, or else a flat array of the new panels.
+    """
+    fitted, table = fitted_of(model), model.shape_functions()
+    panels = None if ax is None else np.ravel(ax)
+    chosen = _choose(model, features, _DEFAULT_PANELS if panels is None else len(panels))
+    if panels is not None and len(panels) < len(chosen):
+        raise ValueError(f"ax has {len(panels)} axes, but {len(chosen)} features need one each.")
+    width, subject = len(fitted.header["intercept"]), score_name(fitted)
+    steps = {name: column[::width] for name, column in table.items()}
+    scores = table["score"].reshape(-1, width)
+    if label is not None:
+        place = class_index(fitted, label)
+        scores = scores[:, [place]] if width > 1 else scores * (1 if place else -1)
+        subject = f"score for class {label}"
+
+    panels, names = _grid(len(chosen)) if panels is None else panels, names_of(model)
+    for panel, index in zip(panels, chosen, strict=False):
+        rows, kind = steps["feature"] == index, fitted.features[index].kind
+        if kind == "category":
+            labels = steps["label"][rows] if rows.any() else np.array(["any level"])
+            _draw_levels(panel, labels, scores[rows] if rows.any() else 0 * scores[:1])
+            panel.set(xlabel=plain(subject), ylabel=plain(names[index]))
+        else:
+            _draw_steps(panel, steps["upper"][rows][:-1], scores[rows], kind)
+            label_axis(panel.xaxis, names[index], kind)
+            panel.set_ylabel(plain(subject))
+    if scores.shape[1] > 1:
+        _class_legend(panels[0], [f"class {plain(name, 16)}" for name in model.classes_])
+    return panels if ax is None else ax
+
+
+def _class_legend(ax: "Axes", series: list[str]) -> None:
+    """Show each class's dashes and marker together, so that one legend serves every panel."""
+    line = require("plot", "matplotlib.lines").Line2D
+    keys = [line([], [], **line_style(index) | marker_style(index)) for index in range(len(series))]
+    ax.legend(keys, series, fontsize="x-small", ncols=1 + len(series) // 10, handlelength=3)
+
+
+def _choose(model: Any, features: Any, room: int) -> list[int]:
+    if features is None:
+        used, importances = model._fitted.model.used_features(), model.feature_importances_
+        return sorted(used, key=lambda index: -importances[index])[:room] or [0]
+    names = names_of(model)
+    is_one = isinstance(features, str) or not isinstance(features, Iterable)
+    chosen = []
+    for feature in [features] if is_one else features:
+        if isinstance(feature, str) and feature not in names:
+            raise ValueError(f"features names {feature!r}, which is not a column of the model.")
+        index = names.index(feature) if isinstance(feature, str) else feature
+        chosen.append(whole("each index in features", index, 0, len(names) - 1))
+    if not chosen:
+        raise ValueError("features is empty. Name at least one, or leave it at None.")
+    return chosen
+
+
+def _grid(count: int) -> NDArray[Any]:
+    n_columns = 2 if count == 4 else min(count, 3)
+    n_rows = -(-count // n_columns)
+    shape = {"nrows": n_rows, "ncols": n_columns, "squeeze": False}
+    panels = subplots(4.2 * n_columns, 3.2 * n_rows, **shape).ravel()
+    for spare in panels[count:]:
+        spare.remove()
+    return panels[:count]
+
+
+def _draw_levels(ax: "Axes", labels: NDArray[Any], scores: Floats) -> None:
+    """Draw the levels that matter most, by score, and then the missing value, which comes last."""
+    largest = np.argsort(-np.abs(scores[:-1]).max(axis=1), kind="stable")[:_MOST_LEVELS]
+    shown = [*sorted(largest, key=lambda level: -scores[level, 0]), -1]
+    for index, column in enumerate(scores[shown].T):
+        ax.plot(column, range(len(shown)), linestyle="", **marker_style(index))
+    ax.axvline(0, color=GREY, linewidth=0.6)
+    ax.set_yticks(range(len(shown)), [plain(text, 19) for text in labels[shown]], fontsize="small")
+    ax.set_ylim(len(shown) - 0.5, -0.5)
+    ax.grid(axis="y", alpha=0.3)
+    if len(shown) < len(labels):
+        ax.set_title(f"{len(largest)} of {len(labels) - 1} levels", fontsize="small", loc="right")
+
+
+def _draw_steps(ax: "Axes", uppers: Floats, scores: Floats, kind: str) -> None:
+    """Draw each interval's score, and the last score, for missing values, on the right edge."""
+    if not len(scores):
+        scores = np.zeros((2, scores.shape[1]))
+    cuts, first = uppers[np.abs(uppers) < _FARTHEST], (uppers <= -_FARTHEST).sum()
+    low, high = (cuts[0], cuts[-1]) if len(cuts) else (0.0, 0.0)
+    lone_pad = 86400 if kind.startswith("datetime") else max(abs(low) / 10, 0.5)
+    pad = (high - low) / 8 or lone_pad
+    edges = position(kind, np.array([low - pad, *cuts, high + pad]))
+    edge: dict[str, Any] = {
+        "transform": ax.get_yaxis_transform(),
+        "clip_on": False,
+        "linestyle": "",
+    }
+    for index, column in enumerate(scores.T):
+        heights = column[first : first + len(cuts) + 1]
+        ax.stairs(heights, edges, baseline=None, linewidth=1.6, **line_style(index))
+        ax.plot([1.0], column[-1:], **edge, **marker_style(index))
+    ax.axhline(0, color=GREY, linewidth=0.6)
+    ax.set_xlim(edges[0], edges[-1])
+    ax.set_title("on the right edge: missing", fontsize="small", loc="right", color=GREY)
