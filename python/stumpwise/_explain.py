@@ -116,7 +116,7 @@ class HasMargins(_UsesFit):
         """Return how far each row's own class is ahead of the best other one, from -1 to 1.
 
         The lead in score is divided by the largest that the rounds could give if they all agreed.
-        For SAMME that is the sum of `estimator_weights_`.
+        For SAMME that is the sum of the absolute `estimator_weights_`.
 
         Parameters
         ----------
@@ -165,6 +165,7 @@ def _with_own_trees(fitted: Fitted, method: str) -> Fitted:
 def _steps(index: int, feature: Feature, thresholds: list[float]) -> list[Any]:
     """Return the rows of one shape function, without their scores."""
     name = feature_name(index, feature)
+    present: list[tuple[str, float, float, Any, str]]
     if feature.kind == "category":
         present = [("level", np.nan, np.nan, level, level_text(level)) for level in feature.levels]
     else:

@@ -6,7 +6,7 @@ use ndarray::Array3;
 
 use super::cover::{Term, bias, centre, terms};
 use super::quadrature::gauss_legendre;
-use super::shapes::{Shape, is_deep, merge_stumps};
+use super::shapes::{Shape, StepFinder, is_deep, merge_stumps};
 use super::shapley::{Plan, Scratch, TILE, Tile};
 use crate::base::error::{Result, try_zeros};
 use crate::base::parallel;
@@ -32,7 +32,7 @@ impl Model {
     /// ```
     pub fn contributions(&self, table: &Table) -> Result<Array3<f64>> {
         self.check_input(table.n_columns())?;
-        let explainer = Explainer::new(self, &terms(self)?)?;
+        let explainer = Explainer::new(self, &terms(self)?, table.n_rows())?;
         let (n_rows, width) = (table.n_rows(), explainer.row_width);
         let mut out = try_zeros(n_rows, width)?;
         let n_nodes: usize = explainer.plans.iter().map(Plan::n_nodes).sum();
@@ -48,7 +48,7 @@ impl Model {
 
 struct Explainer<'a> {
     bias: Vec<f64>,
-    shapes: Vec<Shape>,
+    shapes: Vec<(StepFinder, Shape)>,
     plans: Vec<Plan<'a>>,
     /// The columns that the plans read, ascending.
     inputs: Vec<usize>,
@@ -58,16 +58,18 @@ struct Explainer<'a> {
 }
 
 impl<'a> Explainer<'a> {
-    fn new(model: &Model, terms: &[Term<'a>]) -> Result<Self> {
+    fn new(model: &Model, terms: &[Term<'a>], n_rows: usize) -> Result<Self> {
         let deep = || terms.iter().copied().filter(is_deep);
         let splits = deep().flat_map(|(_, tree)| tree.splits());
         let inputs =
             Vec::from_iter(BTreeSet::from_iter(splits.map(|split| split.question.feature)));
         let plans: Vec<Plan> = deep().map(|term| Plan::new(model, term, &inputs)).collect();
         let sizes = BTreeSet::from_iter(plans.iter().map(|plan| plan.n_points));
+        let with_finder =
+            |shape: Shape| (StepFinder::new(&shape, &model.features[shape.feature], n_rows), shape);
         Ok(Self {
             bias: bias(model, terms),
-            shapes: merge_stumps(model, terms)?,
+            shapes: merge_stumps(model, terms)?.into_iter().map(with_finder).collect(),
             plans,
             inputs,
             rules: sizes.into_iter().map(|size| (size, gauss_legendre(size))).collect(),
@@ -113,10 +115,10 @@ impl<'a> Explainer<'a> {
     /// Adds the stumps' part of a tile's rows.
     fn add_steps(&self, table: &Table, start: usize, out: &mut [f64]) {
         let (n_scores, mut values) = (self.bias.len(), [0.0; TILE]);
-        for shape in &self.shapes {
+        for (finder, shape) in &self.shapes {
             table.read(shape.feature, start, &mut values[..out.len() / self.row_width]);
             let scores = shape.scores.as_slice().expect("a shape is stored by rows");
-            for (out, step) in out.chunks_exact_mut(self.row_width).zip(shape.steps(&values)) {
+            for (out, step) in out.chunks_exact_mut(self.row_width).zip(finder.steps(&values)) {
                 let amounts = &scores[step * n_scores..][..n_scores];
                 let out = &mut out[shape.feature * n_scores..];
                 out.iter_mut().zip(amounts).for_each(|(out, amount)| *out += amount);

@@ -7,8 +7,9 @@ use ndarray::Array2;
 
 use super::cover::{Term, bias, centre, fractions, terms};
 use crate::base::error::{Result, ensure, try_zeros};
+use crate::data::feature::Feature;
 use crate::data::question::Test;
-use crate::data::rank::{MISSING, rank, rank_levels};
+use crate::data::rank::{Edges, MISSING, rank_levels};
 use crate::model::predict::{Model, matrix};
 use crate::model::tree::{Role, Split};
 
@@ -33,7 +34,6 @@ pub struct Shape {
     /// A row of scores for each step: first for missing values and unknown levels, then for each
     /// interval or level.
     pub scores: Array2<f64>,
-    is_category: bool,
 }
 
 impl Model {
@@ -117,19 +117,39 @@ impl Shape {
         scores.truncate(n_steps * width);
         (width..scores.len()).for_each(|at| scores[at] += scores[at - width]);
         scores.chunks_exact_mut(width).for_each(centre);
-        Ok(Self { feature, thresholds, scores: matrix(scores, width), is_category })
+        Ok(Self { feature, thresholds, scores: matrix(scores, width) })
+    }
+}
+
+/// Finds the steps of many values.
+pub(super) enum StepFinder {
+    Levels(usize),
+    Intervals(Edges),
+    /// More thresholds than a rank can count.
+    Many(Vec<f64>),
+}
+
+impl StepFinder {
+    pub fn new(shape: &Shape, feature: &Feature, n_values: usize) -> Self {
+        if feature.is_category() {
+            Self::Levels(feature.levels.len())
+        } else if shape.thresholds.len() < usize::from(u16::MAX) {
+            Self::Intervals(Edges::new(shape.thresholds.clone(), n_values))
+        } else {
+            Self::Many(shape.thresholds.clone())
+        }
     }
 
-    /// The row of [`scores`](Self::scores) for each value.
-    pub(super) fn steps<const N: usize>(&self, values: &[f64; N]) -> [usize; N] {
+    /// The row of [`Shape::scores`] for each value.
+    pub fn steps<const N: usize>(&self, values: &[f64; N]) -> [usize; N] {
         let mut ranks = [MISSING; N];
-        if self.is_category {
-            rank_levels(self.scores.nrows() - 1, values, &mut ranks);
-        } else if self.thresholds.len() < usize::from(u16::MAX) {
-            rank(&self.thresholds, values, &mut ranks);
-        } else {
-            let below = |value: f64| self.thresholds.partition_point(|&cut| cut < value);
-            return values.map(|value| usize::from(!value.is_nan()) + below(value));
+        match self {
+            Self::Levels(n_levels) => rank_levels(*n_levels, values, &mut ranks),
+            Self::Intervals(edges) => edges.rank(values, &mut ranks),
+            Self::Many(thresholds) => {
+                let below = |value: f64| thresholds.partition_point(|&cut| cut < value);
+                return values.map(|value| usize::from(!value.is_nan()) + below(value));
+            }
         }
         ranks.map(usize::from)
     }
