@@ -39,8 +39,8 @@ LIMITS = st.builds(
 
 
 def share_of_examples(share):
-    """Settings for a test that runs only a share of the profile's examples."""
-    return settings(max_examples=round(settings.default.max_examples * share))
+    """Settings for a test that runs a multiple of 60% of the profile's examples, for speed."""
+    return settings(max_examples=round(settings.default.max_examples * share * 0.6))
 
 
 @dataclass

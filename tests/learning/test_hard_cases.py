@@ -81,10 +81,10 @@ def test_a_late_perfect_stump_gets_just_enough_vote_to_fit_every_row():
     is_wrong[0], is_wrong[:, -1] = True, False
     X = y[:, None] ^ is_wrong
     model = AdaBoostClassifier(n_estimators=300, max_features=1, random_state=0).fit(X, y, weights)
-    *earlier, last = model.estimator_weights_
+    *_, before, after = model.staged_decision_function(X[:1])
     assert model.stop_reason_ == "perfect_fit"
-    assert last == pytest.approx(sum(earlier), rel=1e-5)
-    assert last > np.log(199)
+    assert before[0] > np.log(199)
+    assert -1e-3 < after[0] < 0
     assert_array_equal(model.predict(X), y)
 
 

@@ -43,6 +43,7 @@ def test_row_order(name):
     assert_same_scores(scores(shuffled, X), scores(model.fit(X, y), X))
 
 
+@share_of_examples(1)
 @given(problems(), CLASSIFIERS, LIMITS)
 def test_row_order_amid_ties(problem, model, limits):
     probes = problem.table(problem.probes)

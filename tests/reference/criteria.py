@@ -49,9 +49,10 @@ class Impurity:
     def orderings(self, rows):
         """Which of the responses are tried. Two classes need only one."""
         if len(self.problems) > 1:
-            return range(len(self.problems))
-        present = sorted({self.problems[0][0][i] for i in rows})
-        return present[1:] if len(present) == 2 else present
+            classes = range(len(self.problems))
+        else:
+            classes = sorted({self.problems[0][0][i] for i in rows})
+        return classes[1:] if len(classes) == 2 else classes
 
 
 class Newton:
