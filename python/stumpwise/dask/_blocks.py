@@ -31,6 +31,13 @@ def count_columns(X: Any) -> int:
     return X.shape[1] if isinstance(X, da.Array) else len(X.columns)
 
 
+def lazy_blocks(data: Any) -> list[Any]:
+    """Return a collection's blocks as delayed values, row by row."""
+    # Optimised apart, X and y would each run a shuffle that they share, and rows might not match.
+    blocks = data.to_delayed(optimize_graph=False)
+    return blocks.ravel().tolist() if isinstance(data, da.Array) else blocks
+
+
 def cut(block: Any, start: int, stop: int) -> Any:
     """Return some columns as a copy, since a view would keep the whole block alive."""
     if not (isinstance(block, np.ndarray | pd.DataFrame) or sparse.issparse(block)):

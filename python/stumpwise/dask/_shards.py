@@ -9,7 +9,7 @@ import dask.array as da
 import dask.dataframe as dd
 from distributed import Client, Future
 
-from ._blocks import check_table, count_columns, cut, join_columns, join_rows
+from ._blocks import check_table, count_columns, cut, join_columns, join_rows, lazy_blocks
 
 _COLLECTIONS = (da.Array, dd.DataFrame, dd.Series, dd.Index)
 
@@ -30,12 +30,6 @@ def check_inputs(X: Any, y: Any, sample_weight: Any) -> None:
             raise ValueError(f"{name} must have one value a row. Select one of its columns.")
 
 
-def _lazy_blocks(data: Any) -> list[Any]:
-    # Optimised apart, X and y would each run a shuffle that they share, and rows might not match.
-    blocks = data.to_delayed(optimize_graph=False)
-    return blocks.ravel().tolist() if isinstance(data, da.Array) else blocks
-
-
 class Mover:
     """Submits the tasks. `futures` holds all their results until it closes.
 
@@ -48,7 +42,7 @@ class Mover:
     def blocks(self, *inputs: Any) -> list[list[Future[Any]]]:
         """Return each input's blocks, row by row. An input in memory is one block."""
         lazy = {
-            index: _lazy_blocks(data)
+            index: lazy_blocks(data)
             for index, data in enumerate(inputs)
             if isinstance(data, _COLLECTIONS)
         }

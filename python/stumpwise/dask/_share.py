@@ -1,6 +1,5 @@
 """One worker's share of a fit. All of this runs in tasks."""
 
-import copy
 import hashlib
 import re
 from dataclasses import dataclass
@@ -55,9 +54,9 @@ def fit_share(plan: Plan, rank: int, shard: Any, answers: Answers) -> Outcome | 
         return _fit_share(plan, rank, shard, answers)
     except Exception as error:
         # Raised into Dask, its traceback would hold the columns until a full garbage collection.
-        bare = copy.copy(error)
-        bare.add_note(f"Raised on the worker at {get_worker().address}.")
-        return bare
+        error.__cause__ = error.__context__ = None
+        error.add_note(f"Raised on the worker at {get_worker().address}.")
+        return error.with_traceback(None)
 
 
 def _fit_share(plan: Plan, rank: int, shard: Any, answers: Answers) -> Outcome:

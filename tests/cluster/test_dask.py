@@ -1,0 +1,381 @@
+"""Fits on a real cluster of processes. One cluster serves all tests, as workers start slowly."""
+
+import _thread
+import gc
+import os
+import threading
+import time
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.linear_model import LogisticRegression
+
+import stumpwise
+from stumpwise import (
+    AdaBoostClassifier,
+    AdaBoostRegressor,
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    LogitBoostClassifier,
+    RobustBoostClassifier,
+)
+
+distributed = pytest.importorskip("distributed")
+
+import dask.array as da  # noqa: E402
+import dask.dataframe as dd  # noqa: E402
+
+import stumpwise.dask  # noqa: E402
+from stumpwise._input import read_training  # noqa: E402
+from stumpwise.dask import _link, _share  # noqa: E402
+
+N_ROWS = 600
+# Only so that a hang fails its test.
+DEADLINE_SECONDS = 120
+
+
+@pytest.fixture(scope="module")
+def any_client():
+    with (
+        distributed.LocalCluster(
+            n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def eventually(condition):
+    deadline = time.monotonic() + DEADLINE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def resized(client, n_workers):
+    client.cluster.scale(n_workers)
+    eventually(lambda: len(client.nthreads()) == n_workers)
+    return client
+
+
+@pytest.fixture
+def client(any_client):
+    return resized(any_client, 3)
+
+
+def table(n_columns=7, n_rows=N_ROWS):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(n_rows, n_columns))
+    score = X @ np.linspace(1, 2, n_columns) + random.normal(size=n_rows)
+    X[random.random(X.shape) < 0.05] = np.nan
+    return X, score
+
+
+def binary(**shape):
+    X, score = table(**shape)
+    return X, (score > 0).astype(int)
+
+
+def assert_same_fit(estimator, local, lazy):
+    estimator = clone(estimator).set_params(random_state=0)
+    expected = clone(estimator).fit(*local)
+    found = stumpwise.dask.fit(estimator, *lazy)
+    assert found is estimator
+    assert expected.n_iter_ > 0
+    assert found._fitted.model.to_json() == expected._fitted.model.to_json()
+    assert found._fitted.draws == expected._fitted.draws
+    assert vars(found).keys() == vars(expected).keys()
+    np.testing.assert_array_equal(found.predict(local[0]), expected.predict(local[0]), strict=True)
+    return found
+
+
+@pytest.mark.parametrize("chunks", [-1, (97, -1), (250, 2), ((0, 1, 599, 0), (1, 0, 5, 1))])
+@pytest.mark.parametrize("n_workers", [1, 2, 3])
+def test_any_workers_and_chunks(any_client, n_workers, chunks):
+    resized(any_client, n_workers)
+    X, y = binary()
+    lazy = da.from_array(X, chunks), da.from_array(y, 211)
+    assert_same_fit(AdaBoostClassifier(n_estimators=10, max_depth=2), (X, y), lazy)
+
+
+@pytest.mark.parametrize("n_columns", [1, 2])
+def test_fewer_columns_than_workers(client, n_columns):
+    X, y = binary(n_columns=n_columns)
+    assert_same_fit(AdaBoostClassifier(n_estimators=5), (X, y), (da.from_array(X, 200), y))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "n_classes"),
+    [
+        (AdaBoostClassifier(max_depth=3, criterion="entropy", class_weight="balanced"), 3),
+        (AdaBoostClassifier(criterion="error", class_weight={0: 2.0}), 2),
+        (AdaBoostClassifier(algorithm="SAMME.R", max_leaf_nodes=5), 3),
+        (AdaBoostClassifier(algorithm="gentle", max_features=2, max_depth=2), 2),
+        (AdaBoostClassifier(algorithm="MH"), 3),
+        (AdaBoostClassifier(sampling="undersample"), 2),
+        (AdaBoostClassifier(sampling="resample", min_samples_leaf=20), 2),
+        (LogitBoostClassifier(), 3),
+        (RobustBoostClassifier(), 2),
+        (GradientBoostingClassifier(subsample=0.5, max_features=1), 3),
+        (GradientBoostingRegressor(monotonic_cst=[0, 1, -1, 0, -1, 1, -1]), 0),
+        (GradientBoostingRegressor(loss="absolute_error"), 0),
+        (AdaBoostRegressor(), 0),
+    ],
+    ids=str,
+)
+def test_every_algorithm(client, estimator, n_classes):
+    X, score = table()
+    y = np.digitize(score, [-1, 2][: n_classes - 1]) if n_classes else score
+    weights = np.random.default_rng(1).integers(3, size=N_ROWS)
+    lazy = da.from_array(X, (250, -1)), da.from_array(y, 400), da.from_array(weights, 170)
+    assert_same_fit(clone(estimator).set_params(n_estimators=8), (X, y, weights), lazy)
+
+
+def test_early_stopping(client):
+    X, y = binary()
+    estimator = GradientBoostingClassifier(learning_rate=1.0, n_iter_no_change=3)
+    assert assert_same_fit(estimator, (X, y), (da.from_array(X, 300), y)).n_iter_ < 90
+
+
+def test_ties_between_workers_and_large_masks(client):
+    X, y = binary(n_columns=2, n_rows=40_000)
+    X = np.tile(X.astype(np.float32), 3)
+    estimator = AdaBoostClassifier(n_estimators=8, max_depth=2, n_jobs=2)
+    model = assert_same_fit(estimator, (X, y), (da.from_array(X, (15_000, -1)), y))
+    assert not model.feature_importances_[2:].any()
+
+
+@pytest.mark.parametrize("convert", [sparse.csr_array, sparse.coo_matrix, np.ma.masked_invalid])
+def test_sparse_and_masked_blocks(client, convert):
+    X, y = binary()
+    X[np.abs(X) < 0.7] = 0
+    lazy = da.from_array(X, (250, 3)).map_blocks(convert, meta=convert(X[:0, :0]))
+    model = assert_same_fit(AdaBoostClassifier(n_estimators=8), (convert(X), y), (lazy, y))
+    assert (stumpwise.dask.predict(model, lazy).compute() == model.predict(X)).all()
+
+
+def test_unknown_chunk_sizes_and_listed_categories(client):
+    X, y = binary()
+    X[:, 5] = X[:, 5].round()
+    keep = (np.arange(N_ROWS) >= 200) & (X[:, 0] != 0)
+    mask = da.from_array(keep, 200)
+    lazy = da.from_array(X, (200, -1))[mask], da.from_array(y, 200)[mask]
+    estimator = AdaBoostClassifier(n_estimators=15, categorical_features=[5])
+    model = assert_same_fit(estimator, (X[keep], y[keep]), lazy)
+    assert model.feature_importances_[5] > 0
+    assert (stumpwise.dask.predict(model, lazy[0]).compute() == model.predict(X[keep])).all()
+
+
+def frame():
+    X, score = table(n_columns=8)
+    codes = np.nan_to_num(X * 2).round().astype(int)
+    data = pd.DataFrame(
+        {
+            "number": X[:, 0],
+            "known": pd.Categorical(codes[:, 1], categories=range(20, -20, -1)),
+            "text": pd.Series(codes[:, 2]).map("t{}".format).where(~np.isnan(X[:, 2])),
+            "date": pd.Timestamp("2020-01-01") + pd.to_timedelta(X[:, 3], unit="D"),
+            "code": codes[:, 4],
+            "nullable": pd.Series(X[:, 5].round()).astype("Int64"),
+            "word": pd.Series(codes[:, 6]).map("w{}".format).where(np.arange(N_ROWS) >= 50),
+            "flag": X[:, 7] > 0,
+        }
+    )
+    return data, pd.Series(np.where(score > 0, "yes", "no"))
+
+
+def test_frames_whose_partitions_differ(client):
+    data, y = frame()
+    as_categories = {"code": "category", "word": "category"}
+    parts = [data[a:b].astype(as_categories) for a, b in [(0, 50), (50, 50), (50, 90), (90, None)]]
+    # As a file reader types a column that holds nothing, and a file without rows.
+    parts[0]["word"] = pd.Categorical([np.nan] * 50)
+    parts[1] = parts[1].astype(object)
+    lazy = dd.from_map(lambda at: parts[at], range(4), meta=parts[2][:0], enforce_metadata=False)
+    estimator = GradientBoostingClassifier(n_estimators=20, monotonic_cst={"nullable": 1})
+    local = data.astype(as_categories)
+    model = assert_same_fit(estimator, (local, y), (lazy, dd.from_pandas(y, npartitions=3)))
+    assert model.feature_importances_.all()
+    for method in ("predict", "predict_proba", "decision_function"):
+        found = getattr(stumpwise.dask, method)(model, lazy).compute()
+        np.testing.assert_array_equal(found, getattr(model, method)(local), strict=True)
+
+
+def test_frames_with_unknown_categories_and_a_shared_shuffle(client):
+    data, y = frame()
+    whole = dd.from_pandas(data.assign(y=y), npartitions=3).astype({"y": "category"})
+    whole = whole.astype({"word": "category"}).shuffle("code")
+    estimator = AdaBoostClassifier(n_estimators=15, categorical_features=["code"])
+    model = stumpwise.dask.fit(clone(estimator), whole.drop(columns="y"), whole["y"])
+    expected = estimator.fit(data, y).decision_function(data)
+    np.testing.assert_array_equal(model.decision_function(data), expected)
+
+
+def test_rows_stay_matched_when_their_order_is_random(client):
+    X, y = binary()
+    whole = dd.from_pandas(pd.DataFrame(X).add_prefix("x").assign(y=y), npartitions=3)
+    whole = whole.map_partitions(lambda part: part.sample(frac=1))
+    model = stumpwise.dask.fit(AdaBoostClassifier(), whole.drop(columns="y"), whole["y"])
+    expected = AdaBoostClassifier().fit(X, y)
+    np.testing.assert_array_equal(model.estimator_errors_, expected.estimator_errors_)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("n_classes", [0, 1, 2, 3])
+def test_lazy_prediction(client, n_classes):
+    X, score = table()
+    y = np.array(["a", "b", "c"])[np.digitize(score, [-1, 2][: n_classes - 1])]
+    model = AdaBoostClassifier(n_estimators=5) if n_classes else AdaBoostRegressor(n_estimators=5)
+    model.fit(X, y if n_classes else score)
+    methods = ["predict", "predict_proba", "decision_function"] if n_classes else ["predict"]
+    rows = da.from_array(X, ((0, 250, 350), 3))
+    pairs = [(getattr(stumpwise.dask, m)(model, rows), getattr(model, m)(X)) for m in methods]
+    model.fit(X, np.arange(N_ROWS) % 2)
+    for lazy, expected in pairs:
+        assert (lazy.shape, lazy.dtype) == (expected.shape, expected.dtype)
+        np.testing.assert_array_equal(lazy.compute(), expected, strict=True)
+
+
+def test_two_fits_at_once(client):
+    X, y = binary()
+
+    def check(depth):
+        estimator = AdaBoostClassifier(n_estimators=20, max_depth=depth)
+        assert_same_fit(estimator, (X, y), (da.from_array(X, 300), y))
+
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(check, [1, 2], timeout=DEADLINE_SECONDS))
+
+
+def test_progress_and_warnings_reach_the_client(client, capsys):
+    X, y = binary()
+    stumpwise.dask.fit(AdaBoostClassifier(n_estimators=7, verbose=1), da.from_array(X), y)
+    assert "7/7" in capsys.readouterr().err
+    with pytest.warns(ConvergenceWarning, match="chance") as caught:
+        stumpwise.dask.fit(AdaBoostClassifier(), da.zeros((10, 3)), [0, 1] * 5)
+    assert caught[0].filename == __file__
+
+
+def test_refusals(client):
+    X, y = binary()
+    lazy, fit = da.from_array(X, 300), stumpwise.dask.fit
+    with pytest.raises(TypeError, match="Dask array or data frame"):
+        fit(AdaBoostClassifier(), X, y)
+    with pytest.raises(TypeError, match="one of stumpwise's"):
+        fit(LogisticRegression(), lazy, y)
+    with pytest.raises(ValueError, match="Leave estimator=None"):
+        fit(AdaBoostClassifier(LogisticRegression()), lazy, y)
+    with pytest.raises(ValueError, match="warm_start=False"):
+        fit(AdaBoostClassifier(warm_start=True).fit(X, y), lazy, y)
+    with pytest.raises(ValueError, match="early_stopping=True"):
+        fit(AdaBoostClassifier(), lazy, y, X_val=X, y_val=y)
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        fit(AdaBoostClassifier(), lazy[:, lazy[0] > 0], y)
+    with pytest.raises(ValueError, match="y must have one value a row"):
+        fit(AdaBoostClassifier(), lazy, lazy)
+    with pytest.raises(ValueError, match=r"600.*599|599.*600"):
+        fit(AdaBoostClassifier(), lazy, y[1:])
+    with pytest.raises(ValueError, match="requires y"):
+        fit(AdaBoostClassifier(), lazy, None)
+    with pytest.raises(TypeError, match=r"blocks of type builtins\.list"):
+        fit(AdaBoostClassifier(), lazy.map_blocks(np.ndarray.tolist, meta=X[:0, :0]), y)
+    with pytest.raises(NotFittedError):
+        stumpwise.dask.predict(AdaBoostClassifier(), lazy)
+    with pytest.raises(TypeError, match="has no predict_proba"):
+        stumpwise.dask.predict_proba(AdaBoostRegressor(), lazy)
+
+
+def watch_shards():
+    """Follow each shard by a weak reference, with no cycle collector to help free it."""
+    gc.disable()
+    _share.shards = weakref.WeakValueDictionary()
+
+    def record(shard, listed):
+        _share.shards[id(shard)], _share.last_shard = shard, shard.copy()
+        return read_training(shard, listed)
+
+    _share.read_training = record
+
+
+@pytest.fixture
+def watched(client):
+    client.run(watch_shards)
+    yield client
+    client.run(gc.enable)
+
+
+def leftovers(dask_worker):
+    return len(dask_worker.state.tasks) + len(_link._mailboxes) + len(getattr(_share, "shards", ()))
+
+
+def assert_workers_are_freed(client):
+    eventually(lambda: not any(client.run(leftovers).values()))
+
+
+def is_boosting():
+    return any(mailbox.progress for mailbox in _link._mailboxes.values())
+
+
+def endless_fit(client, meanwhile):
+    """Call `meanwhile` once all workers are in the middle of a fit that would take hours."""
+    X, y = binary()
+
+    def act():
+        eventually(lambda: all(client.run(is_boosting).values()))
+        meanwhile()
+
+    estimator = GradientBoostingClassifier(n_estimators=10**7, learning_rate=1e-4, max_depth=1)
+    threading.Thread(target=act, daemon=True).start()
+    try:
+        stumpwise.dask.fit(estimator, da.from_array(X, 300), y)
+    finally:
+        assert not hasattr(estimator, "n_iter_")
+
+
+def test_each_worker_gets_only_its_columns_and_persisted_data_survives(watched):
+    X, y = binary()
+    persisted = da.from_array(X, (200, -1)).persist()
+    stumpwise.dask.fit(AdaBoostClassifier(n_estimators=2), persisted, y)
+    seen = watched.run(lambda: _share.last_shard)
+    shards = [seen[address] for address in sorted(seen)]
+    assert [shard.shape[1] for shard in shards] == [2, 2, 3]
+    np.testing.assert_array_equal(np.hstack(shards), X)
+    np.testing.assert_array_equal(persisted.compute(), X)
+
+
+def test_an_error_on_one_worker_comes_through(watched):
+    X, y = binary()
+    X = X.astype(object)
+    X[3, 5] = "text"
+    with pytest.raises(ValueError, match="column 5 of X: it mixes numbers and text"):
+        stumpwise.dask.fit(AdaBoostClassifier(), da.from_array(X, (300, -1)), y)
+    assert_workers_are_freed(watched)
+
+
+def test_an_interrupt_frees_the_workers(watched):
+    # The traceback stays alive, as it does in a notebook.
+    with pytest.raises(KeyboardInterrupt) as _kept:
+        endless_fit(watched, _thread.interrupt_main)
+    assert_workers_are_freed(watched)
+
+
+def test_a_closed_client_frees_the_workers(watched):
+    with distributed.Client(watched.cluster) as leaving, pytest.raises(Exception):  # noqa: B017
+        endless_fit(watched, leaving.close)
+    assert_workers_are_freed(watched)
+
+
+def test_a_worker_killed_in_mid_fit(watched):
+    address, process = max(watched.run(os.getpid).items())
+    with pytest.raises(RuntimeError, match=f"lost the worker at {address}"):
+        endless_fit(watched, lambda: os.kill(process, 9))
+    watched.wait_for_workers(3, DEADLINE_SECONDS)
+    assert_workers_are_freed(watched)
+    X, y = binary()
+    assert_same_fit(AdaBoostClassifier(n_estimators=5), (X, y), (da.from_array(X, 300), y))
