@@ -17,7 +17,7 @@ cp "$root/scripts/fingerprint.py" .
 
 install_and_run() {
     "$python" -m venv "$trial"
-    "$trial/bin/python" -m pip install --quiet --disable-pip-version-check "$@" >&2
+    "$trial/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check "$@" >&2
     "$trial/bin/python" fingerprint.py
 }
 

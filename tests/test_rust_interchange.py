@@ -86,3 +86,10 @@ def test_the_training_example_learns_its_disc():
 
 def test_the_own_learner_example_learns_its_diamond():
     assert run_example("own_learner") == "[0.1, 0.2] is in class 1\n[0.8, -0.8] is in class 0\n"
+
+
+@pytest.mark.parametrize("page", ["docs/rust.md", "rust/stumpwise/README.md"])
+def test_the_rust_sample_in_the_docs_is_an_example_that_runs(page):
+    [sample] = re.findall(r"```rust\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    assert (ROOT / "rust/stumpwise/examples/quick_start.rs").read_text("utf-8").endswith(sample)
+    assert run_example("quick_start") == "A customer of 30 from Ely leaves\n"

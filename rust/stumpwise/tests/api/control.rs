@@ -2,7 +2,9 @@
 
 use std::ops::ControlFlow;
 
-use stumpwise::{Error, Examples, Lesson, Method, Options, Rows, Target, Training, WeakLearner};
+use stumpwise::{
+    Error, Examples, Lesson, Method, Model, Options, Output, Rows, Target, Training, WeakLearner,
+};
 
 use crate::data::{Layout, Recipe, options};
 
@@ -29,15 +31,22 @@ fn breaking_cancels_the_fit_at_once() {
 }
 
 #[test]
-fn stepping_and_warm_starts_give_the_model_of_one_fit() {
+fn stepping_gives_the_model_of_one_fit() {
     let (data, whole) = (Recipe::mixed(300, 3).make(), options(Method::Samme, 8, 2));
     let mut booster = data.training(&whole, Layout::Dense).start().unwrap();
     assert_eq!(booster.step().unwrap().unwrap().attempts, 1);
     assert_eq!(*booster.finish().unwrap().model, *data.fit(&whole));
+}
 
+#[test]
+fn a_warm_start_gives_the_model_of_one_fit_to_rounding() {
+    let (data, whole) = (Recipe::mixed(300, 3).make(), options(Method::Samme, 8, 2));
     let half = data.fit(&options(Method::Samme, 4, 2));
     let resumed = data.training(&whole, Layout::Dense).warm_start(&half).fit().unwrap();
-    assert_eq!(resumed.rounds, data.fit(&whole).rounds);
+    let scores =
+        |model: &Model| model.evaluate(&data.table(Layout::Dense), Output::Scores).unwrap();
+    assert_eq!(resumed.rounds.len(), 8);
+    assert!((scores(&resumed) - scores(&data.fit(&whole))).iter().all(|gap| gap.abs() < 1e-12));
 }
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;

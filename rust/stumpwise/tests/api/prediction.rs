@@ -68,7 +68,15 @@ fn batches_equal_single_rows() {
 #[test]
 fn the_last_stage_equals_single_rows() {
     let data = new_rows();
-    every_model().for_each(|model| assert_stages_equal_rows(&model, &data));
+    let models = every_model().filter(|model| model.error_goal.is_none());
+    models.for_each(|model| assert_stages_equal_rows(&model, &data));
+}
+
+#[test]
+fn the_last_stage_equals_single_rows_where_votes_decay() {
+    let method = Method::RobustBoost { error_goal: Some(0.2) };
+    let model = Recipe::mixed(800, 2).make().fit(&options(method, 40, 1));
+    assert_stages_equal_rows(&model, &new_rows());
 }
 
 #[test]
