@@ -140,6 +140,17 @@ pub enum Amount {
     Log2,
 }
 
+impl std::fmt::Display for Amount {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Count(count) => count.fmt(out),
+            Self::Share(share) => write!(out, "{share:?}"),
+            Self::Sqrt => out.write_str("sqrt"),
+            Self::Log2 => out.write_str("log2"),
+        }
+    }
+}
+
 impl Amount {
     pub(crate) fn of(self, all: usize, round: fn(f64) -> f64) -> usize {
         let amount = match self {
@@ -239,8 +250,13 @@ pub(crate) fn require(
     if holds { Ok(()) } else { Err(Error::Option { name, problem: problem() }) }
 }
 
-fn within(name: &'static str, value: impl std::fmt::Debug, holds: bool, range: &str) -> Result<()> {
-    require(holds, name, || format!("must be {range}, but is {value:?}"))
+fn within(
+    name: &'static str,
+    value: impl std::fmt::Display,
+    holds: bool,
+    range: &str,
+) -> Result<()> {
+    require(holds, name, || format!("must be {range}, but is {value}"))
 }
 
 impl Options {

@@ -227,7 +227,8 @@ impl Booster<'_> {
                 .fold(0.0, f64::max);
             needed = deficit / self.ensemble.score_factor(self.ensemble.rounds.len());
         }
-        round.weight = round.weight.abs().max(steady(needed) * (1.0 + 1e-6)).copysign(round.weight);
+        round.weight =
+            round.weight.abs().max(steady(needed, 36) * (1.0 + 1e-6)).copysign(round.weight);
         Ok(round)
     }
 
@@ -272,7 +273,7 @@ impl Booster<'_> {
             training_error = self.validation.is_none().then(|| error_rate(&scores, problem));
             model.set_probability_scale(match model.options.calibration {
                 Calibration::Fitted => {
-                    steady(LogLoss::smoothed(&scores, problem).best_scale(1.0, 1e-5).0)
+                    steady(LogLoss::smoothed(&scores, problem).best_scale(1.0, 1e-5).0, 24)
                 }
                 Calibration::Sklearn => 1.0 / (problem.n_classes - 1) as f64,
             });
@@ -281,10 +282,10 @@ impl Booster<'_> {
     }
 }
 
-/// Keeps 24 bits. Scores summed round by round, as on a cluster, differ from a finished model's in
+/// Keeps only some bits. Scores summed round by round, as on a cluster, differ from a finished model's in
 /// their last bits, and what is fitted to them must not.
-fn steady(value: f64) -> f64 {
-    let scaled = value * f64::from((1 << 29) + 1);
+fn steady(value: f64, bits: u32) -> f64 {
+    let scaled = value * f64::from((1 << (53 - bits)) + 1);
     scaled - (scaled - value)
 }
 

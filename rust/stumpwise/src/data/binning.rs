@@ -55,6 +55,28 @@ fn sorted(sample: impl Iterator<Item = f64>) -> Vec<f64> {
 
 /// The upper edges of all bins but the last. `mode` gets a bin of its own whatever the sample says.
 fn edges(sorted: &[f64], mode: Option<f64>) -> Vec<f64> {
+    let mut edges = whole_number_edges(sorted).unwrap_or_else(|| quantile_edges(sorted));
+    if let Some(mode) = mode.filter(|mode| !mode.is_nan()) {
+        let at = edges.partition_point(|&edge| edge < mode);
+        edges.splice(at..at, [mode.next_down(), mode]);
+    }
+    edges.dedup();
+    edges
+}
+
+/// A bin for each of a few whole numbers, even those too rare to have been sampled.
+fn whole_number_edges(sorted: &[f64]) -> Option<Vec<f64>> {
+    let (lowest, highest) = (*sorted.first()?, *sorted.last()?);
+    let is_few = (highest - lowest) * 3.0 <= sorted.len().min(3000) as f64 && highest.abs() < 1e15;
+    if !is_few || sorted.iter().any(|&value| value as i64 as f64 != value) {
+        return None;
+    }
+    let margin = (highest - lowest).min(16.0);
+    let values = ((lowest - margin) as i64..=(highest + margin) as i64).map(|value| value as f64);
+    Some(values.flat_map(|value| [value.next_down(), value]).collect())
+}
+
+fn quantile_edges(sorted: &[f64]) -> Vec<f64> {
     let mut edges = Vec::new();
     let (mut seen, mut in_bin) = (0, 0);
     for run in sorted.chunk_by(|a, b| a == b) {
@@ -71,11 +93,6 @@ fn edges(sorted: &[f64], mode: Option<f64>) -> Vec<f64> {
             in_bin = 0;
         }
     }
-    if let Some(mode) = mode.filter(|mode| !mode.is_nan()) {
-        let at = edges.partition_point(|&edge| edge < mode);
-        edges.splice(at..at, [mode.next_down(), mode]);
-    }
-    edges.dedup();
     edges
 }
 

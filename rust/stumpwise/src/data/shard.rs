@@ -53,7 +53,7 @@ impl Group {
 
 /// The cells that each row adds to. Every one is below [`Shard::n_cells`].
 pub enum Cells {
-    /// `lanes` cells a row.
+    /// `lanes` cells a row, and a spare line at the end so that any row can be read as a whole one.
     Dense { lanes: usize, cells: Box<[u16]> },
     /// Row `r` has `cells[starts[r]..starts[r + 1]]`.
     Sparse { starts: Box<[u32]>, cells: Box<[u32]> },
@@ -86,8 +86,10 @@ impl Shard {
         let group = Group::new(members, columns, 0);
         let (lanes, n_cells) = (members.len(), group.n_bins() * LANES);
         assert!(n_cells <= 1 << 16, "a dense cell must fit 16 bits");
-        let mut cells = vec![0u16; n_rows * lanes];
-        for (block, rows) in cells.chunks_mut(lanes * 1024).zip((0..).step_by(1024)) {
+        let mut cells = vec![0u16; n_rows * lanes + LANES];
+        for (block, rows) in
+            cells[..n_rows * lanes].chunks_mut(lanes * 1024).zip((0..).step_by(1024))
+        {
             for (lane, &column) in group.columns.iter().enumerate() {
                 for (row, &code) in
                     block.chunks_exact_mut(lanes).zip(&columns[column].codes()[rows..])

@@ -50,7 +50,7 @@ pub struct Round {
     pub decay: f64,
     /// Its weighted error or, in gradient boosting, the training loss after it.
     pub error: f64,
-    /// The training loss after it. For AdaBoost classifiers that is Π Z, a bound on the training error.
+    /// The training loss after it. For AdaBoost classifiers that is Π Z.
     pub loss: f64,
     /// The validation loss after it.
     #[serde(default, skip_serializing_if = "Option::is_none")]

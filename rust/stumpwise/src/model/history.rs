@@ -11,8 +11,8 @@ impl Ensemble {
     /// | `error` | the weighted error ε |
     /// | `edge` | how much better than chance that is |
     /// | `alpha` | the textbook's vote, half the round's weight |
-    /// | `bound` | Π Z, which bounds the training error |
-    /// | `loss` | the training loss; for RobustBoost, its potential |
+    /// | `bound` | Π Z, which bounds the training error of SAMME, and of any AdaBoost on two classes |
+    /// | `loss` | otherwise, the training loss; for RobustBoost, its potential |
     /// | `feature`, `threshold` | a stump's split: -1 or NaN where it has none |
     /// | `validation_loss` | what early stopping watched |
     pub fn history(&self) -> Vec<(&'static str, Vec<f64>)> {
@@ -27,6 +27,8 @@ impl Ensemble {
             self.options.grows_stumps() && self.rounds.iter().all(|round| round.trees.len() == 1);
         let question =
             |round: &Round| round.trees[0].splits().next().map(|split| split.question.clone());
+        let is_bound =
+            method == Method::Samme || (method.is_exponential() && self.classes.len() <= 2);
         let mut columns = Vec::new();
         let mut add = |name, applies: bool, value: &dyn Fn(&Round) -> f64| {
             columns.extend(applies.then(|| (name, self.rounds.iter().map(value).collect())));
@@ -34,7 +36,7 @@ impl Ensemble {
         add("error", !method.is_gradient(), &|round| round.error);
         add("edge", !method.is_gradient(), &|round| chance - round.error);
         add("alpha", votes_classes, &|round| round.weight / 2.0);
-        add(if method.is_exponential() { "bound" } else { "loss" }, true, &|round| round.loss);
+        add(if is_bound { "bound" } else { "loss" }, true, &|round| round.loss);
         add("feature", are_stumps, &|round| {
             question(round).map_or(-1.0, |question| question.feature as f64)
         });

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::cuts::Sums;
 use super::stats::Entries;
+use super::zoom::Zoom;
 use crate::base::lanes::{LANES, prefetch, vectorized};
 use crate::data::shard::{Cells, Group, Shard};
 
@@ -19,9 +20,9 @@ pub struct Histogram {
 
 impl Histogram {
     /// Makes room. The contents are unspecified until they are cleared or assigned.
-    pub fn prepare(&mut self, shard: &Shard, n_slots: usize, span: usize) {
-        (self.stride, self.span) = (shard.n_cells() * span, span);
-        if self.buffer.len() != n_slots * self.stride + LANES {
+    pub fn prepare(&mut self, n_cells: usize, n_slots: usize, span: usize) {
+        (self.stride, self.span) = (n_cells * span, span);
+        if self.buffer.len() < n_slots * self.stride + LANES {
             self.buffer = vec![0; n_slots * self.stride + LANES];
             self.start = self.buffer.as_ptr().align_offset(64).min(LANES);
         }
@@ -84,6 +85,28 @@ impl Histogram {
                         _ => fill::<{ 2 * LANES }>(self.slot_mut(slot), group, &totals[2 * slot..]),
                     }
                 }
+            },
+        );
+    }
+
+    pub fn add_zoomed(&mut self, zoom: &Zoom, entries: &Entries) {
+        #[inline(always)]
+        fn add<const SPAN: usize>(sums: &mut [u64], stride: usize, zoom: &Zoom, words: &[u64]) {
+            for record in words.chunks_exact(1 + SPAN) {
+                let slot = sums[(record[0] >> 32) as usize * stride..].as_chunks_mut::<SPAN>().0;
+                let bins = zoom.bins(record[0] as u32);
+                for (lane, &bin) in bins.iter().enumerate().take(zoom.group.columns.len()) {
+                    let sum = &mut slot[usize::from(bin) * LANES + lane];
+                    *sum = std::array::from_fn(|part| sum[part] + record[1 + part]);
+                }
+            }
+        }
+        let (sums, stride, span) = (&mut self.buffer[self.start..], self.stride, self.span);
+        vectorized(
+            #[inline(always)]
+            move || match span {
+                1 => add::<1>(sums, stride, zoom, entries.words()),
+                _ => add::<2>(sums, stride, zoom, entries.words()),
             },
         );
     }

@@ -17,3 +17,4 @@ pub mod search;
 pub mod stats;
 pub mod weights;
 mod workspace;
+mod zoom;

@@ -6,7 +6,9 @@ use super::histogram::GroupSums;
 use super::node::Candidate;
 use super::query::{Query, tolerance};
 use super::stats::RowStats;
+use super::zoom::Zoom;
 use crate::base::lanes::LANES;
+use crate::base::math::ordered_bits;
 use crate::data::binned::BinnedTable;
 use crate::data::column::SortedRow;
 use crate::data::question::{Question, Test};
@@ -22,6 +24,7 @@ pub struct Members {
     rows: Vec<u32>,
     /// For each, how many distinct values of the bin are at or below its own.
     ranks: Vec<u32>,
+    keyed: Vec<(i64, u32)>,
 }
 
 impl Members {
@@ -54,6 +57,21 @@ impl Members {
         self.rows.truncate(count);
     }
 
+    /// For a bin that only this node has: picks its rows from the node's, and sorts them.
+    fn sort(&mut self, node: &RowSet, is_member: impl Fn(u32) -> bool, value: impl Fn(u32) -> f64) {
+        self.rows.clear();
+        node.for_each(|row| self.rows.extend(is_member(row as u32).then_some(row as u32)));
+        self.keyed.clear();
+        self.keyed.extend(self.rows.iter().map(|&row| (ordered_bits(value(row) + 0.0), row)));
+        self.keyed.sort_unstable_by_key(|pair| pair.0);
+        self.rows.clear();
+        self.ranks.clear();
+        for (run, rank) in self.keyed.chunk_by(|a, b| a.0 == b.0).zip(0..) {
+            self.rows.extend(run.iter().map(|pair| pair.1));
+            self.ranks.resize(self.rows.len(), rank);
+        }
+    }
+
     /// Ends the scans of a node.
     pub fn forget(&mut self, node: &RowSet) {
         if let (RowSet::Few(rows), true) = (node, std::mem::take(&mut self.is_marked)) {
@@ -84,6 +102,7 @@ struct Found {
 pub struct Scan<'a> {
     query: &'a Query<'a>,
     sums: GroupSums<'a>,
+    zoom: Option<&'a Zoom<'a>>,
     data: &'a BinnedTable<'a>,
     buffers: &'a mut Buffers,
     members: &'a mut Members,
@@ -95,12 +114,21 @@ pub struct Scan<'a> {
 impl<'a> Scan<'a> {
     pub fn new(
         query: &'a Query<'a>,
-        sums: GroupSums<'a>,
+        (sums, zoom): (GroupSums<'a>, Option<&'a Zoom<'a>>),
         data: &'a BinnedTable<'a>,
         buffers: &'a mut Buffers,
         members: &'a mut Members,
     ) -> Self {
-        Self { query, sums, data, buffers, members, record: query.least_gain, found: Vec::new() }
+        Self {
+            query,
+            sums,
+            zoom,
+            data,
+            buffers,
+            members,
+            record: query.least_gain,
+            found: Vec::new(),
+        }
     }
 
     /// The splits of the group just bounded that could win, in the order that breaks ties.
@@ -173,8 +201,8 @@ impl<'a> Scan<'a> {
         missing: Option<&[u64]>,
         edge: Option<Place>,
     ) {
-        let (query, column) = (self.query, self.sums.group.columns[lane]);
-        self.list_members(bin, column);
+        let query = self.query;
+        self.list_members(bin, lane);
         for first in (0..self.members.rows.len()).step_by(TILE) {
             let n_cuts = TILE.min(self.members.rows.len() - first);
             let rows = &self.members.rows[first..first + n_cuts];
@@ -191,7 +219,15 @@ impl<'a> Scan<'a> {
         }
     }
 
-    fn list_members(&mut self, bin: usize, column: usize) {
+    fn list_members(&mut self, bin: usize, lane: usize) {
+        let column = self.sums.group.columns[lane];
+        if let Some(zoom) = self.zoom {
+            let is_member =
+                |row: u32| zoom.bin(row, lane) == bin && self.query.stats.exists(row as usize);
+            return self.members.sort(&self.query.node.rows, is_member, |row| {
+                self.data.table().get(row as usize, column)
+            });
+        }
         let mut binned = self.data.column(column);
         self.members.list(
             binned.sorted(bin, self.data.table(), column),
@@ -271,8 +307,8 @@ impl<'a> Scan<'a> {
                 Test::between(table.get(low as usize, feature), table.get(high as usize, feature))
             }
             Place::Between(low, high) => Test::between(
-                self.extreme(low, feature, <[_]>::last),
-                self.extreme(high, feature, <[_]>::first),
+                self.extreme(low, found.lane, <[_]>::last),
+                self.extreme(high, found.lane, <[_]>::first),
             ),
             Place::End => Test::Present,
         };
@@ -287,13 +323,14 @@ impl<'a> Scan<'a> {
     }
 
     /// The value at one end of the node's rows in a bin that holds some.
-    fn extreme(&mut self, bin: usize, feature: usize, end: impl Fn(&[u32]) -> Option<&u32>) -> f64 {
-        let found = self.data.column(feature).bins[bin];
-        if found.is_pure {
-            return found.upper;
+    fn extreme(&mut self, bin: usize, lane: usize, end: impl Fn(&[u32]) -> Option<&u32>) -> f64 {
+        let column = self.sums.group.columns[lane];
+        if !self.sums.group.mixed[bin * LANES + lane] {
+            return self.data.column(column).bins
+                [self.zoom.map_or(bin, |zoom| zoom.unmerged(bin, lane))]
+            .upper;
         }
-        self.list_members(bin, feature);
-        end(&self.members.rows)
-            .map_or(found.upper, |&row| self.data.table().get(row as usize, feature))
+        self.list_members(bin, lane);
+        self.data.table().get(*end(&self.members.rows).expect("the bin is filled") as usize, column)
     }
 }

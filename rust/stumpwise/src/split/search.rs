@@ -12,7 +12,7 @@ use super::workspace::{Fill, Level, Step, Workspace};
 use crate::base::parallel;
 use crate::data::binned::BinnedTable;
 use crate::data::rows::RowSet;
-use crate::data::shard::Shard;
+use crate::data::shard::{Cells, Shard};
 
 /// What a tree is fitted to.
 pub enum Target<'a> {
@@ -41,6 +41,32 @@ impl Target<'_> {
 /// Up to here a level's histograms are all held at once, which lets its scans wait for the floor.
 const FEW_FAMILIES: usize = 4;
 
+/// How a level's histograms are to be made.
+#[derive(Default)]
+struct Plan {
+    steps: Vec<Step>,
+    /// For each step that starts from nothing: its node's family and place, and the grid to use.
+    builds: Vec<((usize, usize), Arc<Grid>)>,
+    /// Histograms that are not needed after their step.
+    finished: Vec<usize>,
+}
+
+impl Plan {
+    /// Sums the node's rows into `histogram`, and searches it if that is the node's own.
+    fn build(
+        &mut self,
+        stats: &RowStats,
+        at: (usize, usize),
+        node: &Node,
+        histogram: usize,
+        fill: fn(usize) -> Fill,
+    ) {
+        let (slots, fill) = (live_slots(node, stats), fill(self.builds.len()));
+        self.steps.push(Step { histogram, slots, fill, node: node.histogram.map(|_| at) });
+        self.builds.push((at, node.grid.clone()));
+    }
+}
+
 pub struct Search<'a> {
     pub data: BinnedTable<'a>,
     pub rules: Rules,
@@ -52,11 +78,29 @@ pub struct Search<'a> {
     spare_entries: Vec<Entries>,
     cells_per_row: f64,
     n_cells: usize,
+    /// A node with fewer rows is summed on its own, into coarser bins.
+    few_rows: usize,
 }
 
 impl<'a> Search<'a> {
     pub fn new(data: BinnedTable<'a>, rules: Rules, n_roots: usize) -> Self {
+        let is_zoomable = |shard: &&Shard| {
+            matches!(shard.cells(), Cells::Dense { .. }) && !shard.groups[0].is_category
+        };
+        let n_zoomable = data.shards.iter().filter(is_zoomable).count().max(1);
+        let mean_bins = data
+            .shards
+            .iter()
+            .filter(is_zoomable)
+            .map(|shard| shard.groups[0].n_bins())
+            .sum::<usize>()
+            / n_zoomable;
         Self {
+            few_rows: if mean_bins > 32 {
+                mean_bins * std::env::var("FEW").map_or(8, |f| f.parse().unwrap()) / 4
+            } else {
+                0
+            },
             workspaces: data.shards.iter().map(|_| Workspace::default()).collect(),
             cells_per_row: data.shards.iter().map(Shard::n_stored).sum::<usize>() as f64
                 / data.n_rows() as f64,
@@ -123,77 +167,15 @@ impl<'a> Search<'a> {
 
     /// Searches the wanted nodes of `families`.
     pub fn level(&mut self, target: &Target, quotas: &[Quota], families: &mut [Family]) {
-        let stats = target.stats(quotas);
-        let (mut steps, mut finished, n_families) = (Vec::new(), Vec::new(), families.len());
-        // For each `Fill::Build`: the node whose rows it takes, and the grid to put them on.
-        let mut builds: Vec<((usize, usize), Arc<Grid>)> = Vec::new();
+        let (stats, mut plan, n_families) = (target.stats(quotas), Plan::default(), families.len());
         for (index, family) in families.iter_mut().enumerate() {
-            let parent = family.parent_histogram.take();
-            let nodes = &mut family.nodes;
-            let shared_grid = nodes[0].grid.clone();
-            let larger = usize::from(nodes.len() == 2 && nodes[1].rows.len() > nodes[0].rows.len());
-            let subtracts = parent
-                .filter(|_| nodes[larger].is_wanted && !nodes[larger].is_coarse(stats.span()));
-            let mut build =
-                |search: &mut Self, place: usize, node: &mut Node, for_sibling: bool| {
-                    let is_coarse = node.is_wanted && node.is_coarse(stats.span());
-                    let is_searched = node.is_wanted && !(for_sibling && is_coarse);
-                    if is_searched && is_coarse {
-                        node.grid = Arc::new(stats.grid_for(&node.rows));
-                    }
-                    builds.push((
-                        (index, place),
-                        if is_searched { node.grid.clone() } else { shared_grid.clone() },
-                    ));
-                    let (histogram, fill) =
-                        (search.take_histogram(), Fill::Build(builds.len() - 1));
-                    node.histogram = is_searched.then_some(histogram);
-                    Step {
-                        histogram,
-                        slots: live_slots(node, &stats),
-                        fill,
-                        node: is_searched.then_some((index, place)),
-                    }
-                };
-            if let Some(parent) = subtracts {
-                let smaller = 1 - larger;
-                let step = build(self, smaller, &mut nodes[smaller], true);
-                finished.extend(step.node.is_none().then_some(step.histogram));
-                let histogram = if parent < self.n_roots { self.take_histogram() } else { parent };
-                let fill = Fill::Subtract {
-                    parent,
-                    sibling: step.histogram,
-                    sibling_slots: nodes[smaller].filled_slots(stats.span()).collect(),
-                };
-                nodes[larger].histogram = Some(histogram);
-                steps.extend([
-                    step,
-                    Step {
-                        histogram,
-                        slots: live_slots(&nodes[larger], &stats),
-                        fill,
-                        node: Some((index, larger)),
-                    },
-                ]);
-            } else {
-                self.unused.extend(parent.filter(|&parent| parent >= self.n_roots));
-            }
-            for (place, node) in nodes.iter_mut().enumerate() {
-                if node.is_wanted && node.histogram.is_none() {
-                    steps.push(build(self, place, node, false));
-                }
-                // A kept histogram is no larger than its node's share of the table.
-                let is_large = node.rows.len() as f64 * self.cells_per_row
-                    >= (self.n_cells * stats.n_slots()) as f64;
-                finished.extend(node.histogram.take_if(|_| !(node.has_future && is_large)));
-            }
-            // Shards take the steps in order, so the next family could reuse these at once.
-            if n_families > FEW_FAMILIES {
-                self.unused.append(&mut finished);
+            self.plan_family(&stats, index, family, &mut plan);
+            // Shards take the steps in order, so the next family can reuse histograms at once.
+            if n_families > FEW_FAMILIES || index + 1 == n_families {
+                self.unused.append(&mut plan.finished);
             }
         }
-        self.unused.append(&mut finished);
-
+        let Plan { steps, builds, .. } = plan;
         let sets: Vec<_> = builds
             .iter()
             .map(|((family, place), grid)| (&families[*family].nodes[*place].rows, &**grid))
@@ -207,6 +189,64 @@ impl<'a> Search<'a> {
         }
         self.run(&stats, target.curvature(), &steps, &entries, families);
         entries.into_iter().for_each(|entries| self.recycle(entries));
+    }
+
+    fn plan_family(
+        &mut self,
+        stats: &RowStats,
+        index: usize,
+        family: &mut Family,
+        plan: &mut Plan,
+    ) {
+        let (parent, nodes, few_rows) =
+            (family.parent_histogram.take(), &mut family.nodes, self.few_rows);
+        let larger = usize::from(nodes.len() == 2 && nodes[1].rows.len() > nodes[0].rows.len());
+        // Such a node is searched on the grid and bins of its parent.
+        let is_ordinary = |node: &Node| {
+            node.is_wanted && node.rows.len() >= few_rows && !node.is_coarse(stats.span())
+        };
+        if let Some(parent) = parent.filter(|_| is_ordinary(&nodes[larger])) {
+            let (smaller, sibling) = (&mut nodes[1 - larger], self.take_histogram());
+            smaller.histogram = is_ordinary(smaller).then_some(sibling);
+            plan.finished.extend(smaller.histogram.is_none().then_some(sibling));
+            plan.build(stats, (index, 1 - larger), smaller, sibling, Fill::Build);
+            let fill = Fill::Subtract {
+                parent,
+                sibling,
+                sibling_slots: smaller.filled_slots(stats.span()).collect(),
+            };
+            let histogram = if parent < self.n_roots { self.take_histogram() } else { parent };
+            nodes[larger].histogram = Some(histogram);
+            plan.steps.push(Step {
+                histogram,
+                slots: live_slots(&nodes[larger], stats),
+                fill,
+                node: Some((index, larger)),
+            });
+        } else {
+            self.unused.extend(parent.filter(|&parent| parent >= self.n_roots));
+        }
+        for (place, node) in nodes.iter_mut().enumerate() {
+            let is_small = node.rows.len() < few_rows;
+            if node.is_wanted && node.histogram.is_none() {
+                if node.is_coarse(stats.span()) {
+                    node.grid = Arc::new(stats.grid_for(&node.rows));
+                }
+                let histogram = *node.histogram.insert(self.take_histogram());
+                plan.build(
+                    stats,
+                    (index, place),
+                    node,
+                    histogram,
+                    if is_small { Fill::Small } else { Fill::Build },
+                );
+            }
+            // A kept histogram is no larger than its node's share of the table.
+            let is_large = !is_small
+                && node.rows.len() as f64 * self.cells_per_row
+                    >= (self.n_cells * stats.n_slots()) as f64;
+            plan.finished.extend(node.histogram.take_if(|_| !(node.has_future && is_large)));
+        }
     }
 
     /// Frees the histogram of a node that will be searched again, or never split.

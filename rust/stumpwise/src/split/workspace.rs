@@ -7,15 +7,18 @@ use super::node::Candidate;
 use super::query::Query;
 use super::scan::{Members, Scan};
 use super::stats::{Entries, RowStats};
+use super::zoom::Zoom;
 use crate::base::lanes::LANES;
 use crate::base::math::larger;
 use crate::data::binned::BinnedTable;
-use crate::data::shard::{Cells, Shard};
+use crate::data::shard::{Cells, Group, Shard};
 
 /// How a step makes its histogram.
 pub enum Fill {
     /// From nothing, with the entries of this index.
     Build(usize),
+    /// The same for a node with few rows, whose histogram no other step reads, so it may zoom in.
+    Small(usize),
     /// By adding the entries of this index to what it holds.
     Update(usize),
     /// As the parent's less the sibling's, which holds rows in `sibling_slots` only.
@@ -59,13 +62,20 @@ impl Workspace {
         self.histograms.resize_with(level.n_histograms, Histogram::default);
         let mut found = Vec::new();
         for (index, step) in level.steps.iter().enumerate() {
-            self.fill(shard, level, step);
+            let zoom = self.fill(shard, level, index);
             // Waiting means bounding some groups twice, which pays only where bins hold many rows.
             let is_overwritten =
                 || level.steps[index + 1..].iter().any(|later| later.histogram == step.histogram);
             let is_large = |query: &Query| query.node.rows.len() * 16 > level.data.n_rows();
-            let may_wait = level.queries[index].as_ref().is_some_and(is_large) && !is_overwritten();
-            self.search(level, shard, index, 0..shard.groups.len(), may_wait, &mut found);
+            let may_wait = level.queries[index].as_ref().is_some_and(is_large)
+                && zoom.is_none()
+                && !is_overwritten();
+            let groups = shard
+                .groups
+                .iter()
+                .map(|own| zoom.as_ref().map_or(own, |zoom| &zoom.group))
+                .enumerate();
+            self.search(level, (shard, zoom.as_ref()), index, groups, may_wait, &mut found);
         }
         found
     }
@@ -80,27 +90,37 @@ impl Workspace {
     pub fn run_deferred(&mut self, level: &Level, shard: &Shard) -> Found {
         let mut found = Vec::new();
         for same_step in std::mem::take(&mut self.deferred).chunk_by(|a, b| a.0 == b.0) {
-            self.search(
-                level,
-                shard,
-                same_step[0].0,
-                same_step.iter().map(|deferred| deferred.1),
-                false,
-                &mut found,
-            );
+            let groups = same_step.iter().map(|&(_, place, _)| (place, &shard.groups[place]));
+            self.search(level, (shard, None), same_step[0].0, groups, false, &mut found);
         }
         found
     }
 
-    fn fill(&mut self, shard: &Shard, level: &Level, step: &Step) {
+    fn fill<'a>(&mut self, shard: &'a Shard, level: &Level, index: usize) -> Option<Zoom<'a>> {
+        let (step, span) = (&level.steps[index], level.stats.span());
+        let zoom = match (&step.fill, &level.queries[index]) {
+            (Fill::Small(entries), Some(query)) => {
+                Zoom::new(shard, &level.entries[*entries], span, query.node.rows.len())
+            }
+            _ => None,
+        };
         let mut histogram = std::mem::take(&mut self.histograms[step.histogram]);
-        histogram.prepare(shard, level.stats.width() / level.stats.span(), level.stats.span());
+        histogram.prepare(
+            zoom.as_ref().map_or(shard.n_cells(), |zoom| zoom.group.mixed.len()),
+            level.stats.width() / span,
+            span,
+        );
         match &step.fill {
-            Fill::Build(index) | Fill::Update(index) => {
-                if matches!(step.fill, Fill::Build(_)) {
+            Fill::Build(entries) | Fill::Small(entries) | Fill::Update(entries) => {
+                if !matches!(step.fill, Fill::Update(_)) {
                     histogram.clear(&step.slots);
                 }
-                level.entries[*index].iter().for_each(|entries| histogram.add(shard, entries));
+                for entries in &level.entries[*entries] {
+                    match &zoom {
+                        Some(zoom) => histogram.add_zoomed(zoom, entries),
+                        None => histogram.add(shard, entries),
+                    }
+                }
             }
             Fill::Subtract { parent, sibling, sibling_slots } => {
                 if *parent != step.histogram {
@@ -110,14 +130,15 @@ impl Workspace {
             }
         }
         self.histograms[step.histogram] = histogram;
+        zoom
     }
 
-    fn search(
+    fn search<'a>(
         &mut self,
         level: &Level,
-        shard: &Shard,
+        (shard, zoom): (&Shard, Option<&Zoom>),
         index: usize,
-        groups: impl Iterator<Item = usize>,
+        groups: impl Iterator<Item = (usize, &'a Group)>,
         may_wait: bool,
         found: &mut Found,
     ) {
@@ -127,7 +148,7 @@ impl Workspace {
             found.extend(step.node.into_iter().cycle().zip(candidates))
         };
         self.buffers.make_room(query);
-        for (place, group) in groups.map(|place| (place, &shard.groups[place])) {
+        for (place, group) in groups {
             let is_usable =
                 |&column: &usize| node.features.as_ref().is_none_or(|usable| usable[column]);
             let usable: [bool; LANES] =
@@ -160,8 +181,14 @@ impl Workspace {
                     );
                 }
                 _ => report(
-                    Scan::new(query, sums, level.data, &mut self.buffers, &mut self.members)
-                        .best_thresholds(ceilings),
+                    Scan::new(
+                        query,
+                        (sums, zoom),
+                        level.data,
+                        &mut self.buffers,
+                        &mut self.members,
+                    )
+                    .best_thresholds(ceilings),
                 ),
             }
         }
