@@ -5,6 +5,7 @@ import importlib
 import os
 import pkgutil
 import time
+import warnings
 from pathlib import Path
 
 from benches import suites
@@ -29,6 +30,7 @@ def main() -> None:
 
     # For calls that take no thread count. OpenMP reads it on loading, hence the late imports.
     os.environ["OMP_NUM_THREADS"] = str(options.threads)
+    warnings.filterwarnings("ignore", "Discrete stumps")
     for name in chosen:
         start = time.perf_counter()
         print(f"\n## {name}", flush=True)
