@@ -11,9 +11,10 @@ from concurrent.futures import wait
 from dataclasses import dataclass, field
 
 from distributed import Status, Worker, get_worker, secede
-from distributed.protocol import to_serialize
+from distributed.protocol.serialize import to_serialize
 
 _PATIENCE_SECONDS = 0.1
+_LINGER_SECONDS = 3
 
 
 def lost_worker(address: str) -> RuntimeError:
@@ -87,9 +88,8 @@ class Link:
         """Send a message to all workers, and return everyone's in order of rank."""
         self._check_wanted()
         self._step += 1
-        exchange = asyncio.run_coroutine_threadsafe(
-            self._exchange(self._step, message), self._worker.loop.asyncio_loop
-        )
+        loop = self._worker.loop.asyncio_loop  # type: ignore[attr-defined]
+        exchange = asyncio.run_coroutine_threadsafe(self._exchange(self._step, message), loop)
         try:
             while not wait([exchange], _PATIENCE_SECONDS).done:
                 self._check_wanted()
@@ -114,9 +114,14 @@ class Link:
     async def _exchange(self, step: int, message: bytes) -> list[bytes]:
         ranks, letters = range(len(self._addresses)), self._mailbox.letters
         letters[step, self.rank].set_result(message)
-        await asyncio.gather(
-            *(self._send(self._addresses[to], step, message) for to in ranks if to != self.rank)
-        )
+        others = (self._addresses[to] for to in ranks if to != self.rank)
+        try:
+            await asyncio.gather(*(self._send(to, step, message) for to in others))
+        except RuntimeError:
+            # The client may be gone too. Until then, peers must not take this worker for lost.
+            loop = asyncio.get_running_loop()
+            loop.call_later(_LINGER_SECONDS, close_mailbox, self._fit_id, self._worker)
+            raise
         messages = [await letters[step, sender] for sender in ranks]
         for sender in ranks:
             del letters[step, sender]

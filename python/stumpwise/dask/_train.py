@@ -158,7 +158,8 @@ def _mailboxes(client: Client, plan: Plan) -> Iterator[None]:
         yield
     finally:
         # On whichever workers there are now: Dask would keep trying to reach a dead one.
-        client.run(close_mailbox, plan.fit_id, on_error="ignore")
+        if client.status == "running":
+            client.run(close_mailbox, plan.fit_id, on_error="ignore")
 
 
 def _check_workers(client: Client, plan: Plan) -> None:
