@@ -1,0 +1,57 @@
+site_name: stumpwise
+site_description: Exact AdaBoost and its family
+strict: true
+
+theme:
+  name: readthedocs
+  highlightjs: true
+  hljs_languages: [rust]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+exclude_docs: |
+  __pycache__/
+
+nav:
+  - Start:
+      - Getting started: index.md
+      - Installing: install.md
+      - Which booster?: which-booster.md
+      - Moving from scikit-learn: from-scikit-learn.md
+  - Use:
+      - Tables: tables.md
+      - Fitting: fitting.md
+      - Seeing inside: seeing-inside.md
+      - Plots: plots.md
+      - Examples: examples.md
+      - Export: export.md
+      - Dask: dask.md
+      - Rust: rust.md
+  - Reference:
+      - Performance: performance.md
+      - Algorithms: algorithms.md
+      - Model format: model-format.md
+      - Limits: limits.md
+      - Architecture: architecture.md
+      - API: api.md
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            # _docstrings.py completes the docstrings at import, so the source alone lacks them.
+            force_inspection: true
+            docstring_style: numpy
+            docstring_section_style: list
+            heading_level: 3
+            inherited_members: true
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
