@@ -50,7 +50,7 @@ plugins:
             docstring_style: numpy
             docstring_section_style: list
             heading_level: 3
-            inherited_members: true
+            members: false
             show_bases: false
             show_root_heading: true
             show_root_full_path: false
