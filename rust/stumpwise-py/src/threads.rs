@@ -99,15 +99,17 @@ fn while_awake<R>(job: impl FnOnce() -> R) -> R {
     let (running, own) = (Arc::new(()), rayon::current_thread_index());
     let is_running = Arc::downgrade(&running);
     rayon::spawn_broadcast(move |context| {
-        let mut last_work = Instant::now();
+        let (mut last_work, mut tries) = (Instant::now(), 0u64);
         while Some(context.index()) != own
             && is_running.strong_count() > 0
             && last_work.elapsed() < PATIENCE
         {
+            tries += 1;
             match rayon::yield_now() {
                 Some(rayon::Yield::Executed) => last_work = Instant::now(),
-                // Other processes may need the core.
-                _ => std::thread::yield_now(),
+                // Other processes may need the core, but a system call is slow to return from.
+                _ if tries % 16 == 0 => std::thread::yield_now(),
+                _ => std::hint::spin_loop(),
             }
         }
     });

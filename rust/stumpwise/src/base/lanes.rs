@@ -25,6 +25,24 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     }
 }
 
+/// Totals by slot. Neighbouring rows add to copies of their own, so that none waits for the last.
+pub struct SlotSums(Vec<[f64; 4]>);
+
+impl SlotSums {
+    pub fn new(n_slots: usize) -> Self {
+        Self(vec![[0.0; 4]; n_slots])
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, slot: usize, row: usize, value: f64) {
+        self.0[slot][row % 4] += value;
+    }
+
+    pub fn totals(&self) -> Vec<f64> {
+        self.0.iter().map(|copies| copies.iter().sum()).collect()
+    }
+}
+
 /// Sums `values` in a fixed order that vector instructions can follow.
 #[inline(always)]
 pub fn sum(values: &[f64]) -> f64 {

@@ -24,13 +24,14 @@ pub fn smaller(a: f64, b: f64) -> f64 {
 /// The polynomial with the given coefficients, lowest power first.
 #[inline(always)]
 pub fn polynomial<const N: usize>(x: f64, coefficients: &[f64; N]) -> f64 {
-    let mut value = coefficients[N - 1];
-    let mut power = N - 1;
-    while power > 0 {
+    // Two short chains, for the odd and the even powers, run side by side.
+    let (square, mut chains, mut power) = (x * x, [0.0; 2], N - 2);
+    (chains[(N - 1) % 2], chains[N % 2]) = (coefficients[N - 1], coefficients[N - 2]);
+    while power > 1 {
         power -= 1;
-        value = value * x + coefficients[power];
+        chains[power % 2] = chains[power % 2] * square + coefficients[power];
     }
-    value
+    coefficients[0] + (chains[1] * x + chains[0] * square)
 }
 
 /// e^x, held inside the range of normal floats.

@@ -261,8 +261,9 @@ impl Booster<'_> {
             ensemble.intercept = self.problem.prior();
         }
         self.draws.retain(|draw| draw.0 < ensemble.attempts);
-        let rounds = std::mem::take(&mut ensemble.rounds);
-        let mut model = Model::trusted(Ensemble { rounds, ..ensemble.clone() });
+        let (rounds, features) =
+            (std::mem::take(&mut ensemble.rounds), std::mem::take(&mut ensemble.features));
+        let mut model = Model::trusted(Ensemble { rounds, features, ..ensemble.clone() });
 
         let mut training_error = None;
         if self.problem.n_classes > 1 && !is_empty && !model.options.method.is_log_loss() {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::examples::{Examples, Target};
+use crate::base::lanes::SlotSums;
 use crate::base::math::ln;
 use crate::model::ensemble::n_scores;
 use crate::split::weights::ClassWeights;
@@ -40,12 +41,18 @@ impl Problem {
         weights: Arc<[f64]>,
     ) -> Self {
         let mut problem = Self { n_classes, classes, values, weights, groups: Vec::new() };
-        let mut groups = vec![(0.0, 0); n_classes.max(1)];
+        let (mut totals, mut counts) =
+            (SlotSums::new(n_classes.max(1)), SlotSums::new(n_classes.max(1)));
         for (row, &weight) in problem.weights.iter().enumerate() {
-            let group = &mut groups[problem.group(row)];
-            *group = (group.0 + weight, group.1 + usize::from(weight > 0.0));
+            totals.add(problem.group(row), row, weight);
+            counts.add(problem.group(row), row, f64::from(weight > 0.0));
         }
-        problem.groups = groups;
+        problem.groups = totals
+            .totals()
+            .into_iter()
+            .zip(counts.totals())
+            .map(|(total, count)| (total, count as usize))
+            .collect();
         problem
     }
 

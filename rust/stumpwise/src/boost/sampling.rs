@@ -112,7 +112,7 @@ impl Sampler {
                             (all.residuals()[row] * factor, hessian * factor);
                     }
                 });
-                drawn.repeats = repeats;
+                (drawn.repeats, drawn.least_ratio) = (repeats, all.least_ratio);
                 Target::Gradients(drawn)
             }
         };
@@ -123,15 +123,7 @@ impl Sampler {
         if self.resamples() {
             return all.with_weights(counts.iter().map(|&count| count.into()).collect());
         }
-        let mut weights = all.to_vec();
-        for plane in weights.chunks_mut(counts.len()) {
-            plane.iter_mut().zip(counts).for_each(|(weight, &count)| *weight *= f64::from(count));
-        }
-        let mut drawn = all.with_weights(weights);
-        if self.sampling == Sampling::Undersample {
-            drawn.match_class_totals(all);
-        }
-        drawn
+        all.of_draw(counts, self.sampling == Sampling::Undersample)
     }
 }
 

@@ -147,7 +147,7 @@ impl<'a> Training<'a> {
                 let data = BinnedTable::new(
                     &table.recoded(kept.recodings.clone()),
                     &features[peers.own.clone()],
-                    fineness(table.n_columns(), problem.n_classes),
+                    fineness(&options, table.n_columns(), problem.n_classes),
                 );
                 let grower = Grower::new(
                     data,
@@ -355,12 +355,12 @@ fn check_features(options: &Options, features: &[Feature]) -> Result<()> {
 }
 
 /// Finer bins prune more, but every feature pays for them and only the best few are scanned.
-fn fineness(n_columns: usize, n_classes: usize) -> Fineness {
-    let tuned = std::env::var("FINE").ok().and_then(|f| f.parse().ok()).unwrap_or(1.0);
-    Fineness(
-        tuned
-            * (9.0 / (n_columns as f64 * n_classes.max(2) as f64 / 2.0).powf(0.3)).clamp(1.0, 5.0),
-    )
+fn fineness(options: &Options, n_columns: usize, n_classes: usize) -> Fineness {
+    // Weighted stumps touch few rows a round, so that scans are more of their time.
+    let is_light = options.grows_stumps() && options.method.is_exponential();
+    let by_width = if is_light { (8.0 / (n_columns as f64).powf(0.3)).max(2.5) } else { 2.0 };
+    let n_slots = if options.method.is_gradient() { 2 } else { n_classes.max(2) };
+    Fineness(by_width.min(4.0) / (n_slots as f64 / 2.0).powf(0.3))
 }
 
 impl Model {

@@ -30,7 +30,8 @@ impl<'a> BinnedTable<'a> {
         let parts = parallel::map(tasks, 4 * table.n_stored(), |columns| {
             bin_columns(&table, columns, features, fineness)
         });
-        let columns: Vec<BinnedColumn> = parts.into_iter().flatten().collect();
+        let mut columns: Vec<BinnedColumn> = Vec::with_capacity(n_columns);
+        parts.into_iter().for_each(|part| columns.extend(part));
         let shards = make_shards(&columns, table.n_rows());
         Self { table, columns: columns.into_iter().map(Mutex::new).collect(), shards }
     }

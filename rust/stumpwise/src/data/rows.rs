@@ -122,11 +122,16 @@ impl RowSet {
             return self
                 .for_each_in(first..first + values.len(), |row| values[row - first] += amount);
         };
-        for (values, &word) in values.chunks_mut(64).zip(&mask.0[first / 64..]) {
-            for (bit, value) in values.iter_mut().enumerate() {
-                *value += if word & (1 << bit) != 0 { amount } else { 0.0 };
+        let (words, (chunks, rest)) = (&mask.0[first / 64..], values.as_chunks_mut::<64>());
+        let add = |values: &mut [f64], word: u64| {
+            for (value, bit) in values.iter_mut().zip(&BITS) {
+                *value += if word & bit != 0 { amount } else { 0.0 };
             }
+        };
+        for (values, &word) in chunks.iter_mut().zip(words) {
+            add(values, word);
         }
+        add(rest, words.get(chunks.len()).copied().unwrap_or(0));
     }
 
     /// Sets the bits of these rows, none of which is set yet.
@@ -176,6 +181,15 @@ impl RowSet {
         [left, right]
     }
 }
+
+/// Each bit of a word. Testing against a table vectorises better than shifting.
+static BITS: [u64; 64] = {
+    let (mut bits, mut bit) = ([0; 64], 0);
+    while bit < 64 {
+        (bits[bit], bit) = (1 << bit, bit + 1);
+    }
+    bits
+};
 
 fn within(rows: &[u32], range: Range<usize>) -> &[u32] {
     let place = |limit: usize| rows.partition_point(|&row| (row as usize) < limit);

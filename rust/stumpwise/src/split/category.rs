@@ -160,17 +160,7 @@ fn noise(query: &Query) -> f64 {
         .iter()
         .zip(&query.units)
         .for_each(|(&component, unit)| to_share[component] = zoom[component] * unit);
-    // Each component's sum of squares, and of products with the one before it in its slot.
-    // Neighbouring rows sum apart, so that they do not wait on each other.
-    let mut moments = vec![[[0.0; 2]; 4]; to_share.len()];
-    query.node.rows.for_each(|row| {
-        let mut previous = 0.0;
-        query.stats.for_each_stored(row, |component, value| {
-            let (share, moments) = (value * to_share[component], &mut moments[component][row % 4]);
-            *moments = [moments[0] + share * share, moments[1] + share * previous];
-            previous = share;
-        });
-    });
+    let [squares, products] = query.stats.moments(&query.node.rows, &to_share);
     let of_response = |response: usize| {
         let whole = node_response(query, response);
         let centred = |place: usize| {
@@ -178,9 +168,8 @@ fn noise(query: &Query) -> f64 {
             above - ratio(whole) * below
         };
         let variance = (0..query.units.len()).map(|place| {
-            let [squares, products] = [0, 1].map(|order| {
-                moments[query.components[place]].iter().map(|part| part[order]).sum::<f64>()
-            });
+            let (squares, products) =
+                (squares[query.components[place]], products[query.components[place]]);
             centred(place)
                 * (centred(place) * squares
                     + if place % span == 1 { 2.0 * centred(place - 1) * products } else { 0.0 })

@@ -127,18 +127,13 @@ impl Criterion {
                     let [gp0, hp0, gn0, hn0] = newton_parts(before);
                     let [gp1, hp1, gn1, hn1] = newton_parts(after);
                     for i in after.indices() {
-                        let (low, high) = (sub(gp0.at(i), gn1.at(i)), sub(gp1.at(i), gn0.at(i)));
-                        let (near, far) = (add(hp0.at(i), hn0.at(i)), add(hp1.at(i), hn1.at(i)));
-                        let at_near = larger(
-                            newton.gain(low, near, directions[i]),
-                            newton.gain(high, near, directions[i]),
-                        );
-                        out[i] = larger(
-                            at_near,
-                            larger(
-                                newton.gain(low, far, directions[i]),
-                                newton.gain(high, far, directions[i]),
-                            ),
+                        let (positive, negative) = ([gp0.at(i), gp1.at(i)], [gn0.at(i), gn1.at(i)]);
+                        let (h_positive, h_negative) =
+                            ([hp0.at(i), hp1.at(i)], [hn0.at(i), hn1.at(i)]);
+                        out[i] = newton.bound(
+                            [positive, negative],
+                            [h_positive, h_negative],
+                            directions[i],
                         );
                     }
                 },
@@ -333,12 +328,20 @@ pub struct Newton {
     penalty: f64,
     /// The values that monotonic constraints leave to this node's leaves.
     range: Option<[f64; 2]>,
+    /// No row of the node has less residual for its hessian: among the positive, and the negative.
+    least_ratios: [f64; 2],
     unsplit: f64,
 }
 
 impl Newton {
-    pub fn new(g: f64, h: f64, penalty: f64, range: Option<[f64; 2]>) -> Self {
-        let newton = Self { penalty, range, unsplit: 0.0 };
+    pub fn new(
+        g: f64,
+        h: f64,
+        penalty: f64,
+        range: Option<[f64; 2]>,
+        least_ratios: [f64; 2],
+    ) -> Self {
+        let newton = Self { penalty, range, least_ratios, unsplit: 0.0 };
         Self { unsplit: newton.score(g, h + penalty, 1.0 / (h + penalty)), ..newton }
     }
 
@@ -372,5 +375,33 @@ impl Newton {
         let both =
             self.score(g[0], left, right * inverse) + self.score(g[1], right, left * inverse);
         directed(both - self.unsplit, g[1] * left - g[0] * right, direction)
+    }
+
+    /// `g` and `h` hold each sign's sums at the edges before and after a bin.
+    ///
+    /// Rows that bring hessian bring at least their ratio's worth of residual, and only the excess
+    /// is free. That trims the box to a hexagon, which is thin where rows are alike.
+    #[inline(always)]
+    fn bound(self, g: [[[f64; 2]; 2]; 2], h: [[[f64; 2]; 2]; 2], direction: f64) -> f64 {
+        let (positive, negative) = (self.excess(0, g[0], h[0]), self.excess(1, g[1], h[1]));
+        let (g_before, h_before) = (sub(g[0][0], g[1][0]), add(h[0][0], h[1][0]));
+        let (g_after, h_after) = (sub(g[0][1], g[1][1]), add(h[0][1], h[1][1]));
+        let before = larger(
+            self.gain(add(g_before, positive), h_before, direction),
+            self.gain(sub(g_before, negative), h_before, direction),
+        );
+        let after = larger(
+            self.gain(sub(g_after, positive), h_after, direction),
+            self.gain(add(g_after, negative), h_after, direction),
+        );
+        let only_positive = self.gain(sub(g[0][1], g[1][0]), add(h[0][1], h[1][0]), direction);
+        let only_negative = self.gain(sub(g[0][0], g[1][1]), add(h[0][0], h[1][1]), direction);
+        larger(larger(before, after), larger(only_positive, only_negative))
+    }
+
+    #[inline(always)]
+    fn excess(self, sign: usize, g: [[f64; 2]; 2], h: [[f64; 2]; 2]) -> [f64; 2] {
+        let (hessian, ratio) = (sub(h[1], h[0]), self.least_ratios[sign]);
+        sub(sub(g[1], g[0]), [ratio * hessian[0], ratio * hessian[1]])
     }
 }

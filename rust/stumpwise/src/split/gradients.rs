@@ -15,6 +15,8 @@ pub struct Gradients {
     pub(super) totals: [f64; 2],
     /// The L2 penalty on leaf values.
     pub penalty: f64,
+    /// At most any row's residual size over its hessian. Above zero, it tightens the bounds.
+    pub least_ratio: f64,
     is_complete: bool,
     pub repeats: Option<Vec<u32>>,
 }
@@ -27,6 +29,7 @@ impl Gradients {
             totals: [0.0; 2],
             is_complete: false,
             penalty,
+            least_ratio: 0.0,
             repeats: None,
         }
     }

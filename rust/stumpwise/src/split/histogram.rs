@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::cuts::Sums;
-use super::stats::Entries;
+use super::entries::Entries;
 use super::zoom::Zoom;
 use crate::base::lanes::{LANES, prefetch, vectorized};
 use crate::data::shard::{Cells, Group, Shard};
@@ -220,7 +220,7 @@ fn add_rows<'a, Cell: Copy + Into<u32> + 'a, const SPAN: usize, const RECORD: us
     cells_of: impl Fn(usize) -> &'a [Cell],
     fetch: impl Fn(usize),
 ) {
-    const LOOK_AHEAD: usize = 24;
+    const LOOK_AHEAD: usize = 48;
     let n_cells = shard.n_cells();
     for (index, &record) in records.iter().enumerate() {
         if let Some(ahead) = records.get(index + LOOK_AHEAD) {

@@ -7,9 +7,11 @@ mod bounds;
 mod category;
 mod criterion;
 mod cuts;
+mod entries;
 pub mod gradients;
 mod histogram;
 
+mod members;
 pub mod node;
 mod query;
 mod scan;

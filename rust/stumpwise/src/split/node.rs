@@ -49,6 +49,8 @@ pub struct Node {
     /// Its near-best splits, once searched.
     pub candidates: Vec<Candidate>,
     pub(super) histogram: Option<usize>,
+    /// For each sign of residual, at most any row's residual size over its hessian.
+    pub(super) least_ratios: [f64; 2],
 }
 
 /// Nodes searched together: a root, or siblings, the larger of which is its parent less the other.
@@ -76,13 +78,17 @@ impl Node {
             has_future: false,
             candidates,
             histogram: None,
+            least_ratios: [0.0; 2],
         }
     }
 
     pub fn into_children(self, left_totals: Vec<u64>, rows: [RowSet; 2]) -> Family {
         let right_totals =
             self.totals.iter().zip(&left_totals).map(|(all, left)| all - left).collect();
-        let child = |(rows, totals)| Self::new(rows, totals, self.grid.clone(), self.range);
+        let child = |(rows, totals)| Self {
+            least_ratios: self.least_ratios,
+            ..Self::new(rows, totals, self.grid.clone(), self.range)
+        };
         let nodes = rows.into_iter().zip([left_totals, right_totals]).map(child).collect();
         Family { nodes, parent_histogram: self.histogram }
     }

@@ -93,6 +93,7 @@ impl<'a> Query<'a> {
                 shares[1] + shares[3],
                 penalty / whole[1],
                 range,
+                node.least_ratios.map(|ratio| ratio / step),
             ));
             // Residuals of both signs prove the node mixed, so a split that gains nothing may lead on.
             least_gain = if sums[0] > 0.0 && sums[2] > 0.0 { -TIE } else { TIE };

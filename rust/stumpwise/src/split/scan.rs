@@ -3,82 +3,13 @@
 use super::bounds::{Buffers, FREE};
 use super::cuts::{TILE, accumulate};
 use super::histogram::GroupSums;
+use super::members::Members;
 use super::node::Candidate;
 use super::query::{Query, tolerance};
-use super::stats::RowStats;
 use super::zoom::Zoom;
 use crate::base::lanes::LANES;
-use crate::base::math::ordered_bits;
 use crate::data::binned::BinnedTable;
-use crate::data::column::SortedRow;
 use crate::data::question::{Question, Test};
-use crate::data::rows::{Mask, RowSet};
-
-/// Finds a node's rows in a sorted bin.
-#[derive(Default)]
-pub struct Members {
-    /// The node's rows, while one that keeps only a list is being scanned. Otherwise all zeros.
-    mask: Mask,
-    is_marked: bool,
-    /// Its rows in the open bin, by ascending value.
-    rows: Vec<u32>,
-    /// For each, how many distinct values of the bin are at or below its own.
-    ranks: Vec<u32>,
-    keyed: Vec<(i64, u32)>,
-}
-
-impl Members {
-    fn list(&mut self, sorted: &[SortedRow], node: &RowSet, stats: &RowStats) {
-        let mask = match node {
-            RowSet::Many { mask, .. } => mask,
-            RowSet::Few(rows) => {
-                if !std::mem::replace(&mut self.is_marked, true) {
-                    self.mask.0.resize(stats.n_rows.div_ceil(64), 0);
-                    self.mask.flip(rows.iter().copied());
-                }
-                &self.mask
-            }
-        };
-        self.rows.resize(sorted.len(), 0);
-        self.ranks.resize(sorted.len(), 0);
-        let (rows, ranks) = (&mut self.rows[..], &mut self.ranks[..]);
-        let (mut count, mut rank) = (0, 0);
-        for entry in sorted {
-            rank += u32::from(entry.has_new_value());
-            (rows[count], ranks[count]) = (entry.row(), rank);
-            count += usize::from(mask.contains(entry.row()));
-        }
-        if !stats.is_complete {
-            for index in 0..std::mem::take(&mut count) {
-                (rows[count], ranks[count]) = (rows[index], ranks[index]);
-                count += usize::from(stats.exists(rows[index] as usize));
-            }
-        }
-        self.rows.truncate(count);
-    }
-
-    /// For a bin that only this node has: picks its rows from the node's, and sorts them.
-    fn sort(&mut self, node: &RowSet, is_member: impl Fn(u32) -> bool, value: impl Fn(u32) -> f64) {
-        self.rows.clear();
-        node.for_each(|row| self.rows.extend(is_member(row as u32).then_some(row as u32)));
-        self.keyed.clear();
-        self.keyed.extend(self.rows.iter().map(|&row| (ordered_bits(value(row) + 0.0), row)));
-        self.keyed.sort_unstable_by_key(|pair| pair.0);
-        self.rows.clear();
-        self.ranks.clear();
-        for (run, rank) in self.keyed.chunk_by(|a, b| a.0 == b.0).zip(0..) {
-            self.rows.extend(run.iter().map(|pair| pair.1));
-            self.ranks.resize(self.rows.len(), rank);
-        }
-    }
-
-    /// Ends the scans of a node.
-    pub fn forget(&mut self, node: &RowSet) {
-        if let (RowSet::Few(rows), true) = (node, std::mem::take(&mut self.is_marked)) {
-            self.mask.flip(rows.iter().copied());
-        }
-    }
-}
 
 #[derive(Clone, Copy)]
 enum Place {
@@ -109,6 +40,7 @@ pub struct Scan<'a> {
     /// The best gain so far. A later cut, or a higher feature, that is no better cannot win a tie.
     record: f64,
     found: Vec<Found>,
+    grouped_lane: Option<usize>,
 }
 
 impl<'a> Scan<'a> {
@@ -128,6 +60,7 @@ impl<'a> Scan<'a> {
             members,
             record: query.least_gain,
             found: Vec::new(),
+            grouped_lane: None,
         }
     }
 
@@ -222,11 +155,10 @@ impl<'a> Scan<'a> {
     fn list_members(&mut self, bin: usize, lane: usize) {
         let column = self.sums.group.columns[lane];
         if let Some(zoom) = self.zoom {
-            let is_member =
-                |row: u32| zoom.bin(row, lane) == bin && self.query.stats.exists(row as usize);
-            return self.members.sort(&self.query.node.rows, is_member, |row| {
-                self.data.table().get(row as usize, column)
-            });
+            if self.grouped_lane.replace(lane) != Some(lane) {
+                self.members.group(&self.query.node.rows, self.query.stats, zoom, lane);
+            }
+            return self.members.sort(bin, |row| self.data.table().get(row as usize, column));
         }
         let mut binned = self.data.column(column);
         self.members.list(

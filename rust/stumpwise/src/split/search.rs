@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use super::entries::Entries;
 use super::gradients::Gradients;
 use super::node::{ANY_VALUE, Family, Node};
 pub use super::query::Rules;
 use super::query::{Query, live_slots};
-use super::stats::{Entries, Grid, Quota, RowStats};
+use super::stats::{Grid, Quota, RowStats};
 use super::weights::{ClassWeights, RootState};
 use super::workspace::{Fill, Level, Step, Workspace};
 use crate::base::parallel;
@@ -96,11 +97,7 @@ impl<'a> Search<'a> {
             .sum::<usize>()
             / n_zoomable;
         Self {
-            few_rows: if mean_bins > 32 {
-                mean_bins * std::env::var("FEW").map_or(8, |f| f.parse().unwrap()) / 4
-            } else {
-                0
-            },
+            few_rows: if mean_bins > 32 { mean_bins } else { 0 },
             workspaces: data.shards.iter().map(|_| Workspace::default()).collect(),
             cells_per_row: data.shards.iter().map(Shard::n_stored).sum::<usize>() as f64
                 / data.n_rows() as f64,
@@ -142,6 +139,9 @@ impl<'a> Search<'a> {
         let stats = target.stats(quotas);
         let mut root = Node::new(rows, totals, Arc::new(grid), ANY_VALUE);
         root.histogram = Some(histogram);
+        if let Target::Gradients(gradients) = &*target {
+            root.least_ratios = [gradients.least_ratio; 2];
+        }
         prepare(&mut root, &stats);
         let fill = if state == RootState::Stale { Fill::Build(0) } else { Fill::Update(0) };
         let step = Step {
@@ -232,6 +232,9 @@ impl<'a> Search<'a> {
                 if node.is_coarse(stats.span()) {
                     node.grid = Arc::new(stats.grid_for(&node.rows));
                 }
+                if is_small {
+                    node.least_ratios = stats.least_ratios(&node.rows);
+                }
                 let histogram = *node.histogram.insert(self.take_histogram());
                 plan.build(
                     stats,
@@ -319,17 +322,16 @@ impl<'a> Search<'a> {
             entries,
             queries: &queries,
             n_histograms: self.n_histograms,
+            keeps_histograms: families.len() <= FEW_FAMILIES,
         };
         let shards = self.data.shards.iter().zip(&mut self.workspaces);
         let mut found =
             parallel::map(shards, work, |(shard, workspace)| workspace.run(&level, shard));
         let shards = self.data.shards.iter().zip(&mut self.workspaces);
-        let waiting: Vec<_> = shards
-            .filter_map(|(shard, workspace)| {
-                workspace.has_deferred(&level).then_some((shard, workspace))
-            })
-            .collect();
-        let work = if waiting.len() > 1 { waiting.len() * 50 * stats.n_rows.isqrt() } else { 0 };
+        let mut waiting: Vec<_> = shards.collect();
+        waiting.retain_mut(|(_, workspace)| workspace.has_deferred(&level));
+        let n_scans = waiting.len();
+        let work = if n_scans > 1 { n_scans * steps.len() * 60 * stats.n_rows.isqrt() } else { 0 };
         found.extend(parallel::map(waiting, work, |(shard, workspace)| {
             workspace.run_deferred(&level, shard)
         }));

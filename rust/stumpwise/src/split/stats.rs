@@ -7,7 +7,7 @@
 use std::hint::select_unpredictable;
 
 use super::cuts::{Sums, TILE};
-use crate::base::lanes::vectorized;
+use crate::base::lanes::{SlotSums, sum_of, vectorized};
 use crate::base::math::{larger, power_of_two_above, smaller};
 use crate::base::parallel;
 use crate::data::rows::RowSet;
@@ -63,57 +63,6 @@ pub fn to_fixed(value: f64, zoom: f64) -> u64 {
     // SAFETY: the comparisons leave a number from 0 to `LARGEST`, even of a NaN. The checked cast
     // does not vectorise.
     unsafe { scaled.to_int_unchecked::<i64>() as u64 }
-}
-
-/// Changes to a histogram: records of a word with the row and slot, then the slot's components.
-#[derive(Default)]
-pub struct Entries {
-    /// It never shrinks, so that reuse needs no clearing.
-    buffer: Vec<u64>,
-    len: usize,
-}
-
-impl Entries {
-    /// Sets the number of words. New ones hold anything.
-    pub fn resize(&mut self, len: usize) {
-        self.buffer.resize(len.max(self.buffer.len()), 0);
-        self.len = len;
-    }
-
-    pub fn words(&self) -> &[u64] {
-        &self.buffer[..self.len]
-    }
-
-    pub fn words_mut(&mut self) -> &mut [u64] {
-        &mut self.buffer[..self.len]
-    }
-}
-
-#[inline(always)]
-pub fn entry_key(row: usize, slot: usize) -> u64 {
-    (slot as u64) << 32 | row as u64
-}
-
-/// A row's record. It is also added to `totals`, without an index so that loops vectorise.
-#[inline(always)]
-fn gradient_entry(
-    row: usize,
-    residual: f64,
-    hessian: f64,
-    zoom: [f64; 4],
-    totals: &mut [u64; 4],
-) -> [u64; 3] {
-    let is_negative = residual < 0.0;
-    let size = to_fixed(residual.abs(), select_unpredictable(is_negative, zoom[2], zoom[0]));
-    let hessian = to_fixed(hessian, select_unpredictable(is_negative, zoom[3], zoom[1]));
-    let negative = u64::from(is_negative).wrapping_neg();
-    *totals = [
-        totals[0] + (size & !negative),
-        totals[1] + (hessian & !negative),
-        totals[2] + (size & negative),
-        totals[3] + (hessian & negative),
-    ];
-    [entry_key(row, usize::from(is_negative)), size, hessian]
 }
 
 #[derive(Clone, Copy)]
@@ -220,6 +169,9 @@ impl RowStats<'_> {
     #[inline(always)]
     pub fn for_each_stored(&self, row: usize, mut add: impl FnMut(usize, f64)) {
         match self.values {
+            Values::Classes { slots, weights, .. } if slots.len() == self.n_rows => {
+                add(slots[row].into(), weights[row])
+            }
             Values::Classes { slots, weights, .. } => {
                 let mut at = row;
                 while at < slots.len() {
@@ -248,11 +200,11 @@ impl RowStats<'_> {
         let width = self.n_slots() * self.span();
         let parts =
             parallel::map(rows.pieces(self.n_rows), rows.len() * self.n_planes(), |piece| {
-                let mut sums = vec![0.0; width];
+                let mut sums = SlotSums::new(width);
                 rows.for_each_in(piece, |row| {
-                    self.for_each_stored(row, |at, value| sums[at] += value)
+                    self.for_each_stored(row, |at, value| sums.add(at, row, value))
                 });
-                sums
+                sums.totals()
             });
         (0..width).map(|at| parts.iter().map(|part| part[at]).sum()).collect()
     }
@@ -262,6 +214,61 @@ impl RowStats<'_> {
         let mut sums = self.stored_sums(rows);
         sums.iter_mut().enumerate().for_each(|(at, sum)| *sum *= self.scale(at));
         sums
+    }
+
+    /// Each component's sum of squares over `rows`, and of products with the component before it
+    /// in its slot. Stored values are first multiplied by their `factors`.
+    pub fn moments(&self, rows: &RowSet, factors: &[f64]) -> [Vec<f64>; 2] {
+        let (mut squares, mut products) =
+            (SlotSums::new(factors.len()), SlotSums::new(factors.len()));
+        match self.values {
+            // Stumps ask this of all rows every round, while touching few of them otherwise.
+            Values::Classes { slots, weights, scales: &[_, _] } if rows.len() == self.n_rows => {
+                let mut terms = [0.0; TILE];
+                for (slots, weights) in slots.chunks(TILE).zip(weights.chunks(TILE)) {
+                    vectorized(
+                        #[inline(always)]
+                        || {
+                            for (slot, &factor) in (0..).zip(factors) {
+                                for ((term, &own), weight) in
+                                    terms.iter_mut().zip(slots).zip(weights)
+                                {
+                                    *term = weight * if own == slot { factor } else { 0.0 };
+                                }
+                                squares.add(
+                                    slot.into(),
+                                    0,
+                                    sum_of(&terms[..slots.len()], |term| term * term),
+                                );
+                            }
+                        },
+                    );
+                }
+            }
+            _ => rows.for_each(|row| {
+                let mut previous = 0.0;
+                self.for_each_stored(row, |component, value| {
+                    let value = value * factors[component];
+                    squares.add(component, row, value * value);
+                    products.add(component, row, value * std::mem::replace(&mut previous, value));
+                });
+            }),
+        }
+        [squares.totals(), products.totals()]
+    }
+
+    /// For each sign, the least residual size over hessian among `rows`. Zero without gradients.
+    pub fn least_ratios(&self, rows: &RowSet) -> [f64; 2] {
+        let Values::Gradients { residuals, hessians } = self.values else { return [0.0; 2] };
+        let mut least = [f64::INFINITY; 2];
+        rows.for_each(|row| {
+            // A row that does not exist gives NaN, which `smaller` passes over.
+            let (ratio, is_negative) = (residuals[row].abs() / hessians[row], residuals[row] < 0.0);
+            let [positive, negative] =
+                select_unpredictable(is_negative, [f64::NAN, ratio], [ratio, f64::NAN]);
+            least = [smaller(positive, least[0]), smaller(negative, least[1])];
+        });
+        least.map(|ratio| if ratio.is_finite() { ratio } else { 0.0 })
     }
 
     pub fn grid(&self, zoom: Vec<f64>) -> Grid {
@@ -274,83 +281,5 @@ impl RowStats<'_> {
     /// The finest grid that holds the totals of `rows`.
     pub fn grid_for(&self, rows: &RowSet) -> Grid {
         self.grid(self.stored_sums(rows).into_iter().map(zoom_for).collect())
-    }
-
-    /// Replaces `entries` with those of the set's rows in `piece`, and returns their totals.
-    pub fn collect(
-        &self,
-        rows: &RowSet,
-        piece: std::ops::Range<usize>,
-        grid: &Grid,
-        entries: &mut Entries,
-    ) -> Vec<u64> {
-        let mut totals = vec![0; self.width()];
-        let most = rows.count_in(piece.clone());
-        entries.resize(most * self.n_planes() * (1 + self.span()));
-        let mut count = 0;
-        match self.values {
-            Values::Gradients { residuals, hessians }
-                if self.is_complete && most == piece.len() =>
-            {
-                let (records, zoom) = (
-                    entries.words_mut().as_chunks_mut::<3>().0,
-                    [0, 1, 2, 3].map(|at| grid.zoom[at]),
-                );
-                let (first, residuals, hessians) =
-                    (piece.start, &residuals[piece.clone()], &hessians[piece.clone()]);
-                let sums = vectorized(
-                    #[inline(always)]
-                    move || {
-                        let mut sums = [0; 4];
-                        for (index, ((record, &residual), &hessian)) in
-                            records.iter_mut().zip(residuals).zip(hessians).enumerate()
-                        {
-                            *record =
-                                gradient_entry(first + index, residual, hessian, zoom, &mut sums);
-                        }
-                        sums
-                    },
-                );
-                totals[..4].copy_from_slice(&sums);
-                count = most;
-            }
-            Values::Classes { slots, weights, .. } => {
-                let records = entries.words_mut().as_chunks_mut::<2>().0;
-                for (slots, weights) in slots.chunks(self.n_rows).zip(weights.chunks(self.n_rows)) {
-                    rows.for_each_in(piece.clone(), |row| {
-                        let slot = usize::from(slots[row]);
-                        let weight = to_fixed(weights[row], grid.zoom[slot]);
-                        records[count] = [entry_key(row, slot), weight];
-                        totals[slot] += weight;
-                        count += usize::from(weight > 0);
-                    });
-                }
-            }
-            Values::Gradients { residuals, hessians } => {
-                let records = entries.words_mut().as_chunks_mut::<3>().0;
-                let (zoom, mut sums) = ([0, 1, 2, 3].map(|at| grid.zoom[at]), [0; 4]);
-                rows.for_each_in(piece.clone(), |row| {
-                    records[count] =
-                        gradient_entry(row, residuals[row], hessians[row], zoom, &mut sums);
-                    count += usize::from(hessians[row] > 0.0);
-                });
-                totals[..4].copy_from_slice(&sums);
-            }
-        }
-        let record = 1 + self.span();
-        for (quota, slot) in self.quotas.iter().zip(self.n_slots()..) {
-            entries.resize((count + most) * record);
-            entries.words_mut()[count * record..].fill(0);
-            let (words, mut total) = (entries.words_mut(), 0);
-            rows.for_each_in(piece.clone(), |row| {
-                let amount =
-                    if self.is_complete || self.exists(row) { self.amount(quota, row) } else { 0 };
-                words[count * record..][..2].copy_from_slice(&[entry_key(row, slot), amount]);
-                (total, count) = (total + amount, count + usize::from(amount > 0));
-            });
-            totals[slot * self.span()] = total;
-        }
-        entries.resize(count * record);
-        totals
     }
 }

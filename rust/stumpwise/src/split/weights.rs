@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
-use super::stats::{
-    Entries, FULL_SCALE, Grid, Quota, RowStats, Values, entry_key, to_fixed, zoom_for,
-};
+use super::entries::{Entries, entry_key};
+use super::stats::{FULL_SCALE, Grid, Quota, RowStats, Values, to_fixed, zoom_for};
+use crate::base::lanes::SlotSums;
 use crate::base::math::{exp, ln, log_sum_exp, power_of_two_above};
 use crate::base::parallel::{self, BLOCK};
 use crate::data::rows::RowSet;
@@ -51,8 +51,13 @@ pub struct ClassWeights {
 impl ClassWeights {
     /// `slots` and `weights` hold one or more planes of `n_rows`. The true weights will sum to 1.
     pub fn new(n_rows: usize, n_slots: usize, slots: Arc<[u16]>, mut stored: Vec<f64>) -> Self {
-        let mut sums = vec![0.0; n_slots];
-        slots.iter().zip(&stored).for_each(|(&slot, weight)| sums[usize::from(slot)] += weight);
+        let mut sums = SlotSums::new(n_slots);
+        slots
+            .iter()
+            .zip(&stored)
+            .enumerate()
+            .for_each(|(row, (&slot, &weight))| sums.add(slot.into(), row, weight));
+        let sums = sums.totals();
         let total = sums.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         // Powers of two keep whole-number weights exact, and so equal to repeated rows.
         let shrink: Vec<f64> = sums.iter().map(|&sum| 1.0 / power_of_two_above(sum)).collect();
@@ -81,13 +86,47 @@ impl ClassWeights {
         Self::new(self.n_rows, self.scales.len(), self.slots.clone(), weights)
     }
 
-    /// Rescales each class that has rows here to the total that it has in `other`.
-    pub fn match_class_totals(&mut self, other: &Self) {
-        let all = RowSet::all(self.n_rows);
-        let (own, wanted) = (self.stats(&[]).sums(&all), other.stats(&[]).sums(&all));
-        for (slot, scale) in self.scales.iter_mut().enumerate().filter(|(slot, _)| own[*slot] > 0.0)
-        {
-            *scale = (*scale / own[slot] * wanted[slot]).max(LIGHTEST_CLASS);
+    /// The weights of the rows whose `counts` are 1. If asked, each class keeps its whole total.
+    pub fn of_draw(&self, counts: &[u32], keeps_totals: bool) -> Self {
+        let (mut stored, mut all, mut drawn) = (
+            self.stored.clone(),
+            SlotSums::new(self.scales.len()),
+            SlotSums::new(self.scales.len()),
+        );
+        for (weights, slots) in stored.chunks_mut(self.n_rows).zip(self.slots.chunks(self.n_rows)) {
+            for (row, ((weight, &slot), &count)) in
+                weights.iter_mut().zip(slots).zip(counts).enumerate()
+            {
+                all.add(slot.into(), row, *weight);
+                *weight *= f64::from(count);
+                drawn.add(slot.into(), row, *weight);
+            }
+        }
+        let (all, drawn) = (all.totals(), drawn.totals());
+        let share = drawn
+            .iter()
+            .zip(&self.scales)
+            .map(|(sum, scale)| sum * scale)
+            .sum::<f64>()
+            .max(f64::MIN_POSITIVE);
+        let growth = |slot: usize| {
+            if keeps_totals && drawn[slot] > 0.0 { all[slot] / drawn[slot] } else { 1.0 / share }
+        };
+        Self {
+            scales: (0..all.len())
+                .map(|slot| {
+                    (self.scales[slot] * growth(slot)).clamp(LIGHTEST_CLASS, 1.0 / LIGHTEST_ROW)
+                })
+                .collect(),
+            zoom: drawn.into_iter().map(zoom_for).collect(),
+            slots: self.slots.clone(),
+            is_complete: false,
+            repeats: None,
+            root: RootState::Stale,
+            totals: Vec::new(),
+            changes: Vec::new(),
+            stored,
+            ..*self
         }
     }
 

@@ -2,11 +2,13 @@
 
 use super::bounds::{Buffers, bound_bins};
 use super::category::best_levels;
+use super::entries::Entries;
 use super::histogram::Histogram;
+use super::members::Members;
 use super::node::Candidate;
 use super::query::Query;
-use super::scan::{Members, Scan};
-use super::stats::{Entries, RowStats};
+use super::scan::Scan;
+use super::stats::RowStats;
 use super::zoom::Zoom;
 use crate::base::lanes::LANES;
 use crate::base::math::larger;
@@ -42,10 +44,20 @@ pub struct Level<'a> {
     /// One for each step.
     pub queries: &'a [Option<Query<'a>>],
     pub n_histograms: usize,
+    /// Whether no step overwrites a histogram that an earlier one searched.
+    pub keeps_histograms: bool,
 }
 
 /// Candidates, each with the family and place of its node.
 pub type Found = Vec<((usize, usize), Candidate)>;
+
+/// A group whose scan waits until all shards have raised the floor.
+struct Deferred {
+    step: usize,
+    group: usize,
+    ceilings: [f64; LANES],
+    bounds: Vec<f64>,
+}
 
 /// What one shard keeps between searches. Histograms are known by their index.
 #[derive(Default)]
@@ -53,45 +65,69 @@ pub struct Workspace {
     histograms: Vec<Histogram>,
     buffers: Buffers,
     members: Members,
-    /// The step, group and highest bound of each scan that waits until all shards have set the floor.
-    deferred: Vec<(usize, usize, f64)>,
+    deferred: Vec<Deferred>,
+    spare_bounds: Vec<Vec<f64>>,
+}
+
+fn could_win(query: &Query, ceilings: [f64; LANES]) -> bool {
+    ceilings.into_iter().fold(f64::MIN, larger) >= query.cutoff()
 }
 
 impl Workspace {
+    /// Follows the plan, but leaves for [`Self::run_deferred`] the scans that can wait.
     pub fn run(&mut self, level: &Level, shard: &Shard) -> Found {
         self.histograms.resize_with(level.n_histograms, Histogram::default);
         let mut found = Vec::new();
         for (index, step) in level.steps.iter().enumerate() {
             let zoom = self.fill(shard, level, index);
-            // Waiting means bounding some groups twice, which pays only where bins hold many rows.
-            let is_overwritten =
-                || level.steps[index + 1..].iter().any(|later| later.histogram == step.histogram);
-            let is_large = |query: &Query| query.node.rows.len() * 16 > level.data.n_rows();
-            let may_wait = level.queries[index].as_ref().is_some_and(is_large)
-                && zoom.is_none()
-                && !is_overwritten();
-            let groups = shard
-                .groups
-                .iter()
-                .map(|own| zoom.as_ref().map_or(own, |zoom| &zoom.group))
-                .enumerate();
-            self.search(level, (shard, zoom.as_ref()), index, groups, may_wait, &mut found);
+            let Some(query) = &level.queries[index] else { continue };
+            let may_wait =
+                zoom.is_none() && level.keeps_histograms && !matches!(step.fill, Fill::Small(_));
+            self.buffers.make_room(query);
+            for (place, own) in shard.groups.iter().enumerate() {
+                let group = zoom.as_ref().map_or(own, |zoom| &zoom.group);
+                match self.bound(query, step, shard, group) {
+                    ceilings if !could_win(query, ceilings) => {}
+                    ceilings if may_wait => {
+                        let bounds = std::mem::replace(
+                            &mut self.buffers.bounds,
+                            self.spare_bounds.pop().unwrap_or_default(),
+                        );
+                        self.deferred.push(Deferred {
+                            step: index,
+                            group: place,
+                            ceilings,
+                            bounds,
+                        });
+                    }
+                    ceilings => {
+                        self.scan(level, index, (group, zoom.as_ref()), ceilings, &mut found)
+                    }
+                }
+            }
+            self.members.forget(&query.node.rows);
         }
         found
     }
 
+    /// Whether any waiting scan is still needed.
     pub fn has_deferred(&mut self, level: &Level) -> bool {
-        self.deferred.retain(|&(step, _, ceiling)| {
-            level.queries[step].as_ref().is_some_and(|query| ceiling >= query.cutoff())
-        });
+        let is_beaten = |deferred: &mut Deferred| {
+            level.queries[deferred.step]
+                .as_ref()
+                .is_none_or(|query| !could_win(query, deferred.ceilings))
+        };
+        self.spare_bounds
+            .extend(self.deferred.extract_if(.., is_beaten).map(|deferred| deferred.bounds));
         !self.deferred.is_empty()
     }
 
     pub fn run_deferred(&mut self, level: &Level, shard: &Shard) -> Found {
         let mut found = Vec::new();
-        for same_step in std::mem::take(&mut self.deferred).chunk_by(|a, b| a.0 == b.0) {
-            let groups = same_step.iter().map(|&(_, place, _)| (place, &shard.groups[place]));
-            self.search(level, (shard, None), same_step[0].0, groups, false, &mut found);
+        for Deferred { step, group, ceilings, bounds } in std::mem::take(&mut self.deferred) {
+            self.spare_bounds.push(std::mem::replace(&mut self.buffers.bounds, bounds));
+            self.scan(level, step, (&shard.groups[group], None), ceilings, &mut found);
+            level.queries[step].iter().for_each(|query| self.members.forget(&query.node.rows));
         }
         found
     }
@@ -133,65 +169,45 @@ impl Workspace {
         zoom
     }
 
-    fn search<'a>(
+    /// The most that each lane could gain. Those that the node may not use get less than any floor.
+    fn bound(&mut self, query: &Query, step: &Step, shard: &Shard, group: &Group) -> [f64; LANES] {
+        let (histogram, node) = (&mut self.histograms[step.histogram], query.node);
+        let is_usable =
+            |&column: &usize| node.features.as_ref().is_none_or(|usable| usable[column]);
+        let usable: [bool; LANES] =
+            std::array::from_fn(|lane| group.columns.get(lane).is_some_and(is_usable));
+        if group.is_category || !usable.contains(&true) {
+            // A category has no bound, but its test for noise is only needed above the floor.
+            return usable.map(|is_usable| if is_usable { f64::INFINITY } else { f64::MIN });
+        } else if matches!(shard.cells(), Cells::Sparse { .. }) {
+            histogram.fill_modes(group, &step.slots, &node.totals);
+        }
+        bound_bins(query, histogram.group(group), usable, &mut self.buffers)
+    }
+
+    fn scan(
         &mut self,
         level: &Level,
-        (shard, zoom): (&Shard, Option<&Zoom>),
         index: usize,
-        groups: impl Iterator<Item = (usize, &'a Group)>,
-        may_wait: bool,
+        (group, zoom): (&Group, Option<&Zoom>),
+        ceilings: [f64; LANES],
         found: &mut Found,
     ) {
-        let (step, Some(query)) = (&level.steps[index], &level.queries[index]) else { return };
-        let (histogram, node) = (&mut self.histograms[step.histogram], query.node);
-        let mut report = |candidates: Vec<Candidate>| {
-            found.extend(step.node.into_iter().cycle().zip(candidates))
+        let step = &level.steps[index];
+        let (Some(query), Some(node)) = (&level.queries[index], step.node) else { return };
+        let sums = self.histograms[step.histogram].group(group);
+        let candidates = if group.is_category {
+            let n_levels = |lane: usize| level.data.column(group.columns[lane]).bins.len() - 1;
+            let lanes = (0..LANES).filter(|&lane| ceilings[lane] > 0.0);
+            lanes
+                .filter_map(|lane| {
+                    best_levels(query, sums, lane, n_levels(lane), &mut self.buffers)
+                })
+                .collect()
+        } else {
+            Scan::new(query, (sums, zoom), level.data, &mut self.buffers, &mut self.members)
+                .best_thresholds(ceilings)
         };
-        self.buffers.make_room(query);
-        for (place, group) in groups {
-            let is_usable =
-                |&column: &usize| node.features.as_ref().is_none_or(|usable| usable[column]);
-            let usable: [bool; LANES] =
-                std::array::from_fn(|lane| group.columns.get(lane).is_some_and(is_usable));
-            if !usable.contains(&true) {
-                continue;
-            } else if matches!(shard.cells(), Cells::Sparse { .. }) {
-                histogram.fill_modes(group, &step.slots, &node.totals);
-            }
-            let sums = histogram.group(group);
-            // A category has no bound, but its test for noise is only needed above the floor.
-            let ceilings = if group.is_category {
-                [f64::INFINITY; LANES]
-            } else {
-                bound_bins(query, sums, usable, &mut self.buffers)
-            };
-            match ceilings.into_iter().fold(f64::MIN, larger) {
-                ceiling if ceiling < query.cutoff() => {}
-                ceiling if may_wait => self.deferred.push((index, place, ceiling)),
-                _ if group.is_category => {
-                    let lanes = (0..LANES).filter(|&lane| usable[lane]);
-                    let n_levels =
-                        |lane: usize| level.data.column(group.columns[lane]).bins.len() - 1;
-                    report(
-                        lanes
-                            .filter_map(|lane| {
-                                best_levels(query, sums, lane, n_levels(lane), &mut self.buffers)
-                            })
-                            .collect(),
-                    );
-                }
-                _ => report(
-                    Scan::new(
-                        query,
-                        (sums, zoom),
-                        level.data,
-                        &mut self.buffers,
-                        &mut self.members,
-                    )
-                    .best_thresholds(ceilings),
-                ),
-            }
-        }
-        self.members.forget(&node.rows);
+        found.extend(candidates.into_iter().map(|candidate| (node, candidate)));
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Deep in a tree, clearing and bounding the table's own bins would cost far more than the rows.
 
-use super::stats::Entries;
+use super::entries::Entries;
 use crate::base::lanes::LANES;
 use crate::data::shard::{Cells, Group, Shard};
 

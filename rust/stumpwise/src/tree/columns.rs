@@ -53,7 +53,7 @@ impl<'a> Peers<'a> {
     ) -> Result<(Self, Vec<Feature>)> {
         let (rank, shares) = match &mut exchange {
             Some(exchange) => (exchange.rank(), gather_json(*exchange, &own)?),
-            None => (0, vec![own]),
+            None => return Ok((Self { own: 0..own.len(), exchange }, own)),
         };
         ensure!(
             rank < shares.len(),

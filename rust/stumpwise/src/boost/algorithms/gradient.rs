@@ -39,10 +39,11 @@ impl GradientBoosting {
         let scores: Vec<Vec<f64>> = parallel::blocks(problem.n_rows()).map(start).collect();
         let shares = if intercept.len() > 1 { scores.clone() } else { Vec::new() };
         // The penalty is in rows, so weights that are shares of 1 must not be swamped by it.
-        let gradients = Gradients::new(
+        let mut gradients = Gradients::new(
             problem.n_rows(),
             options.l2_regularization * problem.total() / problem.size(),
         );
+        gradients.least_ratio = objective.least_ratio(problem.n_classes);
         let mut boosting = Self {
             problem: problem.clone(),
             objective,

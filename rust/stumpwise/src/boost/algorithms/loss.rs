@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::base::math::{exp, ln};
+use crate::base::math::{exp, larger, ln, smaller};
 use crate::base::quantile::lower_quantile;
 use crate::boost::problem::Problem;
 use crate::options::{Loss, Method};
@@ -29,6 +29,16 @@ impl Objective {
             _ => Loss::LogLoss,
         };
         Self { loss, is_capped: method == Method::LogitBoost, knee: 0.0 }
+    }
+
+    /// At most any row's residual size over its hessian.
+    pub fn least_ratio(&self, n_classes: usize) -> f64 {
+        match self.loss {
+            Loss::LogLoss if n_classes > 2 => 1.0 / stiffness(n_classes),
+            Loss::LogLoss => 1.0,
+            Loss::Exponential => 2.0,
+            _ => 0.0,
+        }
     }
 
     /// Moves the Huber loss's knee to its quantile of the absolute errors.
@@ -67,8 +77,9 @@ impl Objective {
     /// The negative gradient and hessian of the log loss, where `miss` is 1 − p(the true answer).
     #[inline(always)]
     fn logistic(&self, is_own: bool, hit: f64, miss: f64) -> [f64; 2] {
-        let curvature = (hit * miss).max(LEAST_CURVATURE);
-        let size = if self.is_capped { miss.min(LARGEST_RESPONSE * curvature) } else { miss };
+        let (curvature, miss) =
+            (larger(hit * miss, LEAST_CURVATURE), larger(miss, LEAST_CURVATURE));
+        let size = if self.is_capped { smaller(miss, LARGEST_RESPONSE * curvature) } else { miss };
         [if is_own { size } else { -size }, curvature]
     }
 
@@ -102,11 +113,14 @@ impl Objective {
             Loss::LogLoss => each_row!(problem.classes, |class, score| {
                 let margin = if class == 1 { score } else { -score };
                 let odds = exp(-score.abs());
-                let larger = 1.0 / (1.0 + odds);
-                let (hit, miss) =
-                    if margin > 0.0 { (larger, odds * larger) } else { (odds * larger, larger) };
+                let likelier = 1.0 / (1.0 + odds);
+                let (hit, miss) = if margin > 0.0 {
+                    (likelier, odds * likelier)
+                } else {
+                    (odds * likelier, likelier)
+                };
                 let [residual, hessian] = self.logistic(class == 1, hit, miss);
-                [(-margin).max(0.0) - ln(larger), residual, hessian]
+                [larger(-margin, 0.0) - ln(likelier), residual, hessian]
             }),
             // Scores are log-odds, so the textbook's F is half of one.
             Loss::Exponential => each_row!(problem.classes, |class, score| {
@@ -169,8 +183,7 @@ impl Objective {
         shares: &[f64],
         [residuals, hessians]: [&mut [f64]; 2],
     ) {
-        // All the classes step at once, so each takes (K − 1) / K of its own Newton step.
-        let stiffness = problem.n_classes as f64 / (problem.n_classes - 1) as f64;
+        let stiffness = stiffness(problem.n_classes);
         let inputs = shares.iter().zip(&problem.classes[rows.clone()]).zip(&problem.weights[rows]);
         for ((residual, hessian), ((&share, &own), weight)) in
             residuals.iter_mut().zip(hessians).zip(inputs)
@@ -201,6 +214,11 @@ impl Objective {
                 + pull / errors.iter().map(|error| error.1).sum::<f64>().max(f64::MIN_POSITIVE),
         )
     }
+}
+
+/// All the classes step at once, so each takes (K − 1) / K of its own Newton step.
+fn stiffness(n_classes: usize) -> f64 {
+    n_classes as f64 / (n_classes - 1) as f64
 }
 
 /// The mean loss of a regression model's predictions. AdaBoost.R2 is judged by squared error.

@@ -1,0 +1,94 @@
+//! Lists a node's rows in one bin, by ascending value.
+
+use super::stats::RowStats;
+use super::zoom::Zoom;
+use crate::base::math::ordered_bits;
+use crate::data::column::SortedRow;
+use crate::data::rows::{Mask, RowSet};
+
+#[derive(Default)]
+pub struct Members {
+    /// The node's rows, while one that keeps only a list is being scanned. Otherwise all zeros.
+    mask: Mask,
+    is_marked: bool,
+    /// Its rows in the open bin, by ascending value.
+    pub rows: Vec<u32>,
+    /// For each, how many distinct values of the bin are at or below its own.
+    pub ranks: Vec<u32>,
+    keyed: Vec<(i64, u32)>,
+    /// A small node's rows by zoomed bin, and where each bin ends.
+    grouped: Vec<u32>,
+    ends: Vec<usize>,
+}
+
+impl Members {
+    pub fn list(&mut self, sorted: &[SortedRow], node: &RowSet, stats: &RowStats) {
+        let mask = match node {
+            RowSet::Many { mask, .. } => mask,
+            RowSet::Few(rows) => {
+                if !std::mem::replace(&mut self.is_marked, true) {
+                    self.mask.0.resize(stats.n_rows.div_ceil(64), 0);
+                    self.mask.flip(rows.iter().copied());
+                }
+                &self.mask
+            }
+        };
+        self.rows.resize(sorted.len(), 0);
+        self.ranks.resize(sorted.len(), 0);
+        let (rows, ranks) = (&mut self.rows[..], &mut self.ranks[..]);
+        let (mut count, mut rank) = (0, 0);
+        for entry in sorted {
+            rank += u32::from(entry.has_new_value());
+            (rows[count], ranks[count]) = (entry.row(), rank);
+            count += usize::from(mask.contains(entry.row()));
+        }
+        if !stats.is_complete {
+            for index in 0..std::mem::take(&mut count) {
+                (rows[count], ranks[count]) = (rows[index], ranks[index]);
+                count += usize::from(stats.exists(rows[index] as usize));
+            }
+        }
+        self.rows.truncate(count);
+    }
+
+    /// Groups the node's rows by their zoomed bin in one lane.
+    pub fn group(&mut self, node: &RowSet, stats: &RowStats, zoom: &Zoom, lane: usize) {
+        self.keyed.clear();
+        self.ends.clear();
+        self.ends.resize(zoom.group.n_bins() + 1, 0);
+        node.for_each(|row| {
+            if stats.is_complete || stats.exists(row) {
+                let bin = zoom.bin(row as u32, lane);
+                self.keyed.push((bin as i64, row as u32));
+                self.ends[bin + 1] += 1;
+            }
+        });
+        (1..self.ends.len()).for_each(|bin| self.ends[bin] += self.ends[bin - 1]);
+        self.grouped.resize(self.keyed.len(), 0);
+        for &(bin, row) in &self.keyed {
+            self.grouped[self.ends[bin as usize]] = row;
+            self.ends[bin as usize] += 1;
+        }
+    }
+
+    /// Lists one of those groups.
+    pub fn sort(&mut self, bin: usize, value: impl Fn(u32) -> f64) {
+        let rows = &self.grouped[self.ends[bin - 1]..self.ends[bin]];
+        self.keyed.clear();
+        self.keyed.extend(rows.iter().map(|&row| (ordered_bits(value(row) + 0.0), row)));
+        self.keyed.sort_unstable_by_key(|pair| pair.0);
+        self.rows.clear();
+        self.ranks.clear();
+        for (run, rank) in self.keyed.chunk_by(|a, b| a.0 == b.0).zip(0..) {
+            self.rows.extend(run.iter().map(|pair| pair.1));
+            self.ranks.resize(self.rows.len(), rank);
+        }
+    }
+
+    /// Ends the scans of a node.
+    pub fn forget(&mut self, node: &RowSet) {
+        if let (RowSet::Few(rows), true) = (node, std::mem::take(&mut self.is_marked)) {
+            self.mask.flip(rows.iter().copied());
+        }
+    }
+}
