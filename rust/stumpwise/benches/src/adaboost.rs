@@ -44,7 +44,6 @@ impl Workload {
 
 /// linfa draws rows by weight where stumpwise weighs them, so the two models differ.
 fn beside_linfa(criterion: &mut Criterion) {
-    const N_ROUNDS: usize = 50;
     let data = Workload::new(5000, false);
     let records = Array2::from_shape_vec((data.classes.len(), N_COLUMNS), data.x.clone()).unwrap();
     let targets: Array1<usize> = data.classes.iter().map(|&class| class as usize).collect();
@@ -52,15 +51,18 @@ fn beside_linfa(criterion: &mut Criterion) {
     let fit_linfa = || {
         let stump = DecisionTree::params().max_depth(Some(1));
         let params = AdaBoostParams::new_fixed_rng(stump, StdRng::seed_from_u64(0));
-        params.n_estimators(N_ROUNDS).fit(&dataset).unwrap()
+        params.n_estimators(50).fit(&dataset).unwrap()
     };
 
-    let mut group = criterion.benchmark_group("peers");
+    // linfa ends its fit at the first draw whose stump is no better than chance.
+    let theirs = fit_linfa();
+    let n_rounds = theirs.models.len();
+    let (model, table) = (data.fit(Impurity::Gini, n_rounds), data.table());
+
+    let mut group = criterion.benchmark_group(format!("peers/{n_rounds}_stumps"));
     group.sampling_mode(SamplingMode::Flat);
-    group.bench_function("fit/stumpwise", |run| run.iter(|| data.fit(Impurity::Gini, N_ROUNDS)));
+    group.bench_function("fit/stumpwise", |run| run.iter(|| data.fit(Impurity::Gini, n_rounds)));
     group.bench_function("fit/linfa", |run| run.iter(fit_linfa));
-    let (model, table, theirs) = (data.fit(Impurity::Gini, N_ROUNDS), data.table(), fit_linfa());
-    assert_eq!(theirs.models.len(), N_ROUNDS);
     group.bench_function("predict/stumpwise", |run| run.iter(|| model.predict(&table).unwrap()));
     group.bench_function("predict/linfa", |run| {
         run.iter(|| -> Array1<usize> { theirs.predict(dataset.records()) });
