@@ -12,11 +12,11 @@ def main() -> None:
     first_table = re.search(r"(^\|.*\n)+", (_DOCS / "performance.md").read_text(), re.MULTILINE)
     rows = [line.split("|")[1:-1] for line in first_table.group().splitlines()[2:]]
     names = [row[0].strip() for row in rows]
-    ratios = [float(row[-1].strip(" ×")) for row in rows]
+    ratios = [float(row[-1].strip(" x")) for row in rows]
 
     figure = Figure(figsize=(7, 3.6), layout="constrained")
     axes = figure.subplots()
-    axes.bar_label(axes.barh(names, ratios, color="#0072B2"), fmt="%.1f×", padding=3)
+    axes.bar_label(axes.barh(names, ratios, color="#0072B2"), fmt="%.1fx", padding=3)
     axes.axvline(1, color="#D55E00")
     axes.invert_yaxis()
     axes.margins(x=0.1)

@@ -6,6 +6,7 @@ from typing import Any, cast
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -120,6 +121,7 @@ class OutsideLearner:
         self._tables = [as_given(X) for X in tables]
         self._y = target if classes is None else classes[target.astype(np.intp)]
         self._classes = classes
+        self._is_checked = False
         self.fitted = dict(fitted)
 
     def fit(self, attempt: int, seed: int, rows: Codes | None, weights: Floats | None) -> None:
@@ -133,7 +135,10 @@ class OutsideLearner:
         seeded = [name for name in names if name.rpartition("__")[2] == "random_state"]
         if seeded:
             learner.set_params(**{name: seed ^ offset for offset, name in enumerate(seeded)})
-        learner.fit(X, y, **({} if weights is None else {"sample_weight": weights}))
+        # Every copy has the same parameters, so checking one that has been fitted is enough.
+        with config_context(skip_parameter_validation=self._is_checked or None):
+            learner.fit(X, y, **({} if weights is None else {"sample_weight": weights}))
+        self._is_checked = self._is_checked or not is_constant
         self.fitted[attempt] = learner
 
     def predict(self, attempt: int, is_validation: bool) -> Floats:

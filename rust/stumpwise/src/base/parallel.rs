@@ -39,7 +39,7 @@ pub fn map<T: Send, R: Send>(
     nanoseconds: usize,
     job: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
-    const WORTH_SHARING: usize = 12_000;
+    const WORTH_SHARING: usize = 4_000;
     if nanoseconds >= WORTH_SHARING && threads() > 1 {
         #[cfg(feature = "parallel")]
         {

@@ -358,9 +358,9 @@ fn check_features(options: &Options, features: &[Feature]) -> Result<()> {
 fn fineness(options: &Options, n_columns: usize, n_classes: usize) -> Fineness {
     // Weighted stumps touch few rows a round, so that scans are more of their time.
     let is_light = options.grows_stumps() && options.method.is_exponential();
-    let by_width = if is_light { (8.0 / (n_columns as f64).powf(0.3)).max(2.5) } else { 2.0 };
+    let by_width = if is_light { (8.0 / (n_columns as f64).powf(0.3)).max(2.5) } else { 2.4 };
     let n_slots = if options.method.is_gradient() { 2 } else { n_classes.max(2) };
-    Fineness(by_width.min(4.0) / (n_slots as f64 / 2.0).powf(0.3))
+    Fineness(by_width.min(4.0) / (n_slots as f64 / 2.0).powf(0.2))
 }
 
 impl Model {

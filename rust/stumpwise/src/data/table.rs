@@ -33,9 +33,7 @@ pub(super) trait Source: Send + Sync {
     /// Fills `out` with the column's values from row `start` on.
     fn read(&self, column: usize, start: usize, out: &mut [f64]);
     fn get(&self, row: usize, column: usize) -> f64;
-    fn gather(&self, column: usize, rows: &[u32]) -> Vec<f64> {
-        rows.iter().map(|&row| self.get(row as usize, column)).collect()
-    }
+    fn gather(&self, column: usize, rows: &[u32]) -> Vec<f64>;
 }
 
 impl<T: Value> Source for ArrayView2<'_, T> {
@@ -54,6 +52,11 @@ impl<T: Value> Source for ArrayView2<'_, T> {
     #[inline]
     fn get(&self, row: usize, column: usize) -> f64 {
         self[[row, column]].to_f64()
+    }
+
+    fn gather(&self, column: usize, rows: &[u32]) -> Vec<f64> {
+        let values = self.column(column);
+        rows.iter().map(|&row| values[row as usize].to_f64()).collect()
     }
 }
 

@@ -33,6 +33,8 @@ pub struct Stages {
     rounding: Rounding,
     /// The weight of the round being added.
     weight: f64,
+    /// A finished model's weights, with all decay in them, so that the last stage is its prediction.
+    final_weights: Option<Vec<f64>>,
     votes: Vec<f64>,
     /// One for each row, or none where rounds are summed.
     medians: Vec<RunningMedian>,
@@ -46,7 +48,11 @@ impl Stages {
                 n_rows.saturating_mul(model.rounds.len()).saturating_mul(2 * size_of::<Ballot>()),
             )?;
         }
-        Ok(Self { rounding: model.rounding, ..Self::unrounded(model, n_rows)? })
+        Ok(Self {
+            rounding: model.rounding,
+            final_weights: Some(model.final_weights()),
+            ..Self::unrounded(model, n_rows)?
+        })
     }
 
     /// For an ensemble that is still growing.
@@ -62,6 +68,7 @@ impl Stages {
             n_rounds: 0,
             rounding: Rounding::default(),
             weight: 0.0,
+            final_weights: None,
             votes: try_zeros(n_rows, n_scores)?,
             medians,
         })
@@ -88,7 +95,10 @@ impl Stages {
         self.check_model(model)?;
         let width = model.width(output)?;
         let mut out = try_zeros(self.n_rows, width)?;
-        model.link(&mut self.votes.clone(), model.score_factor(self.n_rounds), output, &mut out);
+        let to_come = model.rounds[self.n_rounds..].iter().filter(|_| self.final_weights.is_some());
+        let factor =
+            model.score_factor(self.n_rounds) / to_come.map(|round| round.decay).product::<f64>();
+        model.link(&mut self.votes.clone(), factor, output, &mut out);
         Ok(matrix(out, width))
     }
 
@@ -146,10 +156,11 @@ impl Stages {
 
     /// Starts a round, whose votes are then cast one by one.
     pub(crate) fn begin(&mut self, round: &Round) {
-        if round.decay != 1.0 {
+        let settled = self.final_weights.as_ref().and_then(|weights| weights.get(self.n_rounds));
+        if settled.is_none() && round.decay != 1.0 {
             self.votes.iter_mut().for_each(|vote| *vote *= round.decay);
         }
-        (self.weight, self.n_rounds) = (round.weight, self.n_rounds + 1);
+        (self.weight, self.n_rounds) = (*settled.unwrap_or(&round.weight), self.n_rounds + 1);
     }
 
     #[inline]

@@ -92,6 +92,8 @@ impl Ensemble {
             self.validate_round(round)
                 .map_err(|cause| Error::Format(format!("round {index} {cause}")))?;
         }
+        let decay: f64 = self.rounds.iter().map(|round| round.decay).product();
+        ensure!(decay >= 1e-20, Format, "its decays leave nothing of its first rounds");
         ensure!(
             is_amount(self.reach()),
             Format,

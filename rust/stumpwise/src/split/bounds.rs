@@ -88,7 +88,9 @@ pub fn bound_bins(
                     }
                     raise(&mut floors, &edges[..n]);
                     raise(&mut ceilings, bounds);
-                    tile.iter_mut().for_each(|running| running.0.copy_within(n..n + LANES, 0));
+                    if n == TILE {
+                        tile.iter_mut().for_each(|running| running.0.copy_within(TILE.., 0));
+                    }
                 },
             );
         }

@@ -143,7 +143,20 @@ impl GroupSums<'_> {
     }
 
     pub fn total(self, component: usize, bins: Range<usize>, lane: usize) -> u64 {
-        bins.map(|bin| self.get(component, bin, lane)).sum()
+        let (first, part) = (
+            self.index(component & !self.shift, bins.start * LANES),
+            (lane << self.shift) + (component & self.shift),
+        );
+        let lines = &self.sums[first..][..(bins.len() * LANES) << self.shift];
+        match self.shift {
+            0 => lines.as_chunks::<LANES>().0.iter().map(|line| line[part % LANES]).sum(),
+            _ => lines
+                .as_chunks::<{ 2 * LANES }>()
+                .0
+                .iter()
+                .map(|line| line[part % (2 * LANES)])
+                .sum(),
+        }
     }
 
     /// Carries each component's running sums on from its tile's first line, through `cells`.

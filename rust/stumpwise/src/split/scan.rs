@@ -93,9 +93,7 @@ impl<'a> Scan<'a> {
             query.is_filled(sums, 0, lane).then(|| query.cell(sums, 0, lane).collect());
         let (mut present, mut next) = (vec![0; query.totals.len()], 1);
         let (mut need, mut from) = (self.need(), 1);
-        while let Some(bin) = (from..n_bins).find(|&bin| {
-            self.buffers.bounds[bin * LANES + lane] >= need && query.is_filled(sums, bin, lane)
-        }) {
+        while let Some(bin) = self.next_hopeful(from, lane, need) {
             let is_mixed = sums.group.mixed[bin * LANES + lane];
             for (sum, &component) in present.iter_mut().zip(&query.components) {
                 *sum += sums.total(component, next..bin + usize::from(!is_mixed), lane);
@@ -123,6 +121,17 @@ impl<'a> Scan<'a> {
                 left: present,
             });
         }
+    }
+
+    /// The first bin from `from` on that has rows of the node, and a bound of at least `need`.
+    fn next_hopeful(&self, from: usize, lane: usize, need: f64) -> Option<usize> {
+        let lines = &self.buffers.bounds.as_chunks::<LANES>().0[from..self.sums.group.n_bins()];
+        let mut hopeful = lines
+            .iter()
+            .zip(from..)
+            .filter(|(line, _)| line[lane % LANES] >= need)
+            .map(|(_, bin)| bin);
+        hopeful.find(|&bin| self.query.is_filled(self.sums, bin, lane))
     }
 
     /// Tries the cut after each of the node's rows in a bin, and adds those rows to `present`.
