@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._docstrings import prediction_method
 from ._fitted import Fitted
 from ._targets import Floats
 
@@ -138,10 +139,12 @@ class TreeView:
         )
         return gains / (gains.sum() or 1.0)
 
+    @prediction_method("ndarray of shape (n_rows,)")
     def apply(self, X: Any) -> NDArray[np.intp]:
         """Return the index of each row's leaf."""
         return self._fitted.model.apply(self._fitted.reader.read(X), *self._place).astype(np.intp)
 
+    @prediction_method("ndarray of shape (n_rows,)")
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's class or, from a tree that is not a classifier, its leaf's value."""
         values = self.tree_.value[:, 0]
@@ -152,6 +155,7 @@ class TreeView:
             votes[index] = node["role"].get("leaf", {}).get("vote", {}).get("class", votes[index])
         return self.classes_[votes[self.apply(X)]]
 
+    @prediction_method("ndarray of shape (n_rows, n_classes)")
     def predict_proba(self, X: Any) -> Floats:
         """Return the class shares in each row's leaf."""
         if not self.tree_.has_shares:

@@ -26,12 +26,24 @@ def predict(model: BaseBooster, X: Any) -> da.Array:
 
 
 def predict_proba(model: BaseBooster, X: Any) -> da.Array:
-    """Return `model.predict_proba(X)` as a lazy array. The arguments are those of `predict`."""
+    """Return `model.predict_proba(X)` as a lazy array.
+
+    Parameters
+    ----------
+    model : fitted stumpwise classifier
+    X : Dask array or data frame of shape (n_rows, n_features)
+    """
     return _by_block(model, "predict_proba", X)
 
 
 def decision_function(model: BaseBooster, X: Any) -> da.Array:
-    """Return `model.decision_function(X)` as a lazy array. The arguments are those of `predict`."""
+    """Return `model.decision_function(X)` as a lazy array.
+
+    Parameters
+    ----------
+    model : fitted stumpwise classifier
+    X : Dask array or data frame of shape (n_rows, n_features)
+    """
     return _by_block(model, "decision_function", X)
 
 
