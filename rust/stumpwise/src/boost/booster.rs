@@ -52,7 +52,7 @@ pub struct Booster<'a> {
     pub(super) ensemble: Ensemble,
     pub(super) validation: Option<Validation<'a>>,
     /// The training rows' scores, where no table here could give them at the end.
-    pub(super) followed: Option<(Source<'a>, Stages)>,
+    pub(super) followed: Option<Stages>,
     /// Rounds of an earlier fit that are still to be gone through, last first.
     pub(super) to_replay: Vec<Round>,
     pub(super) draws: Vec<(usize, Vec<u8>)>,
@@ -172,8 +172,8 @@ impl Booster<'_> {
         }
         self.ensemble.rounds.push(round);
         let (ensemble, last) = (&self.ensemble, self.ensemble.rounds.len() - 1);
-        if let Some((source, stages)) = self.followed.as_mut().filter(|_| !is_trial) {
-            source.add(
+        if let Some(stages) = self.followed.as_mut().filter(|_| !is_trial) {
+            Source::All.add(
                 stages,
                 ensemble,
                 &ensemble.rounds[last],
@@ -202,7 +202,7 @@ impl Booster<'_> {
     /// `model` must be the ensemble as it stands.
     fn training_scores(&self, model: &Model) -> Result<Vec<f64>> {
         let scores = match (&self.followed, &self.learner) {
-            (Some((_, stages)), _) => stages.evaluate(model, Output::Scores)?,
+            (Some(stages), _) => stages.evaluate(model, Output::Scores)?,
             (None, Learner::Trees(grower)) => {
                 model.evaluate(grower.data().table(), Output::Scores)?
             }

@@ -7,17 +7,19 @@ use super::problem::Problem;
 use super::sampling::choose_rows;
 use crate::base::error::Result;
 use crate::base::random::{Purpose, Random};
-use crate::data::rows::{Mask, RowSet};
+use crate::data::rows::Mask;
 use crate::data::table::Table;
 use crate::model::ensemble::{Ensemble, Round};
 use crate::model::link::Output;
 use crate::model::stages::Stages;
 use crate::options::{EarlyStopping, require};
-use crate::tree::fit::Fit;
+use crate::tree::fit::{Fit, Part};
 
 /// Where the followed rows are.
 pub enum Source<'a> {
-    /// Among the training rows, so that each fit has already sent them to their leaves.
+    /// All the training rows. Each fit has already sent them to their leaves.
+    All,
+    /// Some of them.
     Training { rows: Vec<u32>, mask: Mask, places: Vec<u32> },
     /// In a table of their own, or one that only an outside learner knows.
     Apart(Option<Table<'a>>),
@@ -55,15 +57,20 @@ impl Source<'_> {
             (Self::Training { rows, .. }, _, Some(all)) => {
                 stages.add_outside(ensemble, round, rows.iter().map(|&row| all[row as usize]))
             }
-            (Self::Training { mask, places, .. }, ..) => {
+            (Self::All, _, Some(all)) => stages.add_outside(ensemble, round, all.iter().copied()),
+            _ => {
                 stages.begin(round);
-                for (output, part) in fits
-                    .iter()
-                    .enumerate()
-                    .flat_map(|(output, fit)| fit.parts.iter().map(move |part| (output, part)))
-                {
-                    let [rows, _]: [RowSet; 2] = part.rows.split(mask);
-                    rows.for_each(|row| stages.cast(places[row] as usize, output, &part.leaf.vote));
+                for (output, fit) in fits.iter().enumerate() {
+                    for Part { rows, leaf, .. } in &fit.parts {
+                        match self {
+                            Self::Training { mask, places, .. } => {
+                                rows.split(mask)[0].for_each(|row| {
+                                    stages.cast(places[row] as usize, output, &leaf.vote)
+                                })
+                            }
+                            _ => stages.cast_all(rows, output, &leaf.vote),
+                        }
+                    }
                 }
             }
         }

@@ -187,12 +187,7 @@ impl<'a> Training<'a> {
             options,
         };
         let is_local = matches!(&learner, Learner::Trees(grower) if grower.peers.is_alone());
-        let follow = || {
-            Ok::<_, Error>((
-                Source::training((0..problem.n_rows() as u32).collect(), problem.n_rows()),
-                Stages::unrounded(&ensemble, problem.n_rows())?,
-            ))
-        };
+        let follow = || Stages::unrounded(&ensemble, problem.n_rows());
         let needs_scores =
             !ensemble.options.method.is_regression() && !ensemble.options.method.is_log_loss();
         let finished = earlier
@@ -356,11 +351,10 @@ fn check_features(options: &Options, features: &[Feature]) -> Result<()> {
 
 /// Finer bins prune more, but every feature pays for them and only the best few are scanned.
 fn fineness(options: &Options, n_columns: usize, n_classes: usize) -> Fineness {
-    // Weighted stumps touch few rows a round, so that scans are more of their time.
-    let is_light = options.grows_stumps() && options.method.is_exponential();
-    let by_width = if is_light { (8.0 / (n_columns as f64).powf(0.3)).max(2.5) } else { 2.4 };
+    // A stump has one histogram to pay for, and a tree has one for each node.
+    let by_width = if options.grows_stumps() { 8.0 } else { 6.5 } / (n_columns as f64).powf(0.3);
     let n_slots = if options.method.is_gradient() { 2 } else { n_classes.max(2) };
-    Fineness(by_width.min(4.0) / (n_slots as f64 / 2.0).powf(0.2))
+    Fineness(by_width.clamp(2.4, 4.0) / (n_slots as f64 / 2.0).powf(0.2))
 }
 
 impl Model {

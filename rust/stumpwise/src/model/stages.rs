@@ -10,7 +10,9 @@ use super::link::Output;
 use super::predict::{Model, matrix};
 use super::tree::Vote;
 use crate::base::error::{Error, Result, check_memory, ensure, try_zeros};
+use crate::base::lanes::vectorized;
 use crate::base::math::{Rounding, TIE};
+use crate::data::rows::RowSet;
 use crate::data::table::Table;
 
 /// The running scores of some rows, as a model's rounds are added one by one.
@@ -161,6 +163,18 @@ impl Stages {
             self.votes.iter_mut().for_each(|vote| *vote *= round.decay);
         }
         (self.weight, self.n_rounds) = (*settled.unwrap_or(&round.weight), self.n_rounds + 1);
+    }
+
+    /// [`Self::cast`] for each of `rows`.
+    pub(crate) fn cast_all(&mut self, rows: &RowSet, output: usize, vote: &Vote) {
+        if self.n_scores > 1 || !self.medians.is_empty() {
+            return rows.for_each(|row| self.cast(row, output, vote));
+        }
+        let amount = self.rounding.apply(self.weight * vote.amount());
+        vectorized(
+            #[inline(always)]
+            || rows.add_to(&mut self.votes, 0, amount),
+        );
     }
 
     #[inline]
