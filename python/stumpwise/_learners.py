@@ -121,6 +121,8 @@ class OutsideLearner:
         self._tables = [as_given(X) for X in tables]
         self._y = target if classes is None else classes[target.astype(np.intp)]
         self._classes = classes
+        names = sorted(template.get_params()) if hasattr(template, "get_params") else []
+        self._seeded = [name for name in names if name.rpartition("__")[2] == "random_state"]
         self._is_checked = False
         self.fitted = dict(fitted)
 
@@ -131,10 +133,8 @@ class OutsideLearner:
         # A draw may hold one class, which most classifiers refuse.
         is_constant = rows is not None and self._classes is not None and (y == y[0]).all()
         learner = DummyClassifier() if is_constant else clone(self._template, safe=False)
-        names = sorted(learner.get_params()) if hasattr(learner, "get_params") else []
-        seeded = [name for name in names if name.rpartition("__")[2] == "random_state"]
-        if seeded:
-            learner.set_params(**{name: seed ^ offset for offset, name in enumerate(seeded)})
+        if self._seeded and not is_constant:
+            learner.set_params(**{name: seed ^ offset for offset, name in enumerate(self._seeded)})
         # Every copy has the same parameters, so checking one that has been fitted is enough.
         with config_context(skip_parameter_validation=self._is_checked or None):
             learner.fit(X, y, **({} if weights is None else {"sample_weight": weights}))

@@ -83,17 +83,22 @@ impl Learner<'_> {
                 } else {
                     Vec::new()
                 };
-                let times = |row: usize| {
-                    counts.as_ref().map_or(usize::from(weights.get(row) != Some(&0.0)), |counts| {
-                        counts[row] as usize
-                    })
+                let exists = || {
+                    weights
+                        .contains(&0.0)
+                        .then(|| weights.iter().map(|&weight| u32::from(weight > 0.0)).collect())
                 };
-                let rows: Vec<u32> = (0..problem.n_rows())
-                    .flat_map(|row| std::iter::repeat_n(row as u32, times(row)))
-                    .collect();
-                let weights = (!turn.is_unweighted)
-                    .then(|| rows.iter().map(|&row| weights[row as usize]).collect());
-                let rows = (0..problem.n_rows()).any(|row| times(row) != 1).then_some(rows);
+                let times: Option<Vec<u32>> = counts
+                    .clone()
+                    .or_else(exists)
+                    .filter(|times| times.iter().any(|&count| count != 1));
+                let repeat = |(row, count): (u32, u32)| std::iter::repeat_n(row, count as usize);
+                let rows: Option<Vec<u32>> =
+                    times.map(|times| (0..).zip(times).flat_map(repeat).collect());
+                let weights = (!turn.is_unweighted).then(|| match &rows {
+                    Some(rows) => rows.iter().map(|&row| weights[row as usize]).collect(),
+                    None => weights,
+                });
                 let seed =
                     Random::new(seed, Purpose::Learner, attempt).below(i32::MAX as usize) as u32;
                 learner.fit(Lesson { attempt, seed, rows, weights }).map_err(Error::Callback)?;

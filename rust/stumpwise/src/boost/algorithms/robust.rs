@@ -116,12 +116,24 @@ impl RobustBoost {
     }
 
     fn record_agreements(&mut self, fit: &Fit) {
-        for part in &fit.parts {
-            let vote = part.leaf.vote.amount();
-            part.rows.for_each(|row| {
-                self.agreements[row] = if self.problem.classes[row] == 1 { vote } else { -vote }
-            });
-        }
+        let n_rows = self.agreements.len();
+        let blocks = parallel::blocks(n_rows).zip(self.agreements.chunks_mut(BLOCK));
+        parallel::map(blocks, n_rows, |(rows, agreements)| {
+            vectorized(
+                #[inline(always)]
+                || {
+                    agreements.fill(0.0);
+                    fit.parts.iter().for_each(|part| {
+                        part.rows.add_to(agreements, rows.start, part.leaf.vote.amount())
+                    });
+                    for (agreement, &class) in
+                        agreements.iter_mut().zip(&self.problem.classes[rows])
+                    {
+                        *agreement *= 2.0 * f64::from(class) - 1.0;
+                    }
+                },
+            );
+        });
     }
 
     fn totals(&self, step: f64, elapsed: f64) -> Totals {
