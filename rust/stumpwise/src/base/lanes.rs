@@ -25,6 +25,18 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     }
 }
 
+/// Adds up `lines` word by word, wrapping.
+#[inline(always)]
+pub fn add_lines<const WORDS: usize>(lines: &[[u64; WORDS]]) -> [u64; WORDS] {
+    let mut sums = [0u64; WORDS];
+    for line in lines {
+        (0..WORDS).for_each(|word| sums[word] = sums[word].wrapping_add(line[word]));
+        // Without this the compiler vectorises across the lines, with slow gathers.
+        std::hint::black_box(());
+    }
+    sums
+}
+
 /// Totals by slot. Neighbouring rows add to copies of their own, so that none waits for the last.
 pub struct SlotSums(Vec<[f64; 4]>);
 

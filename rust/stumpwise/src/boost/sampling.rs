@@ -112,7 +112,7 @@ impl Sampler {
                             (all.residuals()[row] * factor, hessian * factor);
                     }
                 });
-                (drawn.repeats, drawn.least_ratio) = (repeats, all.least_ratio);
+                (drawn.repeats, drawn.ratios) = (repeats, all.ratios);
                 Target::Gradients(drawn)
             }
         };

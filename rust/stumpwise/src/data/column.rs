@@ -1,5 +1,6 @@
 //! One binned column. Its rows are grouped by bin, and a bin is sorted, only when first needed.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::question::{Question, Test};
@@ -99,9 +100,12 @@ impl BinnedColumn {
             || self.bins.iter().any(|bin| !bin.is_pure)
     }
 
-    /// Every row's bin, in a column without a mode that has not been searched yet.
-    pub fn codes(&self) -> &[u16] {
-        &self.codes
+    /// Every row's bin, in a column that has not been searched yet.
+    pub fn codes(&self, n_rows: usize) -> Cow<'_, [u16]> {
+        let Some(mode_bin) = self.mode_bin else { return Cow::Borrowed(&self.codes) };
+        let mut codes = vec![mode_bin; n_rows];
+        self.listed().for_each(|(row, bin)| codes[row as usize] = bin as u16);
+        codes.into()
     }
 
     pub fn n_listed(&self) -> usize {
@@ -197,7 +201,7 @@ impl BinnedColumn {
 
     /// The rows at or below `threshold`, and whether the missing rows came with them.
     fn mask_up_to(&mut self, threshold: f64, table: &Table, column: usize) -> (Mask, bool) {
-        const MOST_LANDMARKS: usize = 6;
+        const MOST_LANDMARKS: usize = 12;
         let n_rows = table.n_rows();
         let bin = 1 + self.bins[1..].partition_point(|bin| bin.upper <= threshold);
         let mut cut = self.bins[bin - 1].end as usize;
@@ -219,7 +223,7 @@ impl BinnedColumn {
         };
         mask.flip(self.rows(from.min(cut)..from.max(cut)));
         if self.mode_bin.is_none()
-            && from.abs_diff(cut) > n_rows / 16
+            && from.abs_diff(cut) > n_rows / 32
             && self.landmarks.len() < MOST_LANDMARKS
         {
             let mut landmark = mask.clone();

@@ -1,6 +1,9 @@
 //! Places values among sorted edges: the kernel of both binning and prediction.
 
+use std::ops::Range;
+
 use super::feature::level_of;
+use super::question::{Question, Test};
 use crate::base::lanes::vectorized;
 use crate::base::math::{larger, smaller};
 
@@ -145,6 +148,17 @@ pub fn rank_levels(n_levels: usize, codes: &[f64], ranks: &mut [u16]) {
         #[inline(always)]
         || ranks.iter_mut().zip(codes).for_each(|(out, &code)| *out = rank(code)),
     );
+}
+
+/// The ranks that go left, among those of a category's levels or of a number's `thresholds`.
+pub fn left_ranks(question: &Question, thresholds: &[f64]) -> impl Iterator<Item = Range<usize>> {
+    let (levels, numbers) = match &question.test {
+        Test::In(levels) => (&levels[..], 0..0),
+        test => (&[][..], 1..2 + thresholds.partition_point(|&cut| Some(cut) < test.threshold())),
+    };
+    let ranges = [0..usize::from(question.missing_left), numbers].into_iter();
+    let levels = levels.iter().map(|&level| level as usize + 1..level as usize + 2);
+    ranges.filter(|ranks| !ranks.is_empty()).chain(levels)
 }
 
 #[cfg(test)]

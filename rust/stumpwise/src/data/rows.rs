@@ -74,9 +74,25 @@ impl RowSet {
     }
 
     pub fn to_vec(&self) -> Vec<u32> {
-        let mut rows = Vec::with_capacity(self.len());
-        self.for_each(|row| rows.push(row as u32));
+        let mut rows = Vec::with_capacity(self.len() + SPILL);
+        self.list(0..usize::MAX, &mut rows);
         rows
+    }
+
+    /// Appends the rows that [`Self::for_each_in`] would visit.
+    pub fn list(&self, range: Range<usize>, rows: &mut Vec<u32>) {
+        let (start, count) = (rows.len(), self.count_in(range.clone()));
+        match self {
+            Self::Few(all) => rows.extend(within(all, range)),
+            Self::Many { .. } if count == range.len() => {
+                rows.extend(range.start as u32..range.end as u32)
+            }
+            Self::Many { mask, .. } => {
+                rows.resize(start + count + SPILL, 0);
+                list_bits(mask.words_of(range.clone()), range.start, &mut rows[start..]);
+                rows.truncate(start + count);
+            }
+        }
     }
 
     /// Ranges that cover the set, for sharing out among threads.
@@ -103,12 +119,11 @@ impl RowSet {
                 // Listing a few words' rows first keeps the visits free of mispredicted branches.
                 const WORDS: usize = 16;
                 let words = mask.words_of(range.clone());
-                let mut offsets = [0u16; 64 * WORDS + 8];
+                let mut rows = [0; 64 * WORDS + SPILL];
                 for (index, words) in words.chunks(WORDS).enumerate() {
-                    let count = list_bits(words, &mut offsets);
-                    let first = range.start + index * 64 * WORDS;
-                    for &offset in &offsets[..count] {
-                        visit(first + usize::from(offset));
+                    let count = list_bits(words, range.start + index * 64 * WORDS, &mut rows);
+                    for &row in &rows[..count] {
+                        visit(row as usize);
                     }
                 }
             }
@@ -116,22 +131,21 @@ impl RowSet {
     }
 
     /// Adds `amount` to the entries of `values` that belong to the set. They start at row `first`.
-    #[inline(always)]
     pub fn add_to(&self, values: &mut [f64], first: usize, amount: f64) {
         let Self::Many { mask, .. } = self else {
             return self
                 .for_each_in(first..first + values.len(), |row| values[row - first] += amount);
         };
         let (words, (chunks, rest)) = (&mask.0[first / 64..], values.as_chunks_mut::<64>());
-        let add = |values: &mut [f64], word: u64| {
-            for (value, bit) in values.iter_mut().zip(&BITS) {
-                *value += if word & bit != 0 { amount } else { 0.0 };
-            }
-        };
-        for (values, &word) in chunks.iter_mut().zip(words) {
-            add(values, word);
-        }
-        add(rest, words.get(chunks.len()).copied().unwrap_or(0));
+        vectorized(
+            #[inline(always)]
+            move || {
+                for (values, &word) in chunks.iter_mut().zip(words) {
+                    add_where_set(values, word, amount);
+                }
+                add_where_set(rest, words.get(chunks.len()).copied().unwrap_or(0), amount);
+            },
+        );
     }
 
     /// Sets the bits of these rows, none of which is set yet.
@@ -182,29 +196,42 @@ impl RowSet {
     }
 }
 
-/// Each bit of a word. Testing against a table vectorises better than shifting.
-static BITS: [u64; 64] = {
-    let (mut bits, mut bit) = ([0; 64], 0);
-    while bit < 64 {
-        (bits[bit], bit) = (1 << bit, bit + 1);
+#[inline(always)]
+fn add_where_set(values: &mut [f64], word: u64, amount: f64) {
+    for (bit, value) in values.iter_mut().enumerate() {
+        *value += if word & 1 << bit != 0 { amount } else { 0.0 };
     }
-    bits
-};
+}
+
+/// Drops those of `rows[start..]` that are not wanted, without a branch.
+#[inline(always)]
+pub fn keep_rows(rows: &mut Vec<u32>, start: usize, is_wanted: impl Fn(usize) -> bool) {
+    let (all, mut count) = (&mut rows[..], start);
+    for index in start..all.len() {
+        let row = all[index];
+        all[count] = row;
+        count += usize::from(is_wanted(row as usize));
+    }
+    rows.truncate(count);
+}
 
 fn within(rows: &[u32], range: Range<usize>) -> &[u32] {
     let place = |limit: usize| rows.partition_point(|&row| (row as usize) < limit);
     &rows[place(range.start)..place(range.end)]
 }
 
-/// Lists the set bits of `words` by table, a byte at a time, and returns their number.
-fn list_bits(words: &[u64], offsets: &mut [u16]) -> usize {
-    static BITS_OF_BYTE: [[u16; 8]; 256] = {
+/// How many items [`list_bits`] may write past those that it lists.
+const SPILL: usize = 8;
+
+/// Lists the set bits of `words` by table, a byte at a time, as rows from `first` on. Returns their number.
+fn list_bits(words: &[u64], first: usize, rows: &mut [u32]) -> usize {
+    static BITS_OF_BYTE: [[u32; 8]; 256] = {
         let mut table = [[0; 8]; 256];
         let mut byte = 0;
         while byte < 256 {
             let (mut rest, mut count) = (byte as u8, 0);
             while rest != 0 {
-                table[byte][count] = rest.trailing_zeros() as u16;
+                table[byte][count] = rest.trailing_zeros();
                 (rest, count) = (rest & (rest - 1), count + 1);
             }
             byte += 1;
@@ -213,13 +240,13 @@ fn list_bits(words: &[u64], offsets: &mut [u16]) -> usize {
     };
     vectorized(
         #[inline(always)]
-        || {
+        move || {
             let mut count = 0;
             for (index, word) in words.iter().enumerate().filter(|(_, word)| **word != 0) {
                 for (place, byte) in word.to_le_bytes().into_iter().enumerate() {
-                    let first = (64 * index + 8 * place) as u16;
+                    let first = (first + 64 * index + 8 * place) as u32;
                     let bits = BITS_OF_BYTE[usize::from(byte)].map(|bit| first + bit);
-                    offsets[count..count + 8].copy_from_slice(&bits);
+                    rows[count..count + SPILL].copy_from_slice(&bits);
                     count += byte.count_ones() as usize;
                 }
             }

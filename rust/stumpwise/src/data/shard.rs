@@ -86,14 +86,14 @@ impl Shard {
         let group = Group::new(members, columns, 0);
         let (lanes, n_cells) = (members.len(), group.n_bins() * LANES);
         assert!(n_cells <= 1 << 16, "a dense cell must fit 16 bits");
+        let codes: Vec<_> =
+            group.columns.iter().map(|&column| columns[column].codes(n_rows)).collect();
         let mut cells = vec![0u16; n_rows * lanes + LANES];
         for (block, rows) in
             cells[..n_rows * lanes].chunks_mut(lanes * 1024).zip((0..).step_by(1024))
         {
-            for (lane, &column) in group.columns.iter().enumerate() {
-                for (row, &code) in
-                    block.chunks_exact_mut(lanes).zip(&columns[column].codes()[rows..])
-                {
+            for (lane, codes) in codes.iter().enumerate() {
+                for (row, &code) in block.chunks_exact_mut(lanes).zip(&codes[rows..]) {
                     row[lane] = code * LANES as u16 + lane as u16;
                 }
             }
@@ -137,10 +137,12 @@ pub fn make_shards(columns: &[BinnedColumn], n_rows: usize) -> Vec<Shard> {
         members.sort_by_key(|&member| std::cmp::Reverse(columns[member].bins.len()));
         members
     };
+    // Rows of uneven length cost as much as a whole dense group, so a few such columns stay dense.
+    let has_sparse = columns.iter().filter(|column| column.mode_bin.is_some()).count() > LANES;
+    let is_sparse = |column: &BinnedColumn| has_sparse && column.mode_bin.is_some();
     let mut plans: Vec<Vec<usize>> = Vec::new();
     for is_category in [false, true] {
-        let members =
-            select(&|column| column.mode_bin.is_none() && column.is_category == is_category);
+        let members = select(&|column| !is_sparse(column) && column.is_category == is_category);
         let mut n_groups = members.len().div_ceil(LANES);
         if n_rows > 2 * parallel::BLOCK {
             n_groups = n_groups.next_multiple_of(threads).min(members.len());
@@ -150,7 +152,7 @@ pub fn make_shards(columns: &[BinnedColumn], n_rows: usize) -> Vec<Shard> {
     }
 
     // Each sparse shard pays for an index over all rows, so there are few; each fits 32 bits.
-    let members = select(&|column| column.mode_bin.is_some());
+    let members = select(&is_sparse);
     let listed: usize = members.iter().map(|&member| columns[member].n_listed()).sum();
     let n_sparse =
         threads.min(1 + listed / n_rows).max(1 + (listed >> 29)).min(members.len().div_ceil(LANES));
@@ -164,9 +166,7 @@ pub fn make_shards(columns: &[BinnedColumn], n_rows: usize) -> Vec<Shard> {
     let mut plans: Vec<_> = plans.into_iter().enumerate().collect();
     plans.sort_by_key(|(index, _)| index % threads);
     parallel::map(plans, n_rows * columns.len(), |(_, members)| {
-        match columns[members[0]].mode_bin {
-            Some(_) => Shard::sparse(&members, columns, n_rows),
-            None => Shard::dense(&members, columns, n_rows),
-        }
+        let build = if is_sparse(&columns[members[0]]) { Shard::sparse } else { Shard::dense };
+        build(&members, columns, n_rows)
     })
 }

@@ -6,12 +6,12 @@ use std::ops::Range;
 use ndarray::Array2;
 
 use super::cover::{Term, bias, centre, fractions, terms};
-use crate::base::error::{Result, ensure, try_zeros};
+use crate::base::error::{Result, ensure};
 use crate::data::feature::Feature;
-use crate::data::question::Test;
-use crate::data::rank::{Edges, MISSING, rank_levels};
+use crate::data::rank::{Edges, MISSING, left_ranks, rank_levels};
 use crate::model::predict::{Model, matrix};
-use crate::model::tree::{Role, Split};
+use crate::model::steps::Steps;
+use crate::model::tree::Split;
 
 /// A model of stumps as tables. A row's scores are the bias plus one step of each shape.
 #[derive(Clone, Debug, PartialEq)]
@@ -87,35 +87,19 @@ impl Shape {
         let is_category = column.is_category();
         let n_steps = 1 + if is_category { column.levels.len() } else { thresholds.len() + 1 };
 
-        // First each step's change from the one before it, with one to spare at the end.
-        let mut scores = try_zeros(n_steps + 1, width)?;
+        let mut steps = Steps::new(n_steps, width)?;
         for &((weight, tree), split) in stumps {
-            let mut add = |steps: Range<usize>, times: f64| {
-                // `times` the left leaf's vote less the right one's.
-                for (child, sign) in split.children.into_iter().zip([times, -times]) {
-                    let Role::Leaf(leaf) = &tree.nodes[child].role else { continue };
-                    leaf.vote.for_each(tree.output, width, |score, amount| {
-                        scores[steps.start * width + score] += sign * weight * amount;
-                        scores[steps.end * width + score] -= sign * weight * amount;
-                    });
+            // `times` the left leaf's vote less the right one's.
+            let mut add = |ranks: Range<usize>, times: f64| {
+                for (leaf, sign) in split.children.into_iter().zip([times, -times]) {
+                    steps.add(ranks.clone(), tree, leaf, |amount| sign * weight * amount);
                 }
             };
             // Going left is worth that difference, less the share of rows that get it.
             add(0..n_steps, -fractions(tree, split)[0]);
-            if split.question.missing_left {
-                add(0..1, 1.0);
-            }
-            match &split.question.test {
-                Test::In(levels) => levels
-                    .iter()
-                    .for_each(|&level| add(level as usize + 1..level as usize + 2, 1.0)),
-                test => {
-                    add(1..2 + thresholds.partition_point(|&cut| Some(cut) < test.threshold()), 1.0)
-                }
-            }
+            left_ranks(&split.question, &thresholds).for_each(|ranks| add(ranks, 1.0));
         }
-        scores.truncate(n_steps * width);
-        (width..scores.len()).for_each(|at| scores[at] += scores[at - width]);
+        let mut scores = steps.finish();
         scores.chunks_exact_mut(width).for_each(centre);
         Ok(Self { feature, thresholds, scores: matrix(scores, width) })
     }

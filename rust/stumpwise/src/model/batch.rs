@@ -2,14 +2,15 @@
 //! a time. A classifier's stumps are then one table for each feature, and trees compare small integers.
 
 use super::ensemble::Combine;
-use super::flat_tree::{FlatTree, RankTest, Ranks, TILE};
+use super::flat_tree::FlatTree;
+use super::medians::Medians;
+use super::planes::{Plane, Planes, Ranks, TILE};
 use super::predict::Model;
-use super::tree::{Role, Tree};
-use crate::base::lanes::vectorized;
+use super::steps::{Steps, add_rows};
+use super::tree::{Role, Split, Tree};
 use crate::base::parallel;
-use crate::base::quantile::lower_quantile;
-use crate::data::question::{Question, Test};
-use crate::data::rank::{Edges, MISSING, rank_levels};
+use crate::data::question::Question;
+use crate::data::rank::{Edges, MISSING, left_ranks, rank_levels};
 use crate::data::sparse::Lines;
 use crate::data::table::Table;
 
@@ -34,31 +35,32 @@ impl Input {
         }
     }
 
-    fn test(&self, question: &Question) -> RankTest {
-        if let Test::In(levels) = &question.test {
-            let mut goes_right = vec![true; self.n_ranks()];
-            goes_right[usize::from(MISSING)] = !question.missing_left;
-            levels.iter().for_each(|&level| goes_right[level as usize + 1] = false);
-            return RankTest::Table(goes_right.into());
+    /// The votes are rounded, so every sum is exact.
+    fn merge(&mut self, model: &Model, stumps: &[(f64, &Tree, &Split)]) -> Option<()> {
+        let mut steps = Steps::new(self.n_ranks(), model.n_scores()).ok()?;
+        for &(weight, tree, Split { question, children: [left, right], .. }) in stumps {
+            let weigh = |amount: f64| model.rounding.apply(weight * amount);
+            steps.add(0..self.n_ranks(), tree, *right, weigh);
+            for ranks in left_ranks(question, &self.thresholds) {
+                steps.add(ranks.clone(), tree, *right, |amount| -weigh(amount));
+                steps.add(ranks, tree, *left, weigh);
+            }
         }
-        let below =
-            self.thresholds.partition_point(|&other| Some(other) < question.test.threshold());
-        // Shifting down by one wraps the missing rank round to the top.
-        let shift = u16::from(!question.missing_left);
-        RankTest::Above { shift, limit: below as u16 + 1 - shift }
+        self.steps = steps.finish();
+        Some(())
     }
 }
 
 pub struct Batch {
     inputs: Vec<Input>,
     trees: Vec<FlatTree>,
+    planes: Planes,
     n_scores: usize,
-    /// Each tree's weight, where they combine by median.
-    median_weights: Option<Vec<f64>>,
+    medians: Option<Medians>,
 }
 
 impl Batch {
-    /// Nothing if a feature has more thresholds than a rank can count.
+    /// Nothing if a feature has more thresholds than a rank can count, or than memory can hold.
     pub fn new(model: &Model) -> Option<Self> {
         let used = model.used_features();
         let place = |question: &Question| used.partition_point(|&column| column < question.feature);
@@ -84,13 +86,16 @@ impl Batch {
 
         let (n_scores, is_median) = (model.n_scores(), model.combine == Combine::Median);
         let (mut trees, mut stumps) = (Vec::new(), vec![Vec::new(); inputs.len()]);
+        let mut planes = Planes::default();
         for (weight, tree) in model.weighted_trees() {
             let weight = if is_median { 1.0 } else { weight };
-            let test =
-                |question: &Question| (place(question), inputs[place(question)].test(question));
+            let test = |question: &Question| {
+                let input = &inputs[place(question)];
+                planes.add(place(question), question, input.n_ranks(), &input.thresholds)
+            };
             match &tree.nodes[0].role {
                 Role::Split(root) if tree.nodes.len() == 3 && !model.classes.is_empty() => {
-                    stumps[place(&root.question)].push((weight, tree))
+                    stumps[place(&root.question)].push((weight, tree, root))
                 }
                 _ => trees.push(FlatTree::new(tree, n_scores, test, |amount| {
                     model.rounding.apply(weight * amount)
@@ -100,13 +105,14 @@ impl Batch {
         for (input, stumps) in
             inputs.iter_mut().zip(stumps).filter(|(_, stumps)| !stumps.is_empty())
         {
-            input.steps = merge_stumps(model, input, &stumps);
+            input.merge(model, &stumps)?;
         }
         Some(Self {
             inputs,
             trees,
             n_scores,
-            median_weights: is_median.then(|| model.final_weights()),
+            planes,
+            medians: is_median.then(|| Medians::new(model)),
         })
     }
 
@@ -128,6 +134,7 @@ impl Batch {
         let tasks = out.chunks_mut(rows_per_task * width).zip((0..).step_by(rows_per_task));
         parallel::map(tasks, work, |(out, first)| {
             let mut ranks = vec![[MISSING; TILE]; self.inputs.len()];
+            let mut planes = Vec::new();
             let (mut values, mut votes, mut ballots) =
                 ([0.0; TILE], vec![0.0; TILE * self.n_scores], Vec::new());
             for (out, start) in out.chunks_mut(TILE * width).zip((first..).step_by(TILE)) {
@@ -141,102 +148,25 @@ impl Batch {
                     }
                 }
                 let votes = &mut votes[..n_rows * self.n_scores];
-                match &self.median_weights {
-                    Some(weights) => self.median(weights, &ranks, votes, &mut ballots),
-                    None => self.sum(&ranks, votes),
+                self.planes.fill(&ranks, &mut planes);
+                match &self.medians {
+                    Some(medians) => medians.write(&self.trees, &planes, votes, &mut ballots),
+                    None => self.sum(&ranks, &planes, votes),
                 }
                 link(votes, out);
             }
         });
     }
 
-    fn sum(&self, ranks: &[Ranks], votes: &mut [f64]) {
+    fn sum(&self, ranks: &[Ranks], planes: &[Plane], votes: &mut [f64]) {
         votes.fill(0.0);
         for (input, ranks) in
             self.inputs.iter().zip(ranks).filter(|(input, _)| !input.steps.is_empty())
         {
             add_rows(&input.steps, self.n_scores, ranks, votes);
         }
-        self.trees.iter().for_each(|tree| tree.add(ranks, self.n_scores, votes));
+        self.trees.iter().for_each(|tree| tree.add(planes, self.n_scores, votes));
     }
-
-    fn median(&self, weights: &[f64], ranks: &[Ranks], medians: &mut [f64], all: &mut Vec<f64>) {
-        all.clear();
-        all.resize(self.trees.len() * medians.len(), 0.0);
-        self.trees
-            .iter()
-            .zip(all.chunks_mut(medians.len()))
-            .for_each(|(tree, votes)| tree.add(ranks, 1, votes));
-        let (mut ballots, n_rows) = (Vec::new(), medians.len());
-        for (row, median) in medians.iter_mut().enumerate() {
-            ballots.clear();
-            ballots.extend(
-                weights
-                    .iter()
-                    .enumerate()
-                    .map(|(tree, &weight)| (all[tree * n_rows + row], weight)),
-            );
-            *median = lower_quantile(&mut ballots, 0.5);
-        }
-    }
-}
-
-/// Adds to each row of `votes` the row of `table` that its index names.
-pub fn add_rows<I: Copy + Into<u32>>(
-    table: &[f64],
-    width: usize,
-    indices: &[I],
-    votes: &mut [f64],
-) {
-    if width == 1 {
-        return votes
-            .iter_mut()
-            .zip(indices)
-            .for_each(|(vote, &index)| *vote += table[index.into() as usize]);
-    }
-    vectorized(
-        #[inline(always)]
-        || {
-            for (votes, &index) in votes.chunks_exact_mut(width).zip(indices) {
-                votes
-                    .iter_mut()
-                    .zip(&table[index.into() as usize * width..][..width])
-                    .for_each(|(vote, amount)| *vote += amount);
-            }
-        },
-    );
-}
-
-/// The sum of one feature's stumps at each rank. The votes are rounded, so every sum is exact.
-fn merge_stumps(model: &Model, input: &Input, stumps: &[(f64, &Tree)]) -> Vec<f64> {
-    let width = model.n_scores();
-    // First each rank's change from the rank before it, with one to spare at the end.
-    let mut steps = vec![0.0; (input.n_ranks() + 1) * width];
-    for (weight, tree) in stumps {
-        let Role::Split(split) = &tree.nodes[0].role else { continue };
-        let mut add = |ranks: std::ops::Range<usize>, goes_right: bool| {
-            let Role::Leaf(leaf) = &tree.nodes[split.children[usize::from(goes_right)]].role else {
-                return;
-            };
-            leaf.vote.for_each(tree.output, width, |score, amount| {
-                steps[ranks.start * width + score] += model.rounding.apply(weight * amount);
-                steps[ranks.end * width + score] -= model.rounding.apply(weight * amount);
-            });
-        };
-        match input.test(&split.question) {
-            RankTest::Table(goes_right) => {
-                goes_right.iter().enumerate().for_each(|(rank, &side)| add(rank..rank + 1, side))
-            }
-            RankTest::Above { shift, limit } => {
-                let first_right = usize::from(limit + shift) + 1;
-                add(0..1, shift == 1);
-                add(1..first_right, false);
-                add(first_right..input.n_ranks(), true);
-            }
-        }
-    }
-    (width..steps.len()).for_each(|at| steps[at] += steps[at - width]);
-    steps
 }
 
 /// Ranks compressed rows in time that follows their non-zeros.

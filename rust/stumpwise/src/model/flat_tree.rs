@@ -1,38 +1,20 @@
-//! A tree laid out for predicting a tile of ranked rows.
+//! A tree laid out for predicting a tile of rows.
 
-use super::batch::add_rows;
+use std::ops::Range;
+
+use super::planes::{ByteTest, Plane, TILE};
+use super::steps::add_rows;
 use super::tree::{Role, Tree, Vote};
 use crate::base::lanes::vectorized;
 use crate::data::question::Question;
 
-/// Rows predicted together.
-pub const TILE: usize = 256;
 /// Up to here, testing every row at every split in vectors beats following each row's own path.
-const FEW_SPLITS: usize = 400;
-
-/// One feature's rank in each row of a tile.
-pub type Ranks = [u16; TILE];
-
-/// Which ranks go right.
-pub enum RankTest {
-    Above { shift: u16, limit: u16 },
-    Table(Box<[bool]>),
-}
-
-impl RankTest {
-    #[inline(always)]
-    fn goes_right(&self, rank: u16) -> bool {
-        match self {
-            Self::Above { shift, limit } => rank.wrapping_sub(*shift) > *limit,
-            Self::Table(goes_right) => goes_right[usize::from(rank)],
-        }
-    }
-}
+const FEW_SPLITS: usize = 1500;
 
 /// Leaves are numbered from the left, and splits are stored in depth-first order.
+#[derive(Clone, Copy)]
 struct FlatSplit {
-    input: usize,
-    test: RankTest,
+    test: ByteTest,
     /// The first leaf under each child.
     first_leaves: [u32; 2],
     /// Each child's place among the splits, or 0 for a leaf.
@@ -48,15 +30,17 @@ enum Amounts {
 
 pub struct FlatTree {
     splits: Vec<FlatSplit>,
+    /// The splits in turn: whole branches whose leaves a byte can number, and single ones above those.
+    runs: Vec<Range<usize>>,
     amounts: Amounts,
 }
 
 impl FlatTree {
-    /// `test` gives a question's input and test, and `weigh` what an amount of a vote adds.
+    /// `test` gives a question's test, and `weigh` what an amount of a vote adds.
     pub fn new(
         tree: &Tree,
         n_scores: usize,
-        test: impl Fn(&Question) -> (usize, RankTest),
+        mut test: impl FnMut(&Question) -> ByteTest,
         weigh: impl Fn(f64) -> f64,
     ) -> Self {
         let (mut splits, mut votes) = (Vec::<FlatSplit>::new(), Vec::new());
@@ -74,8 +58,11 @@ impl FlatTree {
                     pending.extend(
                         [1, 0].map(|side| (split.children[side], Some((splits.len(), side)))),
                     );
-                    let (input, test) = test(&split.question);
-                    splits.push(FlatSplit { input, test, first_leaves: [0; 2], children: [0; 2] });
+                    splits.push(FlatSplit {
+                        test: test(&split.question),
+                        first_leaves: [0; 2],
+                        children: [0; 2],
+                    });
                 }
             }
         }
@@ -96,15 +83,17 @@ impl FlatTree {
             });
             Amounts::One(one)
         };
-        Self { splits, amounts }
+        Self { runs: runs(&splits), splits, amounts }
     }
 
     /// Adds the tree's vote to each row of `votes`.
-    pub fn add(&self, ranks: &[Ranks], n_scores: usize, votes: &mut [f64]) {
-        if self.splits.len() <= FEW_SPLITS {
-            self.add_leaves(&self.sweep(ranks), n_scores, votes);
+    pub fn add(&self, planes: &[Plane], n_scores: usize, votes: &mut [f64]) {
+        if self.splits.len() > FEW_SPLITS {
+            self.add_leaves(&self.follow(planes, votes.len() / n_scores), n_scores, votes);
+        } else if self.runs.len() > 1 {
+            self.add_leaves(&self.sweep_runs(planes), n_scores, votes);
         } else {
-            self.add_leaves(&self.follow(ranks, votes.len() / n_scores), n_scores, votes);
+            self.add_leaves(&sweep(&self.splits, planes).0, n_scores, votes);
         }
     }
 
@@ -120,52 +109,38 @@ impl FlatTree {
         }
     }
 
-    /// Each row starts at the first leaf. Every split that it is under may move it right.
-    fn sweep(&self, ranks: &[Ranks]) -> Ranks {
-        vectorized(
-            #[inline(always)]
-            || {
-                let mut leaves = [0u16; TILE];
-                for split in &self.splits {
-                    let (ranks, [left, right]) =
-                        (&ranks[split.input], split.first_leaves.map(|leaf| leaf as u16));
-                    let mut goes_right = [false; TILE];
-                    match split.test {
-                        RankTest::Above { shift, limit } => {
-                            for (leaf, rank) in leaves.iter_mut().zip(ranks) {
-                                *leaf = if (*leaf == left) & (rank.wrapping_sub(shift) > limit) {
-                                    right
-                                } else {
-                                    *leaf
-                                };
-                            }
-                        }
-                        RankTest::Table(ref table) => {
-                            goes_right
-                                .iter_mut()
-                                .zip(ranks)
-                                .for_each(|(side, &rank)| *side = table[usize::from(rank)]);
-                            for (leaf, side) in leaves.iter_mut().zip(goes_right) {
-                                *leaf = if (*leaf == left) & side { right } else { *leaf };
-                            }
-                        }
+    fn sweep_runs(&self, planes: &[Plane]) -> [u16; TILE] {
+        let mut leaves = [0u16; TILE];
+        for splits in self.runs.iter().map(|run| &self.splits[run.clone()]) {
+            let [first, right] = splits[0].first_leaves.map(|leaf| leaf as u16);
+            let (alone, stride) =
+                ([FlatSplit { first_leaves: [0, 1], ..splits[0] }], right - first);
+            let (splits, stride) =
+                if splits.len() == 1 { (&alone[..], stride) } else { (splits, 1) };
+            let (leaves, Plane(offsets)) = (&mut leaves, &sweep(splits, planes));
+            vectorized(
+                #[inline(always)]
+                move || {
+                    for (leaf, &offset) in leaves.iter_mut().zip(offsets) {
+                        *leaf += u16::from(offset) * stride * u16::from(*leaf == first);
                     }
-                }
-                leaves
-            },
-        )
+                },
+            );
+        }
+        leaves
     }
 
     /// Moves all unfinished rows down a level at a time, so that their loads overlap.
-    fn follow(&self, ranks: &[Ranks], n_rows: usize) -> [u32; TILE] {
+    fn follow(&self, planes: &[Plane], n_rows: usize) -> [u32; TILE] {
         let mut leaves = [0; TILE];
-        let mut active: [(u32, u8); TILE] = std::array::from_fn(|row| (0, row as u8));
+        let mut active: [(u32, u16); TILE] = std::array::from_fn(|row| (0, row as u16));
         let mut n_active = n_rows;
         while n_active > 0 {
             let mut kept = 0;
             for index in 0..n_active {
                 let (split, row) = (&self.splits[active[index].0 as usize], active[index].1);
-                let side = usize::from(split.test.goes_right(ranks[split.input][usize::from(row)]));
+                let byte = planes[split.test.plane as usize].0[usize::from(row)];
+                let side = usize::from(split.test.goes_right(byte));
                 leaves[usize::from(row)] = split.first_leaves[side];
                 active[kept] = (split.children[side], row);
                 kept += usize::from(split.children[side] != 0);
@@ -174,4 +149,37 @@ impl FlatTree {
         }
         leaves
     }
+}
+
+fn runs(splits: &[FlatSplit]) -> Vec<Range<usize>> {
+    let mut sizes = vec![1; splits.len()];
+    for (place, split) in splits.iter().enumerate().rev() {
+        let children = split.children.iter().filter(|&&child| child != 0);
+        sizes[place] += children.map(|&child| sizes[child as usize]).sum::<usize>();
+    }
+    let run = |start: usize| {
+        sizes.get(start).map(|&size| start..start + if size <= u8::MAX.into() { size } else { 1 })
+    };
+    std::iter::successors(run(0), |last| run(last.end)).collect()
+}
+
+/// Each row's leaf, counted from the branch's first. Rows start there, and every split that a row
+/// is under may move it right.
+#[inline(always)]
+fn sweep(branch: &[FlatSplit], planes: &[Plane]) -> Plane {
+    vectorized(
+        #[inline(always)]
+        move || {
+            let (mut leaves, first) =
+                ([0u8; TILE], branch.first().map_or(0, |top| top.first_leaves[0]));
+            for &FlatSplit { test, first_leaves, .. } in branch {
+                let [left, right] =
+                    [(first_leaves[0] - first) as u8, (first_leaves[1] - first) as u8];
+                for (leaf, &byte) in leaves.iter_mut().zip(&planes[test.plane as usize].0) {
+                    *leaf = if (*leaf == left) & test.goes_right(byte) { right } else { *leaf };
+                }
+            }
+            Plane(leaves)
+        },
+    )
 }

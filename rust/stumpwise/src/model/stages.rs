@@ -10,7 +10,6 @@ use super::link::Output;
 use super::predict::{Model, matrix};
 use super::tree::Vote;
 use crate::base::error::{Error, Result, check_memory, ensure, try_zeros};
-use crate::base::lanes::vectorized;
 use crate::base::math::{Rounding, TIE};
 use crate::data::rows::RowSet;
 use crate::data::table::Table;
@@ -171,10 +170,7 @@ impl Stages {
             return rows.for_each(|row| self.cast(row, output, vote));
         }
         let amount = self.rounding.apply(self.weight * vote.amount());
-        vectorized(
-            #[inline(always)]
-            || rows.add_to(&mut self.votes, 0, amount),
-        );
+        rows.add_to(&mut self.votes, 0, amount);
     }
 
     #[inline]

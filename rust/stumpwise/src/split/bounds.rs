@@ -1,113 +1,248 @@
-//! The first pass over a group of numeric features: each bin's bound, and the best bin edge.
+//! The first pass over numeric features: raise the floor by bins' edges, and list the bins whose
+//! bound still reaches it.
 
 use super::criterion::{Directions, ILLEGAL};
-use super::cuts::{Sums, TILE};
-use super::histogram::GroupSums;
+use super::cuts::{Bits, LINES, Sums, TILE, cuts_in, reaching};
+use super::histogram::{GroupSums, Histogram};
 use super::query::Query;
 use crate::base::lanes::{LANES, vectorized};
 use crate::base::math::larger;
+use crate::data::shard::Group;
 
 pub const FREE: Directions = [0.0; TILE];
 
 /// Buffers that a shard's searches reuse.
 pub struct Buffers {
     pub tile: Vec<Sums>,
-    /// For each bin and lane, the most that a cut inside the bin or just after it can gain.
-    pub bounds: Vec<f64>,
+    blocks: Vec<Sums>,
     pub gains: [[f64; TILE]; 2],
+    bounds: [[f64; TILE]; 2],
     pub directions: Directions,
+    /// The sums that a scan carries from tile to tile.
+    pub running: Vec<u64>,
 }
 
 impl Default for Buffers {
     fn default() -> Self {
-        Self { tile: Vec::new(), bounds: Vec::new(), gains: [[0.0; TILE]; 2], directions: FREE }
+        let (gains, bounds) = ([[0.0; TILE]; 2], [[0.0; TILE]; 2]);
+        Self {
+            tile: Vec::new(),
+            blocks: Vec::new(),
+            gains,
+            bounds,
+            directions: FREE,
+            running: Vec::new(),
+        }
     }
 }
 
 impl Buffers {
     pub fn make_room(&mut self, query: &Query) {
         self.tile.resize(query.totals.len().max(self.tile.len()), Sums([0; _]));
+        self.blocks.resize(self.tile.len(), Sums([0; _]));
     }
 }
 
-/// Fills `buffers.bounds`, raises the node's floor, and returns each usable lane's highest bound.
+/// A bin that may hold the best cut, inside it or just after it.
+#[derive(Clone, Copy)]
+pub struct Hopeful {
+    /// The step of the level, and the group of the shard.
+    pub place: (u32, u32),
+    pub lane: u16,
+    /// Bin 0 stands for the missing values against the rest, or for a whole category.
+    pub bin: u16,
+    pub bound: f64,
+    /// Where the shortlist has the sums of the lane's earlier bins, but for the missing values'.
+    pub sums_at: usize,
+}
+
+/// Each lane's bins ascend, and then comes its bin 0.
+#[derive(Default)]
+pub struct Shortlist {
+    pub bins: Vec<Hopeful>,
+    pub sums: Vec<u64>,
+}
+
+impl Shortlist {
+    pub fn push(&mut self, place: (u32, u32), cell: usize, bound: f64) {
+        let (lane, bin) = ((cell % LANES) as u16, (cell / LANES) as u16);
+        self.bins.push(Hopeful { place, lane, bin, bound, sums_at: self.sums.len() });
+    }
+}
+
+/// Starts a tile's running sums from line `line` of what it holds.
+fn carry(tile: &mut [Sums], line: usize) {
+    tile.iter_mut().for_each(|running| running.0.copy_within(line * LANES..(line + 1) * LANES, 0));
+}
+
+/// A bit for each of up to [`LINES`] sparse groups that has a lane which could win.
+///
+/// One side of any split lacks the mode, so it is bounded as if all the other rows were one bin.
+pub fn screen(
+    query: &Query,
+    histogram: &Histogram,
+    groups: &[Group],
+    buffers: &mut Buffers,
+) -> u16 {
+    let Buffers { tile, blocks: nothing, bounds: [bounds, _], .. } = buffers;
+    let cuts = 0..groups.len() * LANES;
+    nothing[..query.totals.len()].fill(Sums([0; _]));
+    histogram.sum_listed(groups, &query.components, tile);
+    query.criterion.bounds(
+        query.cuts(nothing, cuts.clone()),
+        query.cuts(tile, cuts),
+        &FREE,
+        bounds,
+    );
+    let lines = reaching(bounds, query.cutoff()).to_le_bytes();
+    (0..groups.len()).fold(0, |bits, group| bits | u16::from(lines[group] != 0) << group)
+}
+
+/// One group's pass.
+struct Pass<'a> {
+    query: &'a Query<'a>,
+    sums: GroupSums<'a>,
+    /// The cuts in lanes that the node may use.
+    usable: Bits,
+    has_missing: bool,
+    directions: &'a Directions,
+    gains: &'a mut [[f64; TILE]; 2],
+    bounds: &'a mut [[f64; TILE]; 2],
+}
+
+/// `usable` has a bit for each lane that the node may use.
 pub fn bound_bins(
     query: &Query,
     sums: GroupSums,
-    usable: [bool; LANES],
+    (place, usable): ((u32, u32), u8),
     buffers: &mut Buffers,
-) -> [f64; LANES] {
-    let (group, n_cells) = (sums.group, sums.group.mixed.len());
-    let Buffers { tile, bounds, gains: [edges, insides], directions } = buffers;
-    bounds.resize(n_cells.max(bounds.len()), ILLEGAL);
-    let (mut floors, mut ceilings) = ([ILLEGAL; LANES], [ILLEGAL; LANES]);
-    let tile = &mut tile[..query.totals.len()];
-    let start = |tile: &mut [Sums], with_missing: bool| {
-        for (running, &component) in tile.iter_mut().zip(&query.components) {
-            running.0[..LANES].fill(0);
-            (0..LANES * usize::from(with_missing))
-                .for_each(|lane| running.0[lane] = sums.get(component, 0, lane));
-        }
-    };
-    let has_missing = group.has_missing && (0..LANES).any(|lane| query.is_filled(sums, 0, lane));
-    if has_missing {
-        start(tile, true);
-        query.gains(tile, 0..LANES, &FREE, edges);
-        raise(&mut floors, &edges[..LANES]);
-        ceilings = floors;
-    }
+    shortlist: &mut Shortlist,
+) {
+    /// With fewer rows, chance alone lifts the bound of almost every block to the floor.
+    const ROWS_FOR_BLOCKS: usize = 4000;
+    let (group, width) = (sums.group, query.totals.len());
+    let Buffers { tile, blocks, gains, bounds, directions, .. } = buffers;
+    let (tile, blocks, n_bins) = (&mut tile[..width], &mut blocks[..width], group.n_bins());
     if !query.rules.directions.is_empty() {
         let direction = |lane: usize| {
             group.columns.get(lane).map_or(0.0, |&column| query.rules.directions[column].into())
         };
         *directions = std::array::from_fn(|cut| direction(cut % LANES));
     }
-    for missing_left in [false, true].into_iter().take(1 + usize::from(has_missing)) {
-        start(tile, missing_left);
-        for first in (LANES..n_cells).step_by(TILE) {
-            let n = TILE.min(n_cells - first);
-            sums.accumulate(&query.components, first..first + n, tile);
-            query.gains(tile, LANES..LANES + n, directions, edges);
-            if group.is_mixed {
-                query.criterion.bounds(
-                    query.cuts(tile, 0..n),
-                    query.cuts(tile, LANES..LANES + n),
-                    directions,
-                    insides,
-                );
+    let has_missing = group.has_missing && (0..LANES).any(|lane| query.is_filled(sums, 0, lane));
+    let usable = Bits::from_le_bytes([usable; _]);
+    let mut pass = Pass { query, sums, usable, has_missing, directions, gains, bounds };
+
+    if n_bins <= 4 * LINES || query.node.rows.len() < ROWS_FOR_BLOCKS {
+        tile.iter_mut().for_each(|running| running.0[..LANES].fill(0));
+        for first in (1..n_bins).step_by(LINES) {
+            pass.list(tile, first, place, shortlist);
+            carry(tile, LINES);
+        }
+    } else {
+        blocks.iter_mut().for_each(|running| running.0[..LANES].fill(0));
+        for first in (1..n_bins).step_by(LINES * LINES) {
+            let bins = first..n_bins.min(first + LINES * LINES);
+            sums.accumulate_blocks(&query.components, bins.clone(), blocks);
+            let hopeful = pass.weigh(blocks, bins.len().div_ceil(LINES), None).to_le_bytes();
+            for block in (0..LINES).filter(|&block| hopeful[block] != 0) {
+                for (running, all) in tile.iter_mut().zip(&*blocks) {
+                    running.0[..LANES].copy_from_slice(&all.0[block * LANES..][..LANES]);
+                }
+                pass.list(tile, first + block * LINES, place, shortlist);
             }
-            let (bounds, mixed) = (&mut bounds[first..first + n], &group.mixed[first..first + n]);
-            vectorized(
-                #[inline(always)]
-                || {
-                    for (((bound, &edge), &inside), &is_mixed) in
-                        bounds.iter_mut().zip(&*edges).zip(&*insides).zip(mixed)
-                    {
-                        let both = larger(edge, if is_mixed { inside } else { ILLEGAL });
-                        *bound = larger(both, if missing_left { *bound } else { ILLEGAL });
-                    }
-                    raise(&mut floors, &edges[..n]);
-                    raise(&mut ceilings, bounds);
-                    if n == TILE {
-                        tile.iter_mut().for_each(|running| running.0.copy_within(TILE.., 0));
-                    }
-                },
-            );
+            carry(blocks, LINES);
         }
     }
-    let only_usable = |gains: [f64; LANES]| {
-        std::array::from_fn(|lane| if usable[lane] { gains[lane] } else { ILLEGAL })
-    };
-    let floors: [f64; LANES] = only_usable(floors);
-    query.raise_floor(floors.into_iter().fold(ILLEGAL, larger));
-    only_usable(ceilings)
+    if has_missing {
+        pass.list_missing(tile, place, shortlist);
+    }
 }
 
-#[inline(always)]
-fn raise(highest: &mut [f64; LANES], gains: &[f64]) {
-    let mut lanes = *highest;
-    for line in gains.as_chunks::<LANES>().0 {
-        (0..LANES).for_each(|lane| lanes[lane] = larger(line[lane], lanes[lane]));
+impl Pass<'_> {
+    /// Lists the hopeful among a tile of bins from `first` on. The tile starts with the sums before it.
+    fn list(&mut self, tile: &mut [Sums], first: usize, place: (u32, u32), out: &mut Shortlist) {
+        let bins = first..self.sums.group.n_bins().min(first + LINES);
+        self.sums.accumulate(&self.query.components, bins.clone(), tile);
+        let mixed = &self.sums.group.mixed[bins.start * LANES..bins.end * LANES];
+        for cut in cuts_in(self.weigh(tile, bins.len(), Some(mixed))) {
+            if tile.iter().any(|running| running.0[cut] != running.0[cut + LANES]) {
+                out.push(place, first * LANES + cut, self.bounds[0][cut]);
+                out.sums.extend(tile.iter().map(|running| running.0[cut]));
+            }
+        }
     }
-    *highest = lanes;
+
+    fn list_missing(&mut self, tile: &mut [Sums], place: (u32, u32), out: &mut Shortlist) {
+        tile.iter_mut().for_each(|running| running.0[..LANES].fill(0));
+        self.shift_by_missing(tile, 1, u64::wrapping_add);
+        self.query.gains(tile, 0..LANES, &FREE, &mut self.gains[0]);
+        let gains = &self.gains[0];
+        for lane in cuts_in(reaching(gains, self.query.cutoff()) & self.usable & 0xFF) {
+            self.query.raise_floor(gains[lane]);
+            out.push(place, lane, gains[lane]);
+        }
+    }
+
+    /// The cuts whose bound, left in `bounds[0]`, reaches the floor. Without `mixed`, all bins are.
+    fn weigh(&mut self, tile: &mut [Sums], n_lines: usize, mixed: Option<&[bool]>) -> Bits {
+        let hopeful = self.weigh_side(tile, n_lines, mixed, 0);
+        if !self.has_missing {
+            return hopeful;
+        }
+        self.shift_by_missing(tile, n_lines + 1, u64::wrapping_add);
+        let with_missing = self.weigh_side(tile, n_lines, mixed, 1);
+        self.shift_by_missing(tile, n_lines + 1, u64::wrapping_sub);
+        for cut in cuts_in(with_missing) {
+            let without = if hopeful >> cut & 1 == 1 { self.bounds[0][cut] } else { ILLEGAL };
+            self.bounds[0][cut] = larger(without, self.bounds[1][cut]);
+        }
+        hopeful | with_missing
+    }
+
+    fn weigh_side(
+        &mut self,
+        tile: &[Sums],
+        n_lines: usize,
+        mixed: Option<&[bool]>,
+        side: usize,
+    ) -> Bits {
+        let (query, n) = (self.query, n_lines * LANES);
+        let (edges, bounds) = (&mut self.gains[0], &mut self.bounds[side]);
+        let mut hopeful = self.usable & Bits::MAX >> (TILE - n);
+        // A bin's bound covers its edges too, so most tiles need nothing else.
+        if self.sums.group.is_mixed || mixed.is_none() {
+            let (before, after) = (query.cuts(tile, 0..n), query.cuts(tile, LANES..LANES + n));
+            query.criterion.bounds(before, after, self.directions, bounds);
+            hopeful &= reaching(bounds, query.cutoff());
+            if hopeful == 0 {
+                return 0;
+            }
+        }
+        query.gains(tile, LANES..LANES + n, self.directions, edges);
+        let records = cuts_in(hopeful & reaching(edges, query.cutoff()));
+        query.raise_floor(records.map(|cut| edges[cut]).fold(ILLEGAL, larger));
+        vectorized(
+            #[inline(always)]
+            || {
+                for ((bound, &edge), &is_mixed) in
+                    bounds.iter_mut().zip(&*edges).zip(mixed.unwrap_or(&[]))
+                {
+                    *bound = larger(edge, if is_mixed { *bound } else { ILLEGAL });
+                }
+            },
+        );
+        hopeful & reaching(bounds, query.cutoff())
+    }
+
+    #[inline(always)]
+    fn shift_by_missing(&self, tile: &mut [Sums], n_lines: usize, shift: impl Fn(u64, u64) -> u64) {
+        for (running, &component) in tile.iter_mut().zip(&self.query.components) {
+            let missing: [u64; LANES] =
+                std::array::from_fn(|lane| self.sums.get(component, 0, lane));
+            for line in &mut running.0.as_chunks_mut::<LANES>().0[..n_lines] {
+                (0..LANES).for_each(|lane| line[lane] = shift(line[lane], missing[lane]));
+            }
+        }
+    }
 }

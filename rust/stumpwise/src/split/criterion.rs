@@ -4,6 +4,7 @@
 //! so none beats the box's best corner. Sums arrive as shares of their node, as [left, right].
 
 use super::cuts::{Component, Cuts, TILE};
+use super::newton::Newton;
 use crate::base::lanes::vectorized;
 use crate::base::math::{larger, ln, smaller};
 use crate::options::Impurity;
@@ -16,10 +17,15 @@ pub type Directions = [f64; TILE];
 
 pub enum Criterion {
     /// One weight for each class that the node has.
-    Classes { impurity: Impurity, n_classes: usize },
+    Classes {
+        impurity: Impurity,
+        n_classes: usize,
+    },
     /// Two-class problems that share one split, each with a weight for its "no" and its "yes".
-    Pairs { impurity: Impurity, n_pairs: usize },
-    /// G⁺, H⁺, G⁻ and H⁻: residuals and hessians, by the sign of the residual.
+    Pairs {
+        impurity: Impurity,
+        n_pairs: usize,
+    },
     Newton(Newton),
 }
 
@@ -76,16 +82,7 @@ impl Criterion {
                     }
                 });
             }
-            Self::Newton(newton) => newton.specialized(
-                #[inline(always)]
-                move |newton| {
-                    let [gp, hp, gn, hn] = newton_parts(cuts);
-                    for i in cuts.indices() {
-                        let h = add(hp.at(i), hn.at(i));
-                        out[i] = legal(newton.gain(sub(gp.at(i), gn.at(i)), h, directions[i]), h);
-                    }
-                },
-            ),
+            Self::Newton(newton) => newton.gains(cuts, directions, min_weight, out),
         }
     }
 
@@ -121,23 +118,7 @@ impl Criterion {
                 let weights = [&weights(before, n_classes), &weights(after, n_classes)];
                 sum_classes::<true>([before, after], weights, n_classes, impurity, out);
             }),
-            Self::Newton(newton) => newton.specialized(
-                #[inline(always)]
-                move |newton| {
-                    let [gp0, hp0, gn0, hn0] = newton_parts(before);
-                    let [gp1, hp1, gn1, hn1] = newton_parts(after);
-                    for i in after.indices() {
-                        let (positive, negative) = ([gp0.at(i), gp1.at(i)], [gn0.at(i), gn1.at(i)]);
-                        let (h_positive, h_negative) =
-                            ([hp0.at(i), hp1.at(i)], [hn0.at(i), hn1.at(i)]);
-                        out[i] = newton.bound(
-                            [positive, negative],
-                            [h_positive, h_negative],
-                            directions[i],
-                        );
-                    }
-                },
-            ),
+            Self::Newton(newton) => newton.bounds(before, after, directions, out),
         }
     }
 
@@ -164,11 +145,6 @@ impl Criterion {
 #[inline(always)]
 fn at_both(edges: [Cuts<'_>; 2], index: usize) -> [Component<'_>; 2] {
     [edges[0].component(index), edges[1].component(index)]
-}
-
-#[inline(always)]
-fn newton_parts(cuts: Cuts<'_>) -> [Component<'_>; 4] {
-    [cuts.component(0), cuts.component(1), cuts.component(2), cuts.component(3)]
 }
 
 #[inline(always)]
@@ -319,89 +295,5 @@ fn sum_classes<const BOX: bool>(
                 high.term(impurity)
             };
         }
-    }
-}
-
-/// The second-order gain of gradient boosting and of regression trees.
-#[derive(Clone, Copy)]
-pub struct Newton {
-    penalty: f64,
-    /// The values that monotonic constraints leave to this node's leaves.
-    range: Option<[f64; 2]>,
-    /// No row of the node has less residual for its hessian: among the positive, and the negative.
-    least_ratios: [f64; 2],
-    unsplit: f64,
-}
-
-impl Newton {
-    pub fn new(
-        g: f64,
-        h: f64,
-        penalty: f64,
-        range: Option<[f64; 2]>,
-        least_ratios: [f64; 2],
-    ) -> Self {
-        let newton = Self { penalty, range, least_ratios, unsplit: 0.0 };
-        Self { unsplit: newton.score(g, h + penalty, 1.0 / (h + penalty)), ..newton }
-    }
-
-    #[inline(always)]
-    fn specialized(self, kernel: impl FnOnce(Self)) {
-        match self.range {
-            None => vectorized(
-                #[inline(always)]
-                move || kernel(Self { range: None, ..self }),
-            ),
-            Some(range) => vectorized(
-                #[inline(always)]
-                move || kernel(Self { range: Some(range), ..self }),
-            ),
-        }
-    }
-
-    /// Twice the fall in loss from a leaf's best value.
-    #[inline(always)]
-    fn score(self, g: f64, h: f64, inverse: f64) -> f64 {
-        let Some([low, high]) = self.range else { return g * g * inverse };
-        let value = smaller(larger(g * inverse, low), high);
-        value * (g + g - h * value)
-    }
-
-    #[inline(always)]
-    fn gain(self, g: [f64; 2], h: [f64; 2], direction: f64) -> f64 {
-        let (left, right) =
-            (larger(h[0] + self.penalty, 1e-140), larger(h[1] + self.penalty, 1e-140));
-        let inverse = 1.0 / (left * right);
-        let both =
-            self.score(g[0], left, right * inverse) + self.score(g[1], right, left * inverse);
-        directed(both - self.unsplit, g[1] * left - g[0] * right, direction)
-    }
-
-    /// `g` and `h` hold each sign's sums at the edges before and after a bin.
-    ///
-    /// Rows that bring hessian bring at least their ratio's worth of residual, and only the excess
-    /// is free. That trims the box to a hexagon, which is thin where rows are alike.
-    #[inline(always)]
-    fn bound(self, g: [[[f64; 2]; 2]; 2], h: [[[f64; 2]; 2]; 2], direction: f64) -> f64 {
-        let (positive, negative) = (self.excess(0, g[0], h[0]), self.excess(1, g[1], h[1]));
-        let (g_before, h_before) = (sub(g[0][0], g[1][0]), add(h[0][0], h[1][0]));
-        let (g_after, h_after) = (sub(g[0][1], g[1][1]), add(h[0][1], h[1][1]));
-        let before = larger(
-            self.gain(add(g_before, positive), h_before, direction),
-            self.gain(sub(g_before, negative), h_before, direction),
-        );
-        let after = larger(
-            self.gain(sub(g_after, positive), h_after, direction),
-            self.gain(add(g_after, negative), h_after, direction),
-        );
-        let only_positive = self.gain(sub(g[0][1], g[1][0]), add(h[0][1], h[1][0]), direction);
-        let only_negative = self.gain(sub(g[0][0], g[1][1]), add(h[0][0], h[1][1]), direction);
-        larger(larger(before, after), larger(only_positive, only_negative))
-    }
-
-    #[inline(always)]
-    fn excess(self, sign: usize, g: [[f64; 2]; 2], h: [[f64; 2]; 2]) -> [f64; 2] {
-        let (hessian, ratio) = (sub(h[1], h[0]), self.least_ratios[sign]);
-        sub(sub(g[1], g[0]), [ratio * hessian[0], ratio * hessian[1]])
     }
 }

@@ -3,10 +3,15 @@
 //! Bin edges, rows inside a bin and prefixes of levels are all weighed in this form. Sums are laid
 //! out component by component, so that a criterion is a plain loop which the compiler vectorises.
 
-use crate::base::lanes::LANES;
+use crate::base::lanes::{LANES, vectorized};
 
+/// The bins of each lane in a tile, and so in a block of bins.
+pub const LINES: usize = 16;
 /// The most cuts that are weighed at once.
-pub const TILE: usize = 16 * LANES;
+pub const TILE: usize = LINES * LANES;
+
+/// A bit for each cut of a tile.
+pub type Bits = u128;
 
 /// One component's sums. The extra line lets a tile of bins start with the edge before it.
 #[derive(Clone, Copy)]
@@ -37,15 +42,18 @@ impl<'a> Cuts<'a> {
     /// The cuts to weigh, and a few more so that only whole vectors are needed.
     #[inline(always)]
     pub fn indices(self) -> std::ops::Range<usize> {
-        0..self.len.div_ceil(LANES).min(TILE / LANES) * LANES
+        0..self.len.div_ceil(LANES).min(LINES) * LANES
+    }
+
+    /// One component's fixed-point sums on the left.
+    #[inline(always)]
+    pub fn left(self, index: usize) -> &'a [u64; TILE] {
+        self.sums[index].0[self.first..].first_chunk().expect("cuts start in the first two lines")
     }
 
     #[inline(always)]
     pub fn component(self, index: usize) -> Component<'a> {
-        let left = self.sums[index].0[self.first..]
-            .first_chunk()
-            .expect("cuts start in the first two lines");
-        Component { left, total: self.totals[index], unit: self.units[index] }
+        Component { left: self.left(index), total: self.totals[index], unit: self.units[index] }
     }
 }
 
@@ -58,6 +66,30 @@ impl Component<'_> {
             self.total.wrapping_sub(self.left[cut]) as f64 * self.unit,
         ]
     }
+}
+
+/// The cuts whose value is at least `cutoff`.
+pub fn reaching(values: &[f64; TILE], cutoff: f64) -> Bits {
+    vectorized(
+        #[inline(always)]
+        move || {
+            let mut words = [0u64; 2];
+            for (word, values) in words.iter_mut().zip(values.as_chunks::<64>().0) {
+                for (bit, &value) in values.iter().enumerate() {
+                    *word |= u64::from(value >= cutoff) << bit;
+                }
+            }
+            Bits::from(words[0]) | Bits::from(words[1]) << 64
+        },
+    )
+}
+
+pub fn cuts_in(mut bits: Bits) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let cut = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
+        bits &= bits - 1;
+        Some(cut)
+    })
 }
 
 /// Turns each component's amounts into running sums that start from, and update, `before`.

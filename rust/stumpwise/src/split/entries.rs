@@ -1,138 +1,217 @@
-//! Rows in the form that the histogram kernel reads.
+//! Rows' amounts in fixed point: the form in which histograms and scans take them.
 
-use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use super::stats::{Grid, RowStats, Values, to_fixed};
 use crate::base::lanes::vectorized;
 use crate::data::rows::RowSet;
 
-/// Changes to a histogram: records of a word with the row and slot, then the slot's components.
+/// Rows whose floats are fetched onto the stack at once.
+pub const BATCH: usize = 128;
+
+/// Some rows, each with a slot and what it adds to the slot's components.
 #[derive(Default)]
 pub struct Entries {
-    /// It never shrinks, so that reuse needs no clearing.
-    buffer: Vec<u64>,
-    len: usize,
+    pub rows: Vec<u32>,
+    /// Whether the rows follow each other without a gap.
+    pub is_run: bool,
+    // These never shrink, so that reuse needs no clearing.
+    slots: Vec<u16>,
+    amounts: Vec<u64>,
 }
 
 impl Entries {
-    /// Sets the number of words. New ones hold anything.
-    pub fn resize(&mut self, len: usize) {
-        self.buffer.resize(len.max(self.buffer.len()), 0);
-        self.len = len;
+    pub fn len(&self) -> usize {
+        self.rows.len()
     }
 
-    pub fn words(&self) -> &[u64] {
-        &self.buffer[..self.len]
+    /// How many rows its buffers have held.
+    pub fn capacity(&self) -> usize {
+        self.slots.len()
     }
 
-    pub fn words_mut(&mut self) -> &mut [u64] {
-        &mut self.buffer[..self.len]
+    pub fn columns<const SPAN: usize>(&self) -> (&[u32], &[u16], &[[u64; SPAN]]) {
+        (&self.rows, &self.slots[..self.len()], &self.amounts.as_chunks().0[..self.len()])
+    }
+
+    /// Makes room for a slot and amounts for each of `rows`. New ones hold anything.
+    pub fn columns_mut<const SPAN: usize>(&mut self) -> (&[u32], &mut [u16], &mut [[u64; SPAN]]) {
+        let len = self.len();
+        self.slots.resize(len.max(self.slots.len()), 0);
+        self.amounts.resize((SPAN * len).max(self.amounts.len()), 0);
+        (&self.rows, &mut self.slots[..len], &mut self.amounts.as_chunks_mut().0[..len])
+    }
+
+    /// Adds each component's amounts to its total.
+    pub fn add_totals(&self, span: usize, totals: &mut [u64]) {
+        match span {
+            1 => self.add_totals_of::<1>(totals.as_chunks_mut().0),
+            _ => self.add_totals_of::<2>(totals.as_chunks_mut().0),
+        }
+    }
+
+    fn add_totals_of<const SPAN: usize>(&self, totals: &mut [[u64; SPAN]]) {
+        /// Up to here, a vector pass for each slot beats adding to a slot by its index.
+        const FEW_SLOTS: usize = 4;
+        let (_, slots, amounts) = self.columns::<SPAN>();
+        let plus = |sum: [u64; SPAN], amount: [u64; SPAN], mask: u64| -> [u64; SPAN] {
+            std::array::from_fn(|part| sum[part].wrapping_add(amount[part] & mask))
+        };
+        if totals.len() > FEW_SLOTS {
+            for (&slot, &amount) in slots.iter().zip(amounts) {
+                totals[usize::from(slot)] = plus(totals[usize::from(slot)], amount, u64::MAX);
+            }
+            return;
+        }
+        for (wanted, total) in (0..).zip(totals) {
+            vectorized(
+                #[inline(always)]
+                move || {
+                    let mut sum = *total;
+                    for (&slot, &amount) in slots.iter().zip(amounts) {
+                        sum = plus(sum, amount, u64::from(slot == wanted).wrapping_neg());
+                    }
+                    *total = sum;
+                },
+            );
+        }
+    }
+
+    /// Writes what each row adds to one component.
+    pub fn spread(&self, span: usize, component: usize, out: &mut [u64]) {
+        #[inline(always)]
+        fn pick<const SPAN: usize, const PART: usize>(
+            entries: &Entries,
+            wanted: u16,
+            out: &mut [u64],
+        ) {
+            let (_, slots, amounts) = entries.columns::<SPAN>();
+            for ((out, &slot), amount) in out.iter_mut().zip(slots).zip(amounts) {
+                *out = amount[PART] & u64::from(slot == wanted).wrapping_neg();
+            }
+        }
+        vectorized(
+            #[inline(always)]
+            move || match (span, component % 2) {
+                (1, _) => pick::<1, 0>(self, component as u16, out),
+                (_, 0) => pick::<2, 0>(self, component as u16 / 2, out),
+                _ => pick::<2, 1>(self, component as u16 / 2, out),
+            },
+        );
     }
 }
 
+/// Copies the items of `all` at `rows`. In a loop this short, the cache misses overlap.
 #[inline(always)]
-pub fn entry_key(row: usize, slot: usize) -> u64 {
-    (slot as u64) << 32 | row as u64
+fn fetch<T: Copy>(all: &[T], rows: &[u32], out: &mut [T]) {
+    out.iter_mut().zip(rows).for_each(|(out, &row)| *out = all[row as usize]);
 }
 
-/// A row's record. It is also added to `totals`, without an index so that loops vectorise.
+/// The same as a slice, which for a run of rows needs no copy.
 #[inline(always)]
-fn gradient_entry(
-    row: usize,
-    residual: f64,
-    hessian: f64,
-    zoom: [f64; 4],
-    totals: &mut [u64; 4],
-) -> [u64; 3] {
-    let is_negative = residual < 0.0;
-    let size = to_fixed(residual.abs(), select_unpredictable(is_negative, zoom[2], zoom[0]));
-    let hessian = to_fixed(hessian, select_unpredictable(is_negative, zoom[3], zoom[1]));
-    let negative = u64::from(is_negative).wrapping_neg();
-    *totals = [
-        totals[0] + (size & !negative),
-        totals[1] + (hessian & !negative),
-        totals[2] + (size & negative),
-        totals[3] + (hessian & negative),
-    ];
-    [entry_key(row, usize::from(is_negative)), size, hessian]
+fn fetched<'a>(all: &'a [f64], rows: &[u32], is_run: bool, buffer: &'a mut [f64]) -> &'a [f64] {
+    if is_run {
+        return &all[rows[0] as usize..][..rows.len()];
+    }
+    fetch(all, rows, buffer);
+    &buffer[..rows.len()]
 }
 
 impl RowStats<'_> {
-    /// Replaces `entries` with those of the set's rows in `piece`, and returns their totals.
+    /// A row has an entry in each layer: one for each plane of values, then one for each quota.
+    pub fn n_layers(&self) -> usize {
+        self.n_planes() + self.quotas.len()
+    }
+
+    pub fn layer_of(&self, component: usize) -> usize {
+        match (component / self.span()).checked_sub(self.n_slots()) {
+            Some(quota) => self.n_planes() + quota,
+            None if self.n_planes() > 1 => component / 2,
+            None => 0,
+        }
+    }
+
+    /// Replaces `entries` with one layer of the set's rows in `piece`.
     pub fn collect(
         &self,
-        rows: &RowSet,
-        piece: std::ops::Range<usize>,
+        (rows, piece): (&RowSet, Range<usize>),
+        layer: usize,
         grid: &Grid,
         entries: &mut Entries,
-    ) -> Vec<u64> {
-        let mut totals = vec![0; self.width()];
-        let most = rows.count_in(piece.clone());
-        entries.resize(most * self.n_planes() * (1 + self.span()));
-        let mut count = 0;
-        match self.values {
-            Values::Gradients { residuals, hessians }
-                if self.is_complete && most == piece.len() =>
-            {
-                let (records, zoom) = (
-                    entries.words_mut().as_chunks_mut::<3>().0,
-                    [0, 1, 2, 3].map(|at| grid.zoom[at]),
-                );
-                let (first, residuals, hessians) =
-                    (piece.start, &residuals[piece.clone()], &hessians[piece.clone()]);
-                let sums = vectorized(
-                    #[inline(always)]
-                    move || {
-                        let mut sums = [0; 4];
-                        for (index, ((record, &residual), &hessian)) in
-                            records.iter_mut().zip(residuals).zip(hessians).enumerate()
-                        {
-                            *record =
-                                gradient_entry(first + index, residual, hessian, zoom, &mut sums);
-                        }
-                        sums
-                    },
-                );
-                totals[..4].copy_from_slice(&sums);
-                count = most;
+    ) {
+        entries.rows.clear();
+        rows.list(piece.clone(), &mut entries.rows);
+        self.keep_existing(&mut entries.rows);
+        entries.is_run = entries.len() == piece.len();
+        self.round(layer, grid, entries);
+    }
+
+    /// Gives each of the entries' rows its slot and amounts in `layer`.
+    pub fn round(&self, layer: usize, grid: &Grid, entries: &mut Entries) {
+        match (layer.checked_sub(self.n_planes()), self.values) {
+            (Some(quota), Values::Classes { .. }) => self.count::<1>(quota, entries),
+            (Some(quota), Values::Gradients { .. }) => self.count::<2>(quota, entries),
+            (None, Values::Classes { slots, weights, .. }) => {
+                let first = layer * self.n_rows;
+                round_weights(&slots[first..], &weights[first..], &grid.zoom, entries)
             }
-            Values::Classes { slots, weights, .. } => {
-                let records = entries.words_mut().as_chunks_mut::<2>().0;
-                for (slots, weights) in slots.chunks(self.n_rows).zip(weights.chunks(self.n_rows)) {
-                    rows.for_each_in(piece.clone(), |row| {
-                        let slot = usize::from(slots[row]);
-                        let weight = to_fixed(weights[row], grid.zoom[slot]);
-                        records[count] = [entry_key(row, slot), weight];
-                        totals[slot] += weight;
-                        count += usize::from(weight > 0);
-                    });
+            (None, Values::Gradients { residuals, hessians }) => {
+                round_gradients(residuals, hessians, [grid.zoom[0], grid.zoom[1]], entries)
+            }
+        }
+    }
+
+    fn count<const SPAN: usize>(&self, quota: usize, entries: &mut Entries) {
+        let (rows, slots, amounts) = entries.columns_mut::<SPAN>();
+        slots.fill((self.n_slots() + quota) as u16);
+        for (amounts, &row) in amounts.iter_mut().zip(rows) {
+            *amounts = [0; SPAN];
+            amounts[0] = self.amount(&self.quotas[quota], row as usize);
+        }
+    }
+}
+
+fn round_weights(all_slots: &[u16], all_weights: &[f64], zoom: &[f64], entries: &mut Entries) {
+    let (rows, slots, amounts) = entries.columns_mut::<1>();
+    let [mut weights, mut zooms] = [[0.0; BATCH]; 2];
+    let outputs = slots.chunks_mut(BATCH).zip(amounts.chunks_mut(BATCH));
+    for (rows, (slots, amounts)) in rows.chunks(BATCH).zip(outputs) {
+        for (index, (&row, slot)) in rows.iter().zip(slots).enumerate() {
+            *slot = all_slots[row as usize];
+            (weights[index], zooms[index]) = (all_weights[row as usize], zoom[usize::from(*slot)]);
+        }
+        let (weights, zooms) = (&weights, &zooms);
+        vectorized(
+            #[inline(always)]
+            move || {
+                for ((amount, &weight), &zoom) in amounts.iter_mut().zip(weights).zip(zooms) {
+                    *amount = [to_fixed(weight, zoom)];
                 }
-            }
-            Values::Gradients { residuals, hessians } => {
-                let records = entries.words_mut().as_chunks_mut::<3>().0;
-                let (zoom, mut sums) = ([0, 1, 2, 3].map(|at| grid.zoom[at]), [0; 4]);
-                rows.for_each_in(piece.clone(), |row| {
-                    records[count] =
-                        gradient_entry(row, residuals[row], hessians[row], zoom, &mut sums);
-                    count += usize::from(hessians[row] > 0.0);
-                });
-                totals[..4].copy_from_slice(&sums);
-            }
-        }
-        let record = 1 + self.span();
-        for (quota, slot) in self.quotas.iter().zip(self.n_slots()..) {
-            entries.resize((count + most) * record);
-            entries.words_mut()[count * record..].fill(0);
-            let (words, mut total) = (entries.words_mut(), 0);
-            rows.for_each_in(piece.clone(), |row| {
-                let amount =
-                    if self.is_complete || self.exists(row) { self.amount(quota, row) } else { 0 };
-                words[count * record..][..2].copy_from_slice(&[entry_key(row, slot), amount]);
-                (total, count) = (total + amount, count + usize::from(amount > 0));
-            });
-            totals[slot * self.span()] = total;
-        }
-        entries.resize(count * record);
-        totals
+            },
+        );
+    }
+}
+
+fn round_gradients(residuals: &[f64], hessians: &[f64], zoom: [f64; 2], entries: &mut Entries) {
+    let is_run = entries.is_run;
+    let (rows, slots, amounts) = entries.columns_mut::<2>();
+    let [first_buffer, second_buffer] = &mut [[0.0; BATCH]; 2];
+    let outputs = slots.chunks_mut(BATCH).zip(amounts.chunks_mut(BATCH));
+    for (rows, (slots, amounts)) in rows.chunks(BATCH).zip(outputs) {
+        let residuals = fetched(residuals, rows, is_run, first_buffer);
+        let hessians = fetched(hessians, rows, is_run, second_buffer);
+        vectorized(
+            #[inline(always)]
+            move || {
+                for (slot, &residual) in slots.iter_mut().zip(residuals) {
+                    *slot = u16::from(residual < 0.0);
+                }
+                for ((amount, residual), &hessian) in
+                    amounts.iter_mut().zip(residuals).zip(hessians)
+                {
+                    *amount = [to_fixed(residual.abs(), zoom[0]), to_fixed(hessian, zoom[1])];
+                }
+            },
+        );
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::newton::{ANY_RATIO, Ratios};
 use super::stats::{Grid, Quota, RowStats, Values, zoom_for};
 use crate::base::lanes::{sum, sum_of, vectorized};
 use crate::base::parallel::{self, BLOCK};
@@ -15,8 +16,8 @@ pub struct Gradients {
     pub(super) totals: [f64; 2],
     /// The L2 penalty on leaf values.
     pub penalty: f64,
-    /// At most any row's residual size over its hessian. Above zero, it tightens the bounds.
-    pub least_ratio: f64,
+    /// The closer these are, the tighter the bounds.
+    pub ratios: Ratios,
     is_complete: bool,
     pub repeats: Option<Vec<u32>>,
 }
@@ -29,7 +30,7 @@ impl Gradients {
             totals: [0.0; 2],
             is_complete: false,
             penalty,
-            least_ratio: 0.0,
+            ratios: ANY_RATIO,
             repeats: None,
         }
     }

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::cuts::Sums;
+use super::cuts::{LINES, Sums};
 use super::entries::Entries;
 use super::zoom::Zoom;
-use crate::base::lanes::{LANES, prefetch, vectorized};
+use crate::base::lanes::{LANES, add_lines, prefetch, vectorized};
 use crate::data::shard::{Cells, Group, Shard};
 
 #[derive(Default)]
@@ -67,13 +67,11 @@ impl Histogram {
                 &mut sums.as_chunks_mut::<WORDS>().0[group.first_line..][..group.n_bins()],
                 WORDS / LANES,
             );
-            let mut rest: [u64; WORDS] = std::array::from_fn(|word| totals[word % span]);
-            for line in &*lines {
-                (0..WORDS).for_each(|word| rest[word] = rest[word].wrapping_sub(line[word]));
-            }
-            for (word, rest) in rest.into_iter().enumerate().take(group.columns.len() * span) {
+            for (word, added) in
+                add_lines(lines).into_iter().enumerate().take(group.columns.len() * span)
+            {
                 let sum = &mut lines[usize::from(group.mode_bins[word / span])][word];
-                *sum = sum.wrapping_add(rest);
+                *sum = sum.wrapping_add(totals[word % span].wrapping_sub(added));
             }
         }
         vectorized(
@@ -89,15 +87,35 @@ impl Histogram {
         );
     }
 
+    /// Gives each sparse group a line of the tile, with the sums of all bins but the mode's.
+    pub fn sum_listed(&self, groups: &[Group], components: &[usize], tile: &mut [Sums]) {
+        vectorized(
+            #[inline(always)]
+            move || {
+                for (&component, Sums(out)) in components.iter().zip(tile) {
+                    for (group, out) in groups.iter().zip(out.as_chunks_mut::<LANES>().0) {
+                        let sums = self.group(group);
+                        *out = sums.total(component, 0..group.n_bins());
+                        for (lane, (out, &mode)) in out.iter_mut().zip(&group.mode_bins).enumerate()
+                        {
+                            *out = out.wrapping_sub(sums.get(component, mode.into(), lane));
+                        }
+                    }
+                }
+            },
+        );
+    }
+
     pub fn add_zoomed(&mut self, zoom: &Zoom, entries: &Entries) {
         #[inline(always)]
-        fn add<const SPAN: usize>(sums: &mut [u64], stride: usize, zoom: &Zoom, words: &[u64]) {
-            for record in words.chunks_exact(1 + SPAN) {
-                let slot = sums[(record[0] >> 32) as usize * stride..].as_chunks_mut::<SPAN>().0;
-                let bins = zoom.bins(record[0] as u32);
-                for (lane, &bin) in bins.iter().enumerate().take(zoom.group.columns.len()) {
+        fn add<const SPAN: usize>(sums: &mut [u64], stride: usize, zoom: &Zoom, entries: &Entries) {
+            let (rows, slots, amounts) = entries.columns::<SPAN>();
+            for ((&row, &slot), amount) in rows.iter().zip(slots).zip(amounts) {
+                let slot = sums[usize::from(slot) * stride..].as_chunks_mut::<SPAN>().0;
+                for (lane, &bin) in zoom.bins(row).iter().enumerate().take(zoom.group.columns.len())
+                {
                     let sum = &mut slot[usize::from(bin) * LANES + lane];
-                    *sum = std::array::from_fn(|part| sum[part] + record[1 + part]);
+                    *sum = std::array::from_fn(|part| sum[part] + amount[part]);
                 }
             }
         }
@@ -105,8 +123,8 @@ impl Histogram {
         vectorized(
             #[inline(always)]
             move || match span {
-                1 => add::<1>(sums, stride, zoom, entries.words()),
-                _ => add::<2>(sums, stride, zoom, entries.words()),
+                1 => add::<1>(sums, stride, zoom, entries),
+                _ => add::<2>(sums, stride, zoom, entries),
             },
         );
     }
@@ -115,8 +133,8 @@ impl Histogram {
         assert_eq!(self.stride, shard.n_cells() * self.span);
         let sums = &mut self.buffer[self.start..];
         match self.span {
-            1 => add::<1, 2>(sums.as_chunks_mut().0, shard, entries.words().as_chunks().0),
-            _ => add::<2, 3>(sums.as_chunks_mut().0, shard, entries.words().as_chunks().0),
+            1 => add::<1>(sums.as_chunks_mut().0, shard, entries),
+            _ => add::<2>(sums.as_chunks_mut().0, shard, entries),
         }
     }
 }
@@ -131,7 +149,7 @@ pub struct GroupSums<'a> {
     shift: usize,
 }
 
-impl GroupSums<'_> {
+impl<'a> GroupSums<'a> {
     #[inline(always)]
     fn index(self, component: usize, cell: usize) -> usize {
         (component >> self.shift) * self.stride + (cell << self.shift) + (component & self.shift)
@@ -142,53 +160,65 @@ impl GroupSums<'_> {
         self.sums[self.index(component, bin * LANES + lane)]
     }
 
-    pub fn total(self, component: usize, bins: Range<usize>, lane: usize) -> u64 {
-        let (first, part) = (
-            self.index(component & !self.shift, bins.start * LANES),
-            (lane << self.shift) + (component & self.shift),
-        );
-        let lines = &self.sums[first..][..(bins.len() * LANES) << self.shift];
-        match self.shift {
-            0 => lines.as_chunks::<LANES>().0.iter().map(|line| line[part % LANES]).sum(),
-            _ => lines
-                .as_chunks::<{ 2 * LANES }>()
-                .0
-                .iter()
-                .map(|line| line[part % (2 * LANES)])
-                .sum(),
-        }
+    /// The lines of `bins` in the slot of `component`, which have `WORDS` words each.
+    #[inline(always)]
+    fn lines<const WORDS: usize>(self, component: usize, bins: Range<usize>) -> &'a [[u64; WORDS]] {
+        &self.sums[(component >> self.shift) * self.stride..].as_chunks().0[bins]
     }
 
-    /// Carries each component's running sums on from its tile's first line, through `cells`.
-    pub fn accumulate(self, components: &[usize], cells: Range<usize>, tile: &mut [Sums]) {
+    /// Each lane's sum over `bins`.
+    #[inline(always)]
+    fn total(self, component: usize, bins: Range<usize>) -> [u64; LANES] {
+        if self.shift == 0 {
+            return add_lines(self.lines(component, bins));
+        }
+        let pairs: [u64; 2 * LANES] = add_lines(self.lines(component, bins));
+        std::array::from_fn(|lane| pairs[2 * lane + component % 2])
+    }
+
+    /// Carries each component's running sums on from its tile's first line, through `bins`.
+    pub fn accumulate(self, components: &[usize], bins: Range<usize>, tile: &mut [Sums]) {
+        #[inline(always)]
+        fn run<const WORDS: usize, const PART: usize>(
+            lines: &[[u64; WORDS]],
+            Sums(out): &mut Sums,
+        ) {
+            let [start, out @ ..] = out.as_chunks_mut::<LANES>().0 else { return };
+            let mut sums = *start;
+            for (out, line) in out.iter_mut().zip(lines) {
+                for lane in 0..LANES {
+                    sums[lane] = sums[lane].wrapping_add(line[WORDS / LANES * lane + PART]);
+                }
+                *out = sums;
+            }
+        }
         vectorized(
             #[inline(always)]
-            || {
-                for (&component, Sums(running)) in components.iter().zip(tile) {
-                    let (n, first) =
-                        (cells.len(), self.index(component & !self.shift, cells.start));
-                    let Some((start, lines)) = running.as_chunks_mut::<LANES>().0.split_first_mut()
-                    else {
-                        continue;
-                    };
-                    let (mut sums, part) = (*start, component & self.shift);
-                    macro_rules! add_lines {
-                        ($span:literal, $part:literal) => {
-                            for (line, cells) in lines.iter_mut().zip(
-                                self.sums[first..][..$span * n].as_chunks::<{ $span * LANES }>().0,
-                            ) {
-                                (0..LANES).for_each(|lane| {
-                                    sums[lane] =
-                                        sums[lane].wrapping_add(cells[$span * lane + $part])
-                                });
-                                *line = sums;
-                            }
-                        };
+            move || {
+                for (&component, out) in components.iter().zip(tile) {
+                    let bins = bins.clone();
+                    match (self.shift, component & self.shift) {
+                        (0, _) => run::<LANES, 0>(self.lines(component, bins), out),
+                        (_, 0) => run::<{ 2 * LANES }, 0>(self.lines(component, bins), out),
+                        _ => run::<{ 2 * LANES }, 1>(self.lines(component, bins), out),
                     }
-                    match (self.shift, part) {
-                        (0, _) => add_lines!(1, 0),
-                        (_, 0) => add_lines!(2, 0),
-                        _ => add_lines!(2, 1),
+                }
+            },
+        );
+    }
+
+    /// The same with a line for each block of [`LINES`] bins.
+    pub fn accumulate_blocks(self, components: &[usize], bins: Range<usize>, tile: &mut [Sums]) {
+        vectorized(
+            #[inline(always)]
+            move || {
+                for (&component, Sums(out)) in components.iter().zip(tile) {
+                    let lines = out.as_chunks_mut::<LANES>().0;
+                    for (line, first) in (1..=LINES).zip(bins.clone().step_by(LINES)) {
+                        let block = self.total(component, first..bins.end.min(first + LINES));
+                        lines[line] = std::array::from_fn(|lane| {
+                            lines[line - 1][lane].wrapping_add(block[lane])
+                        });
                     }
                 }
             },
@@ -196,54 +226,80 @@ impl GroupSums<'_> {
     }
 }
 
-fn add<const SPAN: usize, const RECORD: usize>(
-    sums: &mut [[u64; SPAN]],
-    shard: &Shard,
-    records: &[[u64; RECORD]],
-) {
+fn add<const SPAN: usize>(sums: &mut [[u64; SPAN]], shard: &Shard, entries: &Entries) {
     macro_rules! dense {
         ($lanes:expr, $cells:expr, $($count:literal)*) => {
             match $lanes {
-                $($count => {
-                    let rows = $cells.as_chunks::<$count>().0;
-                    add_rows(sums, shard, records, |row| &rows[row], |row| prefetch(rows, row));
-                })*
+                $($count => add_dense(sums, shard.n_cells(), $cells.as_chunks::<$count>().0, entries),)*
                 _ => unreachable!("a group has at most {LANES} lanes"),
             }
         };
     }
     match shard.cells() {
         Cells::Dense { lanes, cells } => dense!(lanes, cells, 1 2 3 4 5 6 7 8),
-        Cells::Sparse { starts, cells } => add_rows(
+        Cells::Sparse { starts, cells } => add_scattered(
             sums,
-            shard,
-            records,
+            shard.n_cells(),
+            entries,
             |row| &cells[starts[row] as usize..starts[row + 1] as usize],
             |row| prefetch(cells, starts[row] as usize),
         ),
     }
 }
 
-/// `cells_of` must give cells of `shard`.
-#[inline(always)]
-fn add_rows<'a, Cell: Copy + Into<u32> + 'a, const SPAN: usize, const RECORD: usize>(
+#[inline(never)]
+fn add_dense<const SPAN: usize, const WIDTH: usize>(
     sums: &mut [[u64; SPAN]],
-    shard: &Shard,
-    records: &[[u64; RECORD]],
+    n_cells: usize,
+    all: &[[u16; WIDTH]],
+    entries: &Entries,
+) {
+    const LOOK_AHEAD: usize = 96;
+    let (rows, slots, amounts) = entries.columns::<SPAN>();
+    let Some(&first) = rows.first().filter(|_| entries.is_run) else {
+        return add_scattered(sums, n_cells, entries, |row| &all[row], |row| prefetch(all, row));
+    };
+    let run = &all[first as usize..];
+    for (index, ((cells, &slot), &amount)) in run.iter().zip(slots).zip(amounts).enumerate() {
+        prefetch(run, index + LOOK_AHEAD);
+        prefetch(amounts, index + LOOK_AHEAD);
+        add_row(&mut sums[usize::from(slot) * n_cells..][..n_cells], cells, amount);
+    }
+}
+
+#[inline(always)]
+fn add_scattered<'a, Cell: Copy + Into<u32> + 'a, const SPAN: usize>(
+    sums: &mut [[u64; SPAN]],
+    n_cells: usize,
+    entries: &Entries,
     cells_of: impl Fn(usize) -> &'a [Cell],
     fetch: impl Fn(usize),
 ) {
     const LOOK_AHEAD: usize = 48;
-    let n_cells = shard.n_cells();
-    for (index, &record) in records.iter().enumerate() {
-        if let Some(ahead) = records.get(index + LOOK_AHEAD) {
-            fetch(ahead[0] as u32 as usize);
+    let (rows, slots, amounts) = entries.columns::<SPAN>();
+    rows.iter().take(LOOK_AHEAD).for_each(|&row| fetch(row as usize));
+    for (index, ((&row, &slot), &amount)) in rows.iter().zip(slots).zip(amounts).enumerate() {
+        if let Some(&ahead) = rows.get(index + LOOK_AHEAD) {
+            fetch(ahead as usize);
         }
-        let slot = &mut sums[(record[0] >> 32) as usize * n_cells..][..n_cells];
-        for &cell in cells_of(record[0] as u32 as usize) {
-            // SAFETY: `slot` has `n_cells` items, and a shard's cells are all below its `n_cells`.
-            let sum = unsafe { slot.get_unchecked_mut(cell.into() as usize) };
-            *sum = std::array::from_fn(|part| sum[part].wrapping_add(record[1 + part]));
-        }
+        add_row(
+            &mut sums[usize::from(slot) * n_cells..][..n_cells],
+            cells_of(row as usize),
+            amount,
+        );
+    }
+}
+
+/// `cells` must be of a shard that has as many cells as `slot`.
+#[inline(always)]
+fn add_row<const SPAN: usize>(
+    slot: &mut [[u64; SPAN]],
+    cells: &[impl Copy + Into<u32>],
+    amount: [u64; SPAN],
+) {
+    for &cell in cells {
+        // SAFETY: `slot` has `n_cells` items, and a shard's cells are all below its `n_cells`.
+        let sum = unsafe { slot.get_unchecked_mut(cell.into() as usize) };
+        *sum = std::array::from_fn(|part| sum[part].wrapping_add(amount[part]));
     }
 }

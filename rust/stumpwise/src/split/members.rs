@@ -1,20 +1,33 @@
-//! Lists a node's rows in one bin, by ascending value.
+//! Lists a node's rows in some bins, by ascending value.
 
+use super::entries::Entries;
 use super::stats::RowStats;
 use super::zoom::Zoom;
 use crate::base::math::ordered_bits;
 use crate::data::column::SortedRow;
 use crate::data::rows::{Mask, RowSet};
 
+#[derive(Clone, Copy)]
+pub struct OpenBin {
+    pub bin: usize,
+    /// Where its rows start.
+    pub start: usize,
+    /// Where the shortlist has the sums before it.
+    pub sums_at: usize,
+}
+
 #[derive(Default)]
 pub struct Members {
     /// The node's rows, while one that keeps only a list is being scanned. Otherwise all zeros.
     mask: Mask,
     is_marked: bool,
-    /// Its rows in the open bin, by ascending value.
+    /// Its rows in the open bins, by ascending value.
     pub rows: Vec<u32>,
-    /// For each, how many distinct values of the bin are at or below its own.
+    /// For each, how many distinct values of its bin are at or below its own.
     pub ranks: Vec<u32>,
+    pub open: Vec<OpenBin>,
+    /// A tile of those rows, as a histogram took them.
+    pub entries: Entries,
     keyed: Vec<(i64, u32)>,
     /// A small node's rows by zoomed bin, and where each bin ends.
     grouped: Vec<u32>,
@@ -22,6 +35,13 @@ pub struct Members {
 }
 
 impl Members {
+    pub fn clear(&mut self) {
+        self.rows.clear();
+        self.ranks.clear();
+        self.open.clear();
+    }
+
+    /// Appends the node's rows in one of the table's bins.
     pub fn list(&mut self, sorted: &[SortedRow], node: &RowSet, stats: &RowStats) {
         let mask = match node {
             RowSet::Many { mask, .. } => mask,
@@ -33,9 +53,10 @@ impl Members {
                 &self.mask
             }
         };
-        self.rows.resize(sorted.len(), 0);
-        self.ranks.resize(sorted.len(), 0);
-        let (rows, ranks) = (&mut self.rows[..], &mut self.ranks[..]);
+        let start = self.rows.len();
+        self.rows.resize(start + sorted.len(), 0);
+        self.ranks.resize(start + sorted.len(), 0);
+        let (rows, ranks) = (&mut self.rows[start..], &mut self.ranks[start..]);
         let (mut count, mut rank) = (0, 0);
         for entry in sorted {
             rank += u32::from(entry.has_new_value());
@@ -48,7 +69,8 @@ impl Members {
                 count += usize::from(stats.exists(rows[index] as usize));
             }
         }
-        self.rows.truncate(count);
+        self.rows.truncate(start + count);
+        self.ranks.truncate(start + count);
     }
 
     /// Groups the node's rows by their zoomed bin in one lane.
@@ -71,14 +93,12 @@ impl Members {
         }
     }
 
-    /// Lists one of those groups.
+    /// Appends one of those groups.
     pub fn sort(&mut self, bin: usize, value: impl Fn(u32) -> f64) {
         let rows = &self.grouped[self.ends[bin - 1]..self.ends[bin]];
         self.keyed.clear();
         self.keyed.extend(rows.iter().map(|&row| (ordered_bits(value(row) + 0.0), row)));
         self.keyed.sort_unstable_by_key(|pair| pair.0);
-        self.rows.clear();
-        self.ranks.clear();
         for (run, rank) in self.keyed.chunk_by(|a, b| a.0 == b.0).zip(0..) {
             self.rows.extend(run.iter().map(|pair| pair.1));
             self.ranks.resize(self.rows.len(), rank);

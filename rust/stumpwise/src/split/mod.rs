@@ -10,8 +10,8 @@ mod cuts;
 mod entries;
 pub mod gradients;
 mod histogram;
-
 mod members;
+pub mod newton;
 pub mod node;
 mod query;
 mod scan;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::newton::{ANY_RATIO, Ratios};
 use super::stats::{Grid, RowStats};
 use crate::base::math::TIE;
 use crate::data::question::Question;
@@ -49,8 +50,8 @@ pub struct Node {
     /// Its near-best splits, once searched.
     pub candidates: Vec<Candidate>,
     pub(super) histogram: Option<usize>,
-    /// For each sign of residual, at most any row's residual size over its hessian.
-    pub(super) least_ratios: [f64; 2],
+    /// For the rows with positive residuals, and for those with negative ones.
+    pub(super) ratios: [Ratios; 2],
 }
 
 /// Nodes searched together: a root, or siblings, the larger of which is its parent less the other.
@@ -78,7 +79,7 @@ impl Node {
             has_future: false,
             candidates,
             histogram: None,
-            least_ratios: [0.0; 2],
+            ratios: [ANY_RATIO; 2],
         }
     }
 
@@ -86,7 +87,7 @@ impl Node {
         let right_totals =
             self.totals.iter().zip(&left_totals).map(|(all, left)| all - left).collect();
         let child = |(rows, totals)| Self {
-            least_ratios: self.least_ratios,
+            ratios: self.ratios,
             ..Self::new(rows, totals, self.grid.clone(), self.range)
         };
         let nodes = rows.into_iter().zip([left_totals, right_totals]).map(child).collect();

@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::criterion::{Criterion, Directions, ILLEGAL, Newton};
+use super::criterion::{Criterion, Directions, ILLEGAL};
 use super::cuts::{Cuts, Sums, TILE};
 use super::histogram::GroupSums;
+use super::newton::Newton;
 use super::node::{ANY_VALUE, Candidate, Node};
 use super::stats::RowStats;
 use crate::base::math::TIE;
@@ -68,7 +69,8 @@ impl<'a> Query<'a> {
     ) -> Self {
         let (slots, sums, unit) = (live_slots(node, stats), node.rough_sums(), &node.grid.unit);
         let n_slots = slots.len() - stats.quotas.len();
-        let (criterion, units, gain_scale, least_gain, min_weight);
+        let (criterion, gain_scale, least_gain, min_weight);
+        let units: Vec<f64>;
         if stats.span() == 1 {
             gain_scale = sums.iter().sum::<f64>();
             units = slots[..n_slots]
@@ -83,17 +85,17 @@ impl<'a> Query<'a> {
             min_weight = rules.min_weight_share / gain_scale * (1.0 - TIE);
         } else {
             let whole = [sums[0] + sums[2], sums[1] + sums[3] + penalty];
-            let shares = [0, 1, 2, 3].map(|at| sums[at] / whole[at % 2]);
             let step = whole[0] / whole[1];
-            let range = (node.range != ANY_VALUE).then(|| node.range.map(|limit| limit / step));
+            let range = (!rules.directions.is_empty() || node.range != ANY_VALUE)
+                .then(|| node.range.map(|limit| limit / step));
             gain_scale = whole[0] * step;
-            units = (0..4).map(|at| (unit[at] / whole[at % 2]).clamp(1e-100, 1.0)).collect();
+            units = (0..4).map(|at| (unit[at] / whole[at % 2]).clamp(1e-40, 1.0)).collect();
             criterion = Criterion::Newton(Newton::new(
-                shares[0] - shares[2],
-                shares[1] + shares[3],
+                &node.totals,
+                [units[0], units[1]],
                 penalty / whole[1],
                 range,
-                node.least_ratios.map(|ratio| ratio / step),
+                node.ratios.map(|ratios| ratios.map(|ratio| ratio / step)),
             ));
             // Residuals of both signs prove the node mixed, so a split that gains nothing may lead on.
             least_gain = if sums[0] > 0.0 && sums[2] > 0.0 { -TIE } else { TIE };
@@ -143,7 +145,12 @@ impl<'a> Query<'a> {
         }
     }
 
-    pub fn cell(&self, sums: GroupSums, bin: usize, lane: usize) -> impl Iterator<Item = u64> {
+    pub fn cell<'s>(
+        &'s self,
+        sums: GroupSums<'s>,
+        bin: usize,
+        lane: usize,
+    ) -> impl Iterator<Item = u64> + use<'s> {
         self.components.iter().map(move |&component| sums.get(component, bin, lane))
     }
 

@@ -1,9 +1,11 @@
 //! The second pass over a numeric feature: try every cut in the few bins whose bound could win.
 
-use super::bounds::{Buffers, FREE};
-use super::cuts::{TILE, accumulate};
+use std::ops::Range;
+
+use super::bounds::{Buffers, FREE, Hopeful};
+use super::cuts::{Bits, Sums, TILE, accumulate, cuts_in, reaching};
 use super::histogram::GroupSums;
-use super::members::Members;
+use super::members::{Members, OpenBin};
 use super::node::Candidate;
 use super::query::{Query, tolerance};
 use super::zoom::Zoom;
@@ -15,8 +17,8 @@ use crate::data::question::{Question, Test};
 enum Place {
     /// Between the values of two rows.
     Inside(u32, u32),
-    /// Between two bins, with none of the node's rows in any bin between them.
-    Between(usize, usize),
+    /// Between this bin and the next that has rows of the node.
+    After(usize),
     /// Between the present values and the missing ones.
     End,
 }
@@ -28,6 +30,14 @@ struct Found {
     /// Nothing if the node has no missing value to learn from.
     missing_left: Option<bool>,
     left: Vec<u64>,
+}
+
+/// The feature being scanned.
+struct Lane<'a> {
+    index: usize,
+    missing: Option<Vec<u64>>,
+    /// The shortlist's sums.
+    before: &'a [u64],
 }
 
 pub struct Scan<'a> {
@@ -64,11 +74,12 @@ impl<'a> Scan<'a> {
         }
     }
 
-    /// The splits of the group just bounded that could win, in the order that breaks ties.
-    pub fn best_thresholds(mut self, ceilings: [f64; LANES]) -> Vec<Candidate> {
-        for (lane, ceiling) in ceilings.into_iter().enumerate() {
-            if ceiling >= self.need() {
-                self.scan_lane(lane);
+    /// The splits in one group's `hopeful` bins that could win, in the order that breaks ties.
+    pub fn best_thresholds(mut self, hopeful: &[Hopeful], sums: &[u64]) -> Vec<Candidate> {
+        for lane in 0..self.sums.group.columns.len() {
+            let mut bins = hopeful.iter().filter(|bin| usize::from(bin.lane) == lane).peekable();
+            if bins.peek().is_some() {
+                self.scan_lane(lane, bins, sums);
             }
         }
         let cutoff = self.query.cutoff();
@@ -83,81 +94,117 @@ impl<'a> Scan<'a> {
         self.query.cutoff().max(self.record + tolerance(self.record) / 4096.0)
     }
 
-    fn scan_lane(&mut self, lane: usize) {
+    fn scan_lane<'h>(
+        &mut self,
+        lane: usize,
+        bins: impl Iterator<Item = &'h Hopeful>,
+        before: &[u64],
+    ) {
         let (query, sums) = (self.query, self.sums);
-        let (n_bins, column) = (sums.group.n_bins(), sums.group.columns[lane]);
-        if let Some(&direction) = query.rules.directions.get(column) {
+        if let Some(&direction) = query.rules.directions.get(sums.group.columns[lane]) {
             self.buffers.directions.fill(direction.into());
         }
-        let missing: Option<Vec<u64>> =
-            query.is_filled(sums, 0, lane).then(|| query.cell(sums, 0, lane).collect());
-        let (mut present, mut next) = (vec![0; query.totals.len()], 1);
-        let (mut need, mut from) = (self.need(), 1);
-        while let Some(bin) = self.next_hopeful(from, lane, need) {
-            let is_mixed = sums.group.mixed[bin * LANES + lane];
-            for (sum, &component) in present.iter_mut().zip(&query.components) {
-                *sum += sums.total(component, next..bin + usize::from(!is_mixed), lane);
-            }
-            let later = (bin + 1..n_bins).find(|&later| query.is_filled(sums, later, lane));
-            let edge = later.map(|later| Place::Between(bin, later));
-            if is_mixed {
-                self.open(bin, lane, &mut present, missing.as_deref(), edge);
-            } else {
-                self.buffers.tile.iter_mut().zip(&present).for_each(|(sums, &sum)| sums.0[0] = sum);
-                self.try_cuts(1, lane, missing.as_deref(), |_, _| edge);
-            }
-            (need, next, from) = (self.need(), bin + 1, later.unwrap_or(n_bins));
-        }
-        if let Some(missing) = missing {
-            let present: Vec<u64> =
-                query.totals.iter().zip(missing).map(|(all, missing)| all - missing).collect();
-            self.buffers.tile.iter_mut().zip(&present).for_each(|(sums, &sum)| sums.0[0] = sum);
-            query.gains(&self.buffers.tile, 0..1, &FREE, &mut self.buffers.gains[0]);
-            self.note(Found {
-                gain: self.buffers.gains[0][0],
-                lane,
-                place: Place::End,
-                missing_left: Some(false),
-                left: present,
-            });
-        }
-    }
-
-    /// The first bin from `from` on that has rows of the node, and a bound of at least `need`.
-    fn next_hopeful(&self, from: usize, lane: usize, need: f64) -> Option<usize> {
-        let lines = &self.buffers.bounds.as_chunks::<LANES>().0[from..self.sums.group.n_bins()];
-        let mut hopeful = lines
-            .iter()
-            .zip(from..)
-            .filter(|(line, _)| line[lane % LANES] >= need)
-            .map(|(_, bin)| bin);
-        hopeful.find(|&bin| self.query.is_filled(self.sums, bin, lane))
-    }
-
-    /// Tries the cut after each of the node's rows in a bin, and adds those rows to `present`.
-    fn open(
-        &mut self,
-        bin: usize,
-        lane: usize,
-        present: &mut [u64],
-        missing: Option<&[u64]>,
-        edge: Option<Place>,
-    ) {
-        let query = self.query;
-        self.list_members(bin, lane);
-        for first in (0..self.members.rows.len()).step_by(TILE) {
-            let n_cuts = TILE.min(self.members.rows.len() - first);
-            let rows = &self.members.rows[first..first + n_cuts];
-            query.stats.amounts(rows, &query.components, &query.node.grid, &mut self.buffers.tile);
-            accumulate(&mut self.buffers.tile, n_cuts, present);
-            self.try_cuts(n_cuts, lane, missing, |Members { rows, ranks, .. }, cut| {
-                match (first + cut, rows.get(first + cut + 1)) {
-                    (at, Some(&above)) => {
-                        (ranks[at] < ranks[at + 1]).then_some(Place::Inside(rows[at], above))
-                    }
-                    _ => edge,
+        let missing = query.is_filled(sums, 0, lane).then(|| query.cell(sums, 0, lane).collect());
+        let lane = Lane { index: lane, missing, before };
+        self.members.clear();
+        for &Hopeful { bin, bound, sums_at, .. } in bins {
+            let open = OpenBin { bin: bin.into(), start: self.members.rows.len(), sums_at };
+            if bound < self.need() {
+                continue;
+            } else if sums.group.mixed[open.bin * LANES + lane.index] && bin > 0 {
+                // Bins share a tile until it is half full.
+                self.members.open.push(open);
+                self.list_members(open.bin, lane.index);
+                if self.members.rows.len() >= TILE / 2 {
+                    self.try_members(&lane);
                 }
+                continue;
+            }
+            self.try_members(&lane);
+            if bin == 0 {
+                self.try_missing_alone(lane.index);
+            } else {
+                let after = self.after(open, &lane);
+                self.buffers.tile.iter_mut().zip(after).for_each(|(cuts, sum)| cuts.0[0] = sum);
+                self.try_cuts(1, &lane, |scan, _| scan.edge(open, &lane));
+            }
+        }
+        self.try_members(&lane);
+    }
+
+    /// The sums of the lane's present rows, up to and with a bin's.
+    fn after<'l>(&self, open: OpenBin, lane: &Lane<'l>) -> impl Iterator<Item = u64> + use<'a, 'l> {
+        let own = self.query.cell(self.sums, open.bin, lane.index);
+        own.zip(&lane.before[open.sums_at..]).map(|(own, before)| own + before)
+    }
+
+    /// The cut after a bin, unless no present row of the node comes later.
+    fn edge(&self, open: OpenBin, lane: &Lane) -> Option<Place> {
+        let so_far = self.after(open, lane).zip(self.query.cell(self.sums, 0, lane.index));
+        let is_last = so_far.map(|(present, missing)| present + missing).eq(self
+            .query
+            .totals
+            .iter()
+            .copied());
+        (!is_last).then_some(Place::After(open.bin))
+    }
+
+    fn try_missing_alone(&mut self, lane: usize) {
+        let query = self.query;
+        let missing = query.cell(self.sums, 0, lane);
+        let left: Vec<u64> =
+            query.totals.iter().zip(missing).map(|(all, missing)| all - missing).collect();
+        self.buffers.tile.iter_mut().zip(&left).for_each(|(sums, &sum)| sums.0[0] = sum);
+        query.gains(&self.buffers.tile, 0..1, &FREE, &mut self.buffers.gains[0]);
+        let gain = self.buffers.gains[0][0];
+        self.note(Found { gain, lane, place: Place::End, missing_left: Some(false), left });
+    }
+
+    /// Tries the cut after each row of the open bins, and closes them.
+    fn try_members(&mut self, lane: &Lane) {
+        let (query, n_rows) = (self.query, self.members.rows.len());
+        let mut running = std::mem::take(&mut self.buffers.running);
+        running.clear();
+        running.resize(query.totals.len(), 0);
+        for first in (0..n_rows).step_by(TILE) {
+            let rows = first..n_rows.min(first + TILE);
+            self.write_amounts(rows.clone(), lane);
+            accumulate(&mut self.buffers.tile, rows.len(), &mut running);
+            self.try_cuts(rows.len(), lane, |scan, cut| {
+                let (Members { rows, ranks, open, .. }, at) = (&*scan.members, first + cut);
+                let next = open.partition_point(|open| open.start <= at);
+                if at + 1 == open.get(next).map_or(n_rows, |next| next.start) {
+                    return scan.edge(open[next - 1], lane);
+                }
+                (ranks[at] < ranks[at + 1]).then_some(Place::Inside(rows[at], rows[at + 1]))
             });
+        }
+        self.buffers.running = running;
+        self.members.clear();
+    }
+
+    /// Fills the tile with the amounts of some members. A bin's first also takes the bins skipped before it.
+    fn write_amounts(&mut self, members: Range<usize>, lane: &Lane) {
+        let (query, Members { rows, entries, open, .. }) = (self.query, &mut *self.members);
+        entries.rows.clear();
+        entries.rows.extend(&rows[members.clone()]);
+        let mut rounded = None;
+        for ((place, &component), Sums(out)) in
+            query.components.iter().enumerate().zip(&mut self.buffers.tile)
+        {
+            let layer = query.stats.layer_of(component);
+            if rounded.replace(layer) != Some(layer) {
+                query.stats.round(layer, &query.node.grid, entries);
+            }
+            entries.spread(query.stats.span(), component, out);
+            let mut reached = 0;
+            for open in &*open {
+                let before = lane.before[open.sums_at + place];
+                if members.contains(&open.start) {
+                    out[open.start - members.start] += before - reached;
+                }
+                reached = before + self.sums.get(component, open.bin, lane.index);
+            }
         }
     }
 
@@ -181,54 +228,48 @@ impl<'a> Scan<'a> {
     fn try_cuts(
         &mut self,
         n_cuts: usize,
-        lane: usize,
-        missing: Option<&[u64]>,
-        place: impl Fn(&Members, usize) -> Option<Place>,
+        lane: &Lane,
+        place: impl Fn(&Self, usize) -> Option<Place>,
     ) {
         let (query, Buffers { tile, gains, directions, .. }) = (self.query, &mut *self.buffers);
         query.gains(tile, 0..n_cuts, directions, &mut gains[0]);
-        if let Some(missing) = missing {
-            tile.iter_mut().zip(missing).for_each(|(sums, missing)| {
-                sums.0[..n_cuts].iter_mut().for_each(|sum| *sum += missing)
-            });
+        if let Some(missing) = &lane.missing {
+            for (Sums(cuts), missing) in tile.iter_mut().zip(missing) {
+                cuts[..n_cuts].iter_mut().for_each(|sum| *sum += missing);
+            }
             query.gains(tile, 0..n_cuts, directions, &mut gains[1]);
         }
-        let (sides, mut need): (&[bool], _) =
-            (if missing.is_some() { &[true, false] } else { &[false] }, self.need());
-        let could_win = |&side: &bool| {
-            self.buffers.gains[usize::from(side)][..n_cuts]
-                .iter()
-                .fold(false, |any, &gain| any | (gain >= need))
+        let sides: &[bool] = if lane.missing.is_some() { &[true, false] } else { &[false] };
+        let hopeful = |scan: &Self, side: bool| {
+            reaching(&scan.buffers.gains[usize::from(side)], scan.need())
+                & Bits::MAX >> (TILE - n_cuts)
         };
-        if !sides.iter().any(could_win) {
-            return;
-        }
         // Most of a rising run of records is beaten within the tile, so learn the best first.
-        for (cut, &side) in (0..n_cuts).flat_map(|cut| sides.iter().map(move |side| (cut, side))) {
-            let gain = self.buffers.gains[usize::from(side)][cut];
-            if gain > need && place(self.members, cut).is_some() {
-                need = gain;
-                query.raise_floor(gain);
+        let mut best = f64::MIN;
+        for &side in sides {
+            for cut in cuts_in(hopeful(self, side)) {
+                let gain = self.buffers.gains[usize::from(side)][cut];
+                best = if gain > best && place(self, cut).is_some() { gain } else { best };
             }
         }
-        let need = self.need();
-        for (cut, &missing_left) in
-            (0..n_cuts).flat_map(|cut| sides.iter().map(move |side| (cut, side)))
-        {
-            let gain = self.buffers.gains[usize::from(missing_left)][cut];
-            if let (true, Some(place)) = (gain >= need, place(self.members, cut)) {
+        if best == f64::MIN {
+            return;
+        }
+        query.raise_floor(best);
+        for cut in cuts_in(sides.iter().fold(0, |cuts, &side| cuts | hopeful(self, side))) {
+            let Some(place) = place(self, cut) else { continue };
+            for &missing_left in sides {
+                let missing = lane.missing.as_deref();
                 let on_right =
                     |at: usize| missing.filter(|_| !missing_left).map_or(0, |missing| missing[at]);
-                let left = (0..query.totals.len())
-                    .map(|at| self.buffers.tile[at].0[cut] - on_right(at))
-                    .collect();
-                self.note(Found {
-                    gain,
-                    lane,
-                    place,
-                    missing_left: missing.map(|_| missing_left),
-                    left,
-                });
+                let gain = self.buffers.gains[usize::from(missing_left)][cut];
+                if gain >= self.need() {
+                    let left = (0..query.totals.len())
+                        .map(|at| self.buffers.tile[at].0[cut] - on_right(at))
+                        .collect();
+                    let missing_left = missing.map(|_| missing_left);
+                    self.note(Found { gain, lane: lane.index, place, missing_left, left });
+                }
             }
         }
     }
@@ -247,10 +288,18 @@ impl<'a> Scan<'a> {
             Place::Inside(low, high) => {
                 Test::between(table.get(low as usize, feature), table.get(high as usize, feature))
             }
-            Place::Between(low, high) => Test::between(
-                self.extreme(low, found.lane, <[_]>::last),
-                self.extreme(high, found.lane, <[_]>::first),
-            ),
+            Place::After(low) => {
+                let is_filled = |&bin: &usize| self.query.is_filled(self.sums, bin, found.lane);
+                let high = (low + 1..self.sums.group.n_bins()).find(is_filled);
+                Test::between(
+                    self.extreme(low, found.lane, <[_]>::last),
+                    self.extreme(
+                        high.expect("the cut has rows on its right"),
+                        found.lane,
+                        <[_]>::first,
+                    ),
+                )
+            }
             Place::End => Test::Present,
         };
         let missing_left =
@@ -271,6 +320,7 @@ impl<'a> Scan<'a> {
                 [self.zoom.map_or(bin, |zoom| zoom.unmerged(bin, lane))]
             .upper;
         }
+        self.members.clear();
         self.list_members(bin, lane);
         self.data.table().get(*end(&self.members.rows).expect("the bin is filled") as usize, column)
     }

@@ -42,12 +42,20 @@ impl Target<'_> {
 /// Up to here a level's histograms are all held at once, which lets its scans wait for the floor.
 const FEW_FAMILIES: usize = 4;
 
+/// The rows of a step that starts from nothing.
+struct Build {
+    /// The family and place of their node.
+    at: (usize, usize),
+    grid: Arc<Grid>,
+    /// Whether the node has yet to get its totals on that grid.
+    is_new_grid: bool,
+}
+
 /// How a level's histograms are to be made.
 #[derive(Default)]
 struct Plan {
     steps: Vec<Step>,
-    /// For each step that starts from nothing: its node's family and place, and the grid to use.
-    builds: Vec<((usize, usize), Arc<Grid>)>,
+    builds: Vec<Build>,
     /// Histograms that are not needed after their step.
     finished: Vec<usize>,
 }
@@ -61,10 +69,10 @@ impl Plan {
         node: &Node,
         histogram: usize,
         fill: fn(usize) -> Fill,
-    ) {
+    ) -> &mut Build {
         let (slots, fill) = (live_slots(node, stats), fill(self.builds.len()));
         self.steps.push(Step { histogram, slots, fill, node: node.histogram.map(|_| at) });
-        self.builds.push((at, node.grid.clone()));
+        self.builds.push_mut(Build { at, grid: node.grid.clone(), is_new_grid: false })
     }
 }
 
@@ -77,6 +85,8 @@ pub struct Search<'a> {
     n_histograms: usize,
     unused: Vec<usize>,
     spare_entries: Vec<Entries>,
+    /// How many rows those have room for.
+    spare_capacity: usize,
     cells_per_row: f64,
     n_cells: usize,
     /// A node with fewer rows is summed on its own, into coarser bins.
@@ -108,6 +118,7 @@ impl<'a> Search<'a> {
             n_histograms: n_roots,
             unused: Vec::new(),
             spare_entries: Vec::new(),
+            spare_capacity: 0,
         }
     }
 
@@ -134,13 +145,13 @@ impl<'a> Search<'a> {
             Target::Classes(weights) if state == RootState::Current => {
                 (Vec::new(), weights.totals.clone())
             }
-            _ => self.collect(&target.stats(quotas), &[(&rows, &grid)]).remove(0),
+            _ => self.collect(&target.stats(quotas), &[(&rows, &grid, true)]).remove(0),
         };
         let stats = target.stats(quotas);
         let mut root = Node::new(rows, totals, Arc::new(grid), ANY_VALUE);
         root.histogram = Some(histogram);
         if let Target::Gradients(gradients) = &*target {
-            root.least_ratios = [gradients.least_ratio; 2];
+            root.ratios = [gradients.ratios; 2];
         }
         prepare(&mut root, &stats);
         let fill = if state == RootState::Stale { Fill::Build(0) } else { Fill::Update(0) };
@@ -178,17 +189,18 @@ impl<'a> Search<'a> {
         let Plan { steps, builds, .. } = plan;
         let sets: Vec<_> = builds
             .iter()
-            .map(|((family, place), grid)| (&families[*family].nodes[*place].rows, &**grid))
+            .map(|Build { at, grid, is_new_grid }| {
+                (&families[at.0].nodes[at.1].rows, &**grid, *is_new_grid)
+            })
             .collect();
         let (entries, totals): (Vec<_>, Vec<_>) = self.collect(&stats, &sets).into_iter().unzip();
-        for (((family, place), grid), totals) in builds.iter().zip(totals) {
-            let node = &mut families[*family].nodes[*place];
-            if Arc::ptr_eq(&node.grid, grid) {
-                node.totals = totals;
-            }
+        for (Build { at, .. }, totals) in
+            builds.iter().zip(totals).filter(|(build, _)| build.is_new_grid)
+        {
+            families[at.0].nodes[at.1].totals = totals;
         }
         self.run(&stats, target.curvature(), &steps, &entries, families);
-        entries.into_iter().for_each(|entries| self.recycle(entries));
+        entries.into_iter().rev().for_each(|entries| self.recycle(entries));
     }
 
     fn plan_family(
@@ -229,11 +241,12 @@ impl<'a> Search<'a> {
         for (place, node) in nodes.iter_mut().enumerate() {
             let is_small = node.rows.len() < few_rows;
             if node.is_wanted && node.histogram.is_none() {
-                if node.is_coarse(stats.span()) {
+                let is_coarse = node.is_coarse(stats.span());
+                if is_coarse {
                     node.grid = Arc::new(stats.grid_for(&node.rows));
                 }
                 if is_small {
-                    node.least_ratios = stats.least_ratios(&node.rows);
+                    node.ratios = stats.ratios(&node.rows);
                 }
                 let histogram = *node.histogram.insert(self.take_histogram());
                 plan.build(
@@ -242,7 +255,8 @@ impl<'a> Search<'a> {
                     node,
                     histogram,
                     if is_small { Fill::Small } else { Fill::Build },
-                );
+                )
+                .is_new_grid = is_coarse;
             }
             // A kept histogram is no larger than its node's share of the table.
             let is_large = !is_small
@@ -264,29 +278,41 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Keeps enough buffers for one pass over the rows: fresh ones cost page faults.
+    /// Keeps enough buffers for a few passes over the rows: fresh ones cost page faults.
     fn recycle(&mut self, entries: Vec<Entries>) {
-        self.spare_entries.extend(entries);
-        self.spare_entries.truncate(self.data.n_rows() / parallel::BLOCK + 8);
+        for entries in entries.into_iter().rev() {
+            if self.spare_capacity < 3 * self.data.n_rows() {
+                self.spare_capacity += entries.capacity();
+                self.spare_entries.push(entries);
+            }
+        }
     }
 
-    /// The entries and totals of each set of rows.
+    /// The entries of each set of rows on its grid and, where asked for, their totals.
     fn collect(
         &mut self,
         stats: &RowStats,
-        sets: &[(&RowSet, &Grid)],
+        sets: &[(&RowSet, &Grid, bool)],
     ) -> Vec<(Vec<Entries>, Vec<u64>)> {
-        let pieces = sets.iter().enumerate().flat_map(|(index, (rows, _))| {
-            rows.pieces(stats.n_rows).map(move |piece| (index, piece))
-        });
-        let pieces = pieces.map(|piece| (piece, self.spare_entries.pop().unwrap_or_default()));
-        let work = 2 * stats.n_planes() * sets.iter().map(|(rows, _)| rows.len()).sum::<usize>();
-        let parts = parallel::map(pieces, work, |((index, piece), mut entries)| {
-            let totals = stats.collect(sets[index].0, piece, sets[index].1, &mut entries);
+        let mut tasks = Vec::new();
+        for (index, (rows, ..)) in sets.iter().enumerate() {
+            for layer in 0..stats.n_layers() {
+                for piece in rows.pieces(stats.n_rows) {
+                    let entries = self.spare_entries.pop().unwrap_or_default();
+                    self.spare_capacity -= entries.capacity();
+                    tasks.push((index, layer, piece, entries));
+                }
+            }
+        }
+        let zeros = |set: usize| vec![0; if sets[set].2 { stats.width() } else { 0 }];
+        let work = stats.n_layers() * sets.iter().map(|set| set.0.len()).sum::<usize>();
+        let parts = parallel::map(tasks, work, |(index, layer, piece, mut entries)| {
+            let ((rows, grid, _), mut totals) = (sets[index], zeros(index));
+            stats.collect((rows, piece), layer, grid, &mut entries);
+            entries.add_totals(stats.span(), &mut totals);
             (index, entries, totals)
         });
-        let mut collected: Vec<_> =
-            sets.iter().map(|_| (Vec::new(), vec![0; stats.width()])).collect();
+        let mut collected: Vec<_> = (0..sets.len()).map(|set| (Vec::new(), zeros(set))).collect();
         for (index, entries, totals) in parts {
             collected[index].0.push(entries);
             collected[index].1.iter_mut().zip(totals).for_each(|(total, part)| *total += part);
@@ -309,9 +335,7 @@ impl<'a> Search<'a> {
             Query::new(&families[family].nodes[place], stats, &self.rules, curvature)
         };
         let queries: Vec<Option<Query>> = steps.iter().map(|step| step.node.map(query)).collect();
-        let n_entries =
-            entries.iter().flatten().map(|entries| entries.words().len()).sum::<usize>()
-                / (1 + stats.span());
+        let n_entries: usize = entries.iter().flatten().map(Entries::len).sum();
         let n_slots: usize = steps.iter().map(|step| step.slots.len()).sum();
         let work =
             (n_entries as f64 * self.cells_per_row) as usize / 2 + n_slots * self.n_cells / 2;
@@ -328,10 +352,14 @@ impl<'a> Search<'a> {
         let mut found =
             parallel::map(shards, work, |(shard, workspace)| workspace.run(&level, shard));
         let shards = self.data.shards.iter().zip(&mut self.workspaces);
-        let mut waiting: Vec<_> = shards.collect();
-        waiting.retain_mut(|(_, workspace)| workspace.has_deferred(&level));
-        let n_scans = waiting.len();
-        let work = if n_scans > 1 { n_scans * steps.len() * 60 * stats.n_rows.isqrt() } else { 0 };
+        let (mut waiting, mut n_bins) = (Vec::new(), 0);
+        for (shard, workspace) in shards {
+            if let count @ 1.. = workspace.count_deferred(&level) {
+                waiting.push((shard, workspace));
+                n_bins += count;
+            }
+        }
+        let work = if waiting.len() > 1 { n_bins * (200 + stats.n_rows.isqrt()) } else { 0 };
         found.extend(parallel::map(waiting, work, |(shard, workspace)| {
             workspace.run_deferred(&level, shard)
         }));

@@ -6,11 +6,12 @@
 
 use std::hint::select_unpredictable;
 
-use super::cuts::{Sums, TILE};
+use super::cuts::TILE;
+use super::newton::{ANY_RATIO, Ratios};
 use crate::base::lanes::{SlotSums, sum_of, vectorized};
 use crate::base::math::{larger, power_of_two_above, smaller};
 use crate::base::parallel;
-use crate::data::rows::RowSet;
+use crate::data::rows::{RowSet, keep_rows};
 
 /// A total's size in fixed point, which leaves it room to grow 64-fold.
 pub const FULL_SCALE: f64 = (1u64 << 57) as f64;
@@ -108,60 +109,10 @@ impl RowStats<'_> {
         }
     }
 
-    /// Writes a tile of rows' amounts in each of `components`, exactly as a histogram holds them.
-    pub fn amounts(&self, rows: &[u32], components: &[usize], grid: &Grid, tile: &mut [Sums]) {
-        // Fetching first, in loops this short, lets the cache misses overlap.
-        let fetch = |all: &[f64], out: &mut [f64; TILE]| {
-            out.iter_mut().zip(rows).for_each(|(out, &row)| *out = all[row as usize])
-        };
-        let (mut values, mut others, mut own_slots) = ([0.0; TILE], [0.0; TILE], [0u16; TILE]);
-        let (mut fetched, n_planes) = (None, self.n_planes());
-        for (&component, Sums(amounts)) in components.iter().zip(tile) {
-            let Some(&zoom) = grid.zoom.get(component) else {
-                let quota = &self.quotas[component / self.span() - self.n_slots()];
-                amounts
-                    .iter_mut()
-                    .zip(rows)
-                    .for_each(|(amount, &row)| *amount = self.amount(quota, row as usize));
-                continue;
-            };
-            let plane = if n_planes > 1 { component / 2 } else { 0 };
-            match (self.values, fetched.replace(plane) == Some(plane)) {
-                (_, true) => {}
-                (Values::Classes { slots, weights, .. }, _) => {
-                    let slots = &slots[plane * self.n_rows..];
-                    fetch(&weights[plane * self.n_rows..], &mut values);
-                    own_slots
-                        .iter_mut()
-                        .zip(rows)
-                        .for_each(|(slot, &row)| *slot = slots[row as usize]);
-                }
-                (Values::Gradients { residuals, hessians }, _) => {
-                    fetch(residuals, &mut values);
-                    fetch(hessians, &mut others);
-                    own_slots
-                        .iter_mut()
-                        .zip(&values)
-                        .for_each(|(slot, &residual)| *slot = u16::from(residual < 0.0));
-                }
-            }
-            let (slot, values) = (
-                (component / self.span()) as u16,
-                if component % self.span() == 1 { &others } else { &values },
-            );
-            let (own_slots, n) = (&own_slots, rows.len().next_multiple_of(32));
-            vectorized(
-                #[inline(always)]
-                move || {
-                    for row in 0..n.min(TILE) {
-                        amounts[row] = if own_slots[row] == slot {
-                            to_fixed(values[row].abs(), zoom)
-                        } else {
-                            0
-                        };
-                    }
-                },
-            );
+    /// Drops the rows that do not exist.
+    pub fn keep_existing(&self, rows: &mut Vec<u32>) {
+        if !self.is_complete {
+            keep_rows(rows, 0, |row| self.exists(row));
         }
     }
 
@@ -257,18 +208,19 @@ impl RowStats<'_> {
         [squares.totals(), products.totals()]
     }
 
-    /// For each sign, the least residual size over hessian among `rows`. Zero without gradients.
-    pub fn least_ratios(&self, rows: &RowSet) -> [f64; 2] {
-        let Values::Gradients { residuals, hessians } = self.values else { return [0.0; 2] };
-        let mut least = [f64::INFINITY; 2];
+    /// The ratios of `rows`, for each sign of residual.
+    pub fn ratios(&self, rows: &RowSet) -> [Ratios; 2] {
+        let Values::Gradients { residuals, hessians } = self.values else { return [ANY_RATIO; 2] };
+        let mut found = [[f64::INFINITY, 0.0]; 2];
         rows.for_each(|row| {
-            // A row that does not exist gives NaN, which `smaller` passes over.
+            // A row that does not exist gives NaN, which `smaller` and `larger` pass over.
             let (ratio, is_negative) = (residuals[row].abs() / hessians[row], residuals[row] < 0.0);
-            let [positive, negative] =
-                select_unpredictable(is_negative, [f64::NAN, ratio], [ratio, f64::NAN]);
-            least = [smaller(positive, least[0]), smaller(negative, least[1])];
+            let signed = select_unpredictable(is_negative, [f64::NAN, ratio], [ratio, f64::NAN]);
+            for ([least, most], ratio) in found.iter_mut().zip(signed) {
+                (*least, *most) = (smaller(ratio, *least), larger(ratio, *most));
+            }
         });
-        least.map(|ratio| if ratio.is_finite() { ratio } else { 0.0 })
+        found.map(|ratios| if ratios[0].is_finite() { ratios } else { ANY_RATIO })
     }
 
     pub fn grid(&self, zoom: Vec<f64>) -> Grid {
@@ -280,6 +232,12 @@ impl RowStats<'_> {
 
     /// The finest grid that holds the totals of `rows`.
     pub fn grid_for(&self, rows: &RowSet) -> Grid {
-        self.grid(self.stored_sums(rows).into_iter().map(zoom_for).collect())
+        let sums = self.stored_sums(rows);
+        self.grid(match self.values {
+            Values::Classes { .. } => sums.into_iter().map(zoom_for).collect(),
+            Values::Gradients { .. } => {
+                [sums[0] + sums[2], sums[1] + sums[3]].map(zoom_for).repeat(2)
+            }
+        })
     }
 }

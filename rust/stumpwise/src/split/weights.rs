@@ -5,12 +5,12 @@
 
 use std::sync::Arc;
 
-use super::entries::{Entries, entry_key};
+use super::entries::{BATCH, Entries};
 use super::stats::{FULL_SCALE, Grid, Quota, RowStats, Values, to_fixed, zoom_for};
-use crate::base::lanes::SlotSums;
+use crate::base::lanes::{SlotSums, vectorized};
 use crate::base::math::{exp, ln, log_sum_exp, power_of_two_above};
 use crate::base::parallel::{self, BLOCK};
-use crate::data::rows::RowSet;
+use crate::data::rows::{RowSet, keep_rows};
 
 /// No row falls below this share of its class, nor a class below [`LIGHTEST_CLASS`] of the total.
 const LIGHTEST_ROW: f64 = 1e-200;
@@ -215,25 +215,13 @@ impl ClassWeights {
             pieces.zip(&mut self.changes),
             3 * n_touched * n_planes,
             |(((slots, stored), first), changes)| {
-                let piece = first..first + stored.len();
-                changes.resize(
-                    2 * touched.iter().map(|(rows, _)| rows.count_in(piece.clone())).sum::<usize>(),
-                );
-                let records = changes.words_mut().as_chunks_mut::<2>().0;
-                let (mut growth, mut count) = (vec![0u64; zoom.len()], 0);
+                let mut piece = Piece { first, slots, stored, zoom };
+                changes.rows.clear();
                 for (rows, ratios) in touched {
-                    rows.for_each_in(piece.clone(), |row| {
-                        let (slot, weight) =
-                            (usize::from(slots[row - first]), &mut stored[row - first]);
-                        let before = to_fixed(*weight, zoom[slot]);
-                        *weight = scaled(*weight, ratios[slot]);
-                        let change = to_fixed(*weight, zoom[slot]).wrapping_sub(before);
-                        records[count] = [entry_key(row, slot), change];
-                        growth[slot] = growth[slot].wrapping_add(change);
-                        count += usize::from(change != 0);
-                    });
+                    piece.multiply(rows, ratios, changes);
                 }
-                changes.resize(2 * count);
+                let mut growth = vec![0; zoom.len()];
+                changes.add_totals(1, &mut growth);
                 growth
             },
         );
@@ -242,6 +230,52 @@ impl ClassWeights {
                 .iter_mut()
                 .zip(growth)
                 .for_each(|(total, growth)| *total = total.wrapping_add(growth));
+        }
+    }
+}
+
+/// Neighbouring rows of one plane.
+struct Piece<'a> {
+    first: usize,
+    slots: &'a [u16],
+    stored: &'a mut [f64],
+    zoom: &'a [f64],
+}
+
+impl Piece<'_> {
+    /// Multiplies the weights of its part of `rows`, and appends their changes.
+    fn multiply(&mut self, rows: &RowSet, ratios: &[f64], changes: &mut Entries) {
+        let (first, start) = (self.first, changes.len());
+        rows.list(first..first + self.stored.len(), &mut changes.rows);
+        if ratios.contains(&1.0) {
+            keep_rows(&mut changes.rows, start, |row| {
+                ratios[usize::from(self.slots[row - first])] != 1.0
+            });
+        }
+        let (rows, slots, amounts) = changes.columns_mut::<1>();
+        let [weights, factors, zooms] = &mut [[0.0; BATCH]; 3];
+        let outputs = slots[start..].chunks_mut(BATCH).zip(amounts[start..].chunks_mut(BATCH));
+        for (rows, (slots, amounts)) in rows[start..].chunks(BATCH).zip(outputs) {
+            for (index, (&row, slot)) in rows.iter().zip(slots).enumerate() {
+                *slot = self.slots[row as usize - first];
+                weights[index] = self.stored[row as usize - first];
+                (factors[index], zooms[index]) =
+                    (ratios[usize::from(*slot)], self.zoom[usize::from(*slot)]);
+            }
+            let terms = weights.iter_mut().zip(&*factors).zip(&*zooms);
+            vectorized(
+                #[inline(always)]
+                move || {
+                    for (change, ((weight, &factor), &zoom)) in amounts.iter_mut().zip(terms) {
+                        let before = to_fixed(*weight, zoom);
+                        *weight = scaled(*weight, factor);
+                        *change = [to_fixed(*weight, zoom).wrapping_sub(before)];
+                    }
+                },
+            );
+            rows.iter()
+                .zip(&*weights)
+                .for_each(|(&row, &weight)| self.stored[row as usize - first] = weight);
         }
     }
 }

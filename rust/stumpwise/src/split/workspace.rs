@@ -1,7 +1,8 @@
 //! One shard's side of a search: fill each node's histogram, bound its bins, and scan the best.
 
-use super::bounds::{Buffers, bound_bins};
+use super::bounds::{Buffers, Shortlist, bound_bins, screen};
 use super::category::best_levels;
+use super::cuts::LINES;
 use super::entries::Entries;
 use super::histogram::Histogram;
 use super::members::Members;
@@ -10,8 +11,6 @@ use super::query::Query;
 use super::scan::Scan;
 use super::stats::RowStats;
 use super::zoom::Zoom;
-use crate::base::lanes::LANES;
-use crate::base::math::larger;
 use crate::data::binned::BinnedTable;
 use crate::data::shard::{Cells, Group, Shard};
 
@@ -51,84 +50,54 @@ pub struct Level<'a> {
 /// Candidates, each with the family and place of its node.
 pub type Found = Vec<((usize, usize), Candidate)>;
 
-/// A group whose scan waits until all shards have raised the floor.
-struct Deferred {
-    step: usize,
-    group: usize,
-    ceilings: [f64; LANES],
-    bounds: Vec<f64>,
-}
-
 /// What one shard keeps between searches. Histograms are known by their index.
 #[derive(Default)]
 pub struct Workspace {
     histograms: Vec<Histogram>,
     buffers: Buffers,
     members: Members,
-    deferred: Vec<Deferred>,
-    spare_bounds: Vec<Vec<f64>>,
-}
-
-fn could_win(query: &Query, ceilings: [f64; LANES]) -> bool {
-    ceilings.into_iter().fold(f64::MIN, larger) >= query.cutoff()
+    /// The bins whose scan waits until all shards have raised the floor.
+    shortlist: Shortlist,
 }
 
 impl Workspace {
     /// Follows the plan, but leaves for [`Self::run_deferred`] the scans that can wait.
     pub fn run(&mut self, level: &Level, shard: &Shard) -> Found {
         self.histograms.resize_with(level.n_histograms, Histogram::default);
+        self.shortlist.bins.clear();
+        self.shortlist.sums.clear();
         let mut found = Vec::new();
         for (index, step) in level.steps.iter().enumerate() {
             let zoom = self.fill(shard, level, index);
             let Some(query) = &level.queries[index] else { continue };
-            let may_wait =
-                zoom.is_none() && level.keeps_histograms && !matches!(step.fill, Fill::Small(_));
+            let listed = (self.shortlist.bins.len(), self.shortlist.sums.len());
             self.buffers.make_room(query);
-            for (place, own) in shard.groups.iter().enumerate() {
-                let group = zoom.as_ref().map_or(own, |zoom| &zoom.group);
-                match self.bound(query, step, shard, group) {
-                    ceilings if !could_win(query, ceilings) => {}
-                    ceilings if may_wait => {
-                        let bounds = std::mem::replace(
-                            &mut self.buffers.bounds,
-                            self.spare_bounds.pop().unwrap_or_default(),
-                        );
-                        self.deferred.push(Deferred {
-                            step: index,
-                            group: place,
-                            ceilings,
-                            bounds,
-                        });
-                    }
-                    ceilings => {
-                        self.scan(level, index, (group, zoom.as_ref()), ceilings, &mut found)
-                    }
-                }
+            match (&zoom, shard.cells()) {
+                (Some(zoom), _) => self.bound(query, step, &zoom.group, (index, 0)),
+                (_, Cells::Dense { .. }) => self.bound(query, step, &shard.groups[0], (index, 0)),
+                (_, Cells::Sparse { .. }) => self.bound_sparse(query, step, shard, index),
             }
-            self.members.forget(&query.node.rows);
+            if !level.keeps_histograms || matches!(step.fill, Fill::Small(_)) {
+                self.scan(level, (shard, zoom.as_ref()), listed.0, &mut found);
+                self.shortlist.sums.truncate(listed.1);
+            }
         }
         found
     }
 
-    /// Whether any waiting scan is still needed.
-    pub fn has_deferred(&mut self, level: &Level) -> bool {
-        let is_beaten = |deferred: &mut Deferred| {
-            level.queries[deferred.step]
+    /// Drops the waiting bins that the floor has passed, and counts the rest.
+    pub fn count_deferred(&mut self, level: &Level) -> usize {
+        self.shortlist.bins.retain(|bin| {
+            level.queries[bin.place.0 as usize]
                 .as_ref()
-                .is_none_or(|query| !could_win(query, deferred.ceilings))
-        };
-        self.spare_bounds
-            .extend(self.deferred.extract_if(.., is_beaten).map(|deferred| deferred.bounds));
-        !self.deferred.is_empty()
+                .is_some_and(|query| bin.bound >= query.cutoff())
+        });
+        self.shortlist.bins.len()
     }
 
     pub fn run_deferred(&mut self, level: &Level, shard: &Shard) -> Found {
         let mut found = Vec::new();
-        for Deferred { step, group, ceilings, bounds } in std::mem::take(&mut self.deferred) {
-            self.spare_bounds.push(std::mem::replace(&mut self.buffers.bounds, bounds));
-            self.scan(level, step, (&shard.groups[group], None), ceilings, &mut found);
-            level.queries[step].iter().for_each(|query| self.members.forget(&query.node.rows));
-        }
+        self.scan(level, (shard, None), 0, &mut found);
         found
     }
 
@@ -136,7 +105,7 @@ impl Workspace {
         let (step, span) = (&level.steps[index], level.stats.span());
         let zoom = match (&step.fill, &level.queries[index]) {
             (Fill::Small(entries), Some(query)) => {
-                Zoom::new(shard, &level.entries[*entries], span, query.node.rows.len())
+                Zoom::new(shard, &level.entries[*entries], query.node.rows.len())
             }
             _ => None,
         };
@@ -169,45 +138,67 @@ impl Workspace {
         zoom
     }
 
-    /// The most that each lane could gain. Those that the node may not use get less than any floor.
-    fn bound(&mut self, query: &Query, step: &Step, shard: &Shard, group: &Group) -> [f64; LANES] {
-        let (histogram, node) = (&mut self.histograms[step.histogram], query.node);
-        let is_usable =
-            |&column: &usize| node.features.as_ref().is_none_or(|usable| usable[column]);
-        let usable: [bool; LANES] =
-            std::array::from_fn(|lane| group.columns.get(lane).is_some_and(is_usable));
-        if group.is_category || !usable.contains(&true) {
-            // A category has no bound, but its test for noise is only needed above the floor.
-            return usable.map(|is_usable| if is_usable { f64::INFINITY } else { f64::MIN });
-        } else if matches!(shard.cells(), Cells::Sparse { .. }) {
-            histogram.fill_modes(group, &step.slots, &node.totals);
+    fn bound_sparse(&mut self, query: &Query, step: &Step, shard: &Shard, index: usize) {
+        for (groups, first) in shard.groups.chunks(LINES).zip((0..).step_by(LINES)) {
+            let hopeful =
+                screen(query, &self.histograms[step.histogram], groups, &mut self.buffers);
+            for (place, group) in
+                groups.iter().enumerate().filter(|(place, _)| hopeful >> place & 1 == 1)
+            {
+                self.histograms[step.histogram].fill_modes(group, &step.slots, &query.node.totals);
+                self.bound(query, step, group, (index, first + place));
+            }
         }
-        bound_bins(query, histogram.group(group), usable, &mut self.buffers)
     }
 
+    /// Lists the group's bins that could win. `place` has its step, and its index in the shard.
+    fn bound(&mut self, query: &Query, step: &Step, group: &Group, place: (usize, usize)) {
+        let is_usable = |&lane: &usize| {
+            query.node.features.as_ref().is_none_or(|usable| usable[group.columns[lane]])
+        };
+        let (lanes, place) =
+            ((0..group.columns.len()).filter(is_usable), (place.0 as u32, place.1 as u32));
+        if group.is_category {
+            // A category has no bound, but its test for noise is only needed above the floor.
+            lanes.for_each(|lane| self.shortlist.push(place, lane, f64::INFINITY));
+        } else if let usable @ 1.. = lanes.map(|lane| 1 << lane).sum() {
+            let sums = self.histograms[step.histogram].group(group);
+            bound_bins(query, sums, (place, usable), &mut self.buffers, &mut self.shortlist);
+        }
+    }
+
+    /// Scans the shortlist from `start` on, and drops that part.
     fn scan(
         &mut self,
         level: &Level,
-        index: usize,
-        (group, zoom): (&Group, Option<&Zoom>),
-        ceilings: [f64; LANES],
+        (shard, zoom): (&Shard, Option<&Zoom>),
+        start: usize,
         found: &mut Found,
     ) {
-        let step = &level.steps[index];
-        let (Some(query), Some(node)) = (&level.queries[index], step.node) else { return };
-        let sums = self.histograms[step.histogram].group(group);
-        let candidates = if group.is_category {
-            let n_levels = |lane: usize| level.data.column(group.columns[lane]).bins.len() - 1;
-            let lanes = (0..LANES).filter(|&lane| ceilings[lane] > 0.0);
-            lanes
-                .filter_map(|lane| {
-                    best_levels(query, sums, lane, n_levels(lane), &mut self.buffers)
-                })
-                .collect()
-        } else {
-            Scan::new(query, (sums, zoom), level.data, &mut self.buffers, &mut self.members)
-                .best_thresholds(ceilings)
-        };
-        found.extend(candidates.into_iter().map(|candidate| (node, candidate)));
+        let Self { histograms, buffers, members, shortlist } = self;
+        for of_step in shortlist.bins[start..].chunk_by(|a, b| a.place.0 == b.place.0) {
+            let index = of_step[0].place.0 as usize;
+            let step = &level.steps[index];
+            let (Some(query), Some(node)) = (&level.queries[index], step.node) else { continue };
+            for hopeful in of_step.chunk_by(|a, b| a.place == b.place) {
+                let group =
+                    zoom.map_or(&shard.groups[hopeful[0].place.1 as usize], |zoom| &zoom.group);
+                let sums = histograms[step.histogram].group(group);
+                let candidates = if group.is_category {
+                    let n_levels =
+                        |lane: usize| level.data.column(group.columns[lane]).bins.len() - 1;
+                    let lanes = hopeful.iter().map(|category| usize::from(category.lane));
+                    lanes
+                        .filter_map(|lane| best_levels(query, sums, lane, n_levels(lane), buffers))
+                        .collect()
+                } else {
+                    Scan::new(query, (sums, zoom), level.data, buffers, members)
+                        .best_thresholds(hopeful, &shortlist.sums)
+                };
+                found.extend(candidates.into_iter().map(|candidate| (node, candidate)));
+            }
+            members.forget(&query.node.rows);
+        }
+        shortlist.bins.truncate(start);
     }
 }

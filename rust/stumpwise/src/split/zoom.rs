@@ -24,7 +24,7 @@ pub fn bins_for(n_rows: usize) -> usize {
 
 impl<'a> Zoom<'a> {
     /// Nothing where the shard's own bins are few enough, or are not those of numbers.
-    pub fn new(shard: &'a Shard, entries: &[Entries], span: usize, n_rows: usize) -> Option<Self> {
+    pub fn new(shard: &'a Shard, entries: &[Entries], n_rows: usize) -> Option<Self> {
         let (Cells::Dense { lanes, cells }, [group]) = (shard.cells(), &shard.groups[..]) else {
             return None;
         };
@@ -33,8 +33,8 @@ impl<'a> Zoom<'a> {
             return None;
         }
         let (mut below, mut last) = ([u16::MAX; LANES], [0u16; LANES]);
-        for record in entries.iter().flat_map(|entries| entries.words().chunks_exact(1 + span)) {
-            let bins = bins_of(cells, *lanes, record[0] as u32);
+        for &row in entries.iter().flat_map(|entries| &entries.rows) {
+            let bins = bins_of(cells, *lanes, row);
             for lane in 0..LANES {
                 // The missing bin wraps round to the top, and so is never the lowest.
                 (below[lane], last[lane]) =

@@ -49,6 +49,7 @@ pub enum Values {
     /// Many values, each repeated a few times.
     Rounded,
     MostlyZero,
+    MostlyMissing,
     WithMissing,
     WithInfinities,
     Constant,
@@ -58,11 +59,12 @@ pub enum Values {
 }
 
 impl Values {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Distinct,
         Self::Few,
         Self::Rounded,
         Self::MostlyZero,
+        Self::MostlyMissing,
         Self::WithMissing,
         Self::WithInfinities,
         Self::Constant,
@@ -77,6 +79,7 @@ impl Values {
             Self::WithMissing | Self::Category if random.f64() < 0.1 + 0.05 * hidden => f64::NAN,
             Self::WithInfinities if hidden.abs() > 0.97 => hidden * f64::INFINITY,
             Self::MostlyZero if hidden.abs() < 0.9 => 0.0,
+            Self::MostlyMissing if hidden < 0.7 => f64::NAN,
             Self::Few => (hidden * 2.0).floor(),
             Self::Rounded => (hidden * 100.0).floor(),
             Self::Constant => 3.0,

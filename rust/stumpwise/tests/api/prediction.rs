@@ -80,17 +80,19 @@ fn the_last_stage_equals_single_rows_where_votes_decay() {
 }
 
 #[test]
-fn trees_of_over_400_splits_agree_too() {
-    for (method, n_classes) in [
+fn trees_too_large_for_one_sweep_or_for_any_agree_too() {
+    let methods = [
         (Method::Samme, 2),
         (Method::Samme, 4),
         (Method::Mh, 3),
         (Method::R2(R2Loss::Square), 0),
         (Method::Gradient(Loss::SquaredError), 0),
-    ] {
-        let data = Recipe { noise: 1.0, ..Recipe::mixed(5000, n_classes) }.make();
-        let model = data.fit(&Options { max_leaf_nodes: Some(450), ..options(method, 3, 100) });
-        assert!(model.weighted_trees().any(|(_, tree)| tree.splits().count() > 400));
+    ];
+    for ((method, n_classes), n_leaves) in methods.into_iter().flat_map(|m| [(m, 700), (m, 1600)]) {
+        let data = Recipe { noise: 1.0, ..Recipe::mixed(20_000, n_classes) }.make();
+        let options = Options { max_leaf_nodes: Some(n_leaves), ..options(method, 3, 1000) };
+        let model = data.fit(&options);
+        assert!(model.weighted_trees().any(|(_, tree)| tree.leaves().count() == n_leaves));
         assert_batches_equal_rows(&model, &new_rows());
         assert_stages_equal_rows(&model, &new_rows());
     }
@@ -112,7 +114,7 @@ fn values_on_thresholds_and_unknown_levels_agree_at_any_batch_size() {
             *random.choice(&edges[column]).unwrap()
         });
         let expected = row_by_row(&model, &x, Output::Scores);
-        for n_rows in [0, 1, 7, 8, 9, 255, 256, 257, 1025] {
+        for n_rows in [0, 1, 7, 8, 9, 511, 512, 513, 1025] {
             let table = Table::from_array(x.slice(s![..n_rows, ..])).unwrap();
             let batch = bits(model.evaluate(&table, Output::Scores).unwrap());
             assert!(batch == expected[..n_rows], "{n_rows} rows, depth {depth}");

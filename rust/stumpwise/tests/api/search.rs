@@ -31,9 +31,16 @@ fn row_parts(
     };
     let parts = match model.options.method {
         Method::Gradient(Loss::SquaredError) => vec![data.values[row] - scores[0], 1.0],
-        Method::Gradient(Loss::LogLoss) => {
-            let probability = 1.0 / (1.0 + (-scores[0]).exp());
-            vec![class as f64 - probability, probability * (1.0 - probability)]
+        method @ (Method::Gradient(Loss::LogLoss) | Method::LogitBoost) => {
+            let sign = 2.0 * class as f64 - 1.0;
+            let [miss, hit] = [sign, -sign].map(|sign| 1.0 / (1.0 + (sign * scores[0]).exp()));
+            let cap = if method == Method::LogitBoost { 4.0 * hit * miss } else { 1.0 };
+            vec![sign * miss.min(cap), hit * miss]
+        }
+        Method::Gradient(Loss::Exponential) => {
+            let sign = class as f64 - 0.5;
+            let loss = (-sign * scores[0]).exp();
+            vec![sign * loss, loss / 4.0]
         }
         _ if n_classes == 2 => pair(class == 1, scores[0]),
         Method::Samme => one_hot(n_classes, class, -scores[class]),
@@ -47,7 +54,7 @@ fn row_parts(
 
 fn oracle<'a>(model: &Model, data: &'a Data, scores: &Array2<f64>, tree: &Tree) -> FullScan<'a> {
     let options = &model.options;
-    let is_newton = matches!(options.method, Method::Gradient(_));
+    let is_newton = matches!(options.method, Method::Gradient(_) | Method::LogitBoost);
     let sums = |row: usize| {
         let parts = row_parts(model, data, row, scores.row(row), tree);
         let weight = if is_newton { data.weights[row] } else { parts.iter().sum() };
@@ -169,12 +176,15 @@ prop_compose! {
     fn recipes(classes: Vec<u32>)(
         n_rows in prop_oneof![4 => 200..1000usize, 1 => 1000..5000usize],
         mut columns in prop::collection::vec(select(&Values::ALL[..]), 0..11),
+        // Columns that are mostly zero are kept sparse only where there are many.
+        n_sparse in select(&[0, 0, 12][..]),
         n_classes in select(classes),
         noise in select(&[0.0, 0.2, 1.0][..]),
         weights in select(&[Weights::Equal, Weights::Counts, Weights::Wild][..]),
         seed in any::<u64>(),
     ) -> Recipe {
         columns.push(Values::Distinct);
+        columns.extend(vec![Values::MostlyZero; n_sparse]);
         Recipe { n_rows, columns, n_classes, noise, weights, seed }
     }
 }
@@ -236,11 +246,16 @@ proptest! {
     #[test]
     fn newton(
         recipe in recipes(vec![2]),
-        options in limits([Loss::SquaredError, Loss::LogLoss].map(Method::Gradient).to_vec()),
+        options in limits([Loss::SquaredError, Loss::LogLoss, Loss::Exponential].map(Method::Gradient).to_vec()),
         l2_regularization in select(PENALTIES),
         layout in select(&LAYOUTS[..]),
     ) {
         check(&recipe, &Options { l2_regularization, ..options }, layout);
+    }
+
+    #[test]
+    fn capped_responses(recipe in recipes(vec![2]), options in limits(vec![Method::LogitBoost])) {
+        check(&recipe, &options, Layout::Dense);
     }
 }
 
@@ -254,9 +269,19 @@ fn late_rounds_where_gains_are_nearly_equal() {
 }
 
 #[test]
-fn tables_large_enough_to_share_between_threads() {
+fn wide_tables_whose_sparse_columns_are_screened_together() {
+    let columns = [vec![Values::MostlyZero; 150], vec![Values::MostlyMissing; 20]].concat();
+    for (method, n_classes) in [(Method::Samme, 2), (Method::Mh, 3), (Method::LogitBoost, 2)] {
+        let recipe = Recipe { columns: columns.clone(), ..Recipe::mixed(300, n_classes) };
+        check(&recipe, &options(method, 20, 2), Layout::Csc);
+    }
+}
+
+#[test]
+fn tables_large_enough_for_threads_and_for_blocks_of_bins() {
     let newton = Method::Gradient(Loss::LogLoss);
-    for (method, n_classes) in [(Method::Samme, 2), (Method::Samme, 4), (newton, 2)] {
+    let methods = [(Method::Samme, 2), (Method::Samme, 4), (newton, 2), (Method::LogitBoost, 2)];
+    for (method, n_classes) in methods {
         check(&Recipe::mixed(20_000, n_classes), &options(method, 3, 3), Layout::Dense);
     }
 }

@@ -43,7 +43,7 @@ impl GradientBoosting {
             problem.n_rows(),
             options.l2_regularization * problem.total() / problem.size(),
         );
-        gradients.least_ratio = objective.least_ratio(problem.n_classes);
+        gradients.ratios = objective.ratios(problem.n_classes);
         let mut boosting = Self {
             problem: problem.clone(),
             objective,
@@ -62,14 +62,9 @@ impl GradientBoosting {
         let (problem, n_rows) = (&*self.problem, self.problem.n_rows());
         let add_votes = |rows: &std::ops::Range<usize>, scores: &mut [f64]| {
             for (fit, scores) in fits.iter().zip(scores.chunks_mut(rows.len())) {
-                vectorized(
-                    #[inline(always)]
-                    || {
-                        fit.parts.iter().for_each(|part| {
-                            part.rows.add_to(scores, rows.start, weight * part.leaf.vote.amount())
-                        })
-                    },
-                );
+                for part in &fit.parts {
+                    part.rows.add_to(scores, rows.start, weight * part.leaf.vote.amount());
+                }
             }
         };
         let work = 4 * n_rows * self.intercept.len();
@@ -103,14 +98,7 @@ impl GradientBoosting {
                 if !has_knee {
                     add_votes(&rows, scores);
                 }
-                let losses = &mut [0.0; BLOCK][..rows.len()];
-                vectorized(
-                    #[inline(always)]
-                    || {
-                        objective.one_score(problem, rows, scores, [losses, residuals, hessians]);
-                        sum(losses)
-                    },
-                )
+                objective.one_score(problem, rows, scores, [residuals, hessians])
             })
         };
         losses.iter().sum::<f64>() / problem.total()

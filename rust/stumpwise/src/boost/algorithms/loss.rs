@@ -2,15 +2,19 @@
 
 use std::ops::Range;
 
+use crate::base::lanes::{LANES, sum, vectorized};
 use crate::base::math::{exp, larger, ln, smaller};
 use crate::base::quantile::lower_quantile;
 use crate::boost::problem::Problem;
 use crate::options::{Loss, Method};
+use crate::split::newton::{ANY_RATIO, Ratios};
 
 /// Keeps a row that is fitted to certainty from vanishing.
 const LEAST_CURVATURE: f64 = 1e-16;
 /// LogitBoost's cap on the working response.
 const LARGEST_RESPONSE: f64 = 4.0;
+/// Rows whose terms are kept on the stack at once.
+const TILE: usize = 512;
 
 /// A loss at the current scores.
 #[derive(Clone, Copy)]
@@ -31,13 +35,13 @@ impl Objective {
         Self { loss, is_capped: method == Method::LogitBoost, knee: 0.0 }
     }
 
-    /// At most any row's residual size over its hessian.
-    pub fn least_ratio(&self, n_classes: usize) -> f64 {
+    pub fn ratios(&self, n_classes: usize) -> Ratios {
+        let most = if self.is_capped { LARGEST_RESPONSE } else { f64::INFINITY };
         match self.loss {
-            Loss::LogLoss if n_classes > 2 => 1.0 / stiffness(n_classes),
-            Loss::LogLoss => 1.0,
-            Loss::Exponential => 2.0,
-            _ => 0.0,
+            Loss::LogLoss if n_classes > 2 => [1.0, most].map(|ratio| ratio / stiffness(n_classes)),
+            Loss::LogLoss => [1.0, most],
+            Loss::Exponential => [2.0; 2],
+            _ => ANY_RATIO,
         }
     }
 
@@ -83,13 +87,51 @@ impl Objective {
         [if is_own { size } else { -size }, curvature]
     }
 
-    /// Writes the weighted losses, residuals and hessians of rows with one score each.
-    #[inline(always)]
+    /// Writes the weighted residuals and hessians of rows with one score each, and returns their loss.
     pub fn one_score(
         &self,
         problem: &Problem,
         rows: Range<usize>,
         scores: &[f64],
+        [residuals, hessians]: [&mut [f64]; 2],
+    ) -> f64 {
+        let ([losses, odds], mut total) = (&mut [[0.0; TILE]; 2], 0.0);
+        let outputs = residuals.chunks_mut(TILE).zip(hessians.chunks_mut(TILE));
+        for ((first, scores), (residuals, hessians)) in
+            rows.step_by(TILE).zip(scores.chunks(TILE)).zip(outputs)
+        {
+            let (rows, objective) = (first..first + scores.len(), *self);
+            let (losses, odds) = (&mut losses[..scores.len()], &mut odds[..scores.len()]);
+            total += vectorized(
+                #[inline(always)]
+                move || {
+                    let mut rest = 0.0;
+                    if objective.loss == Loss::LogLoss {
+                        for (odds, score) in odds.iter_mut().zip(scores) {
+                            *odds = exp(-score.abs());
+                        }
+                        rest = weighted_log_sum(odds, &problem.weights[rows.clone()], losses);
+                    }
+                    objective.one_tile(
+                        problem,
+                        rows,
+                        [scores, odds],
+                        [losses, residuals, hessians],
+                    );
+                    rest + sum(losses)
+                },
+            );
+        }
+        total
+    }
+
+    /// `odds` are those against the likelier class. The log loss leaves out ln(1 + odds).
+    #[inline(always)]
+    fn one_tile(
+        &self,
+        problem: &Problem,
+        rows: Range<usize>,
+        [scores, odds]: [&[f64]; 2],
         [losses, residuals, hessians]: [&mut [f64]; 3],
     ) {
         let outputs = losses
@@ -97,10 +139,10 @@ impl Objective {
             .zip(residuals)
             .zip(hessians)
             .zip(&problem.weights[rows.clone()])
-            .zip(scores);
+            .zip(scores.iter().zip(odds));
         macro_rules! each_row {
-            ($targets:expr, |$target:ident, $score:ident| $terms:expr) => {
-                for (((((loss, residual), hessian), weight), &$score), &$target) in
+            ($targets:expr, |$target:ident, $score:pat_param| $terms:expr) => {
+                for (((((loss, residual), hessian), weight), $score), &$target) in
                     outputs.zip(&$targets[rows])
                 {
                     let terms: [f64; 3] = $terms;
@@ -110,9 +152,8 @@ impl Objective {
             };
         }
         match self.loss {
-            Loss::LogLoss => each_row!(problem.classes, |class, score| {
+            Loss::LogLoss => each_row!(problem.classes, |class, (&score, &odds)| {
                 let margin = if class == 1 { score } else { -score };
-                let odds = exp(-score.abs());
                 let likelier = 1.0 / (1.0 + odds);
                 let (hit, miss) = if margin > 0.0 {
                     (likelier, odds * likelier)
@@ -120,20 +161,20 @@ impl Objective {
                     (odds * likelier, likelier)
                 };
                 let [residual, hessian] = self.logistic(class == 1, hit, miss);
-                [larger(-margin, 0.0) - ln(likelier), residual, hessian]
+                [larger(-margin, 0.0), residual, hessian]
             }),
             // Scores are log-odds, so the textbook's F is half of one.
-            Loss::Exponential => each_row!(problem.classes, |class, score| {
+            Loss::Exponential => each_row!(problem.classes, |class, (&score, _)| {
                 let sign = if class == 1 { 0.5 } else { -0.5 };
                 let loss = exp((-sign * score).clamp(-100.0, 100.0));
                 [loss, sign * loss, loss / 4.0]
             }),
-            Loss::SquaredError => each_row!(problem.values, |value, score| [
+            Loss::SquaredError => each_row!(problem.values, |value, (&score, _)| [
                 (value - score) * (value - score),
                 value - score,
                 1.0
             ]),
-            _ => each_row!(problem.values, |value, score| {
+            _ => each_row!(problem.values, |value, (&score, _)| {
                 let [loss, residual] = self.regression(value - score);
                 [loss, residual, 1.0]
             }),
@@ -214,6 +255,23 @@ impl Objective {
                 + pull / errors.iter().map(|error| error.1).sum::<f64>().max(f64::MIN_POSITIVE),
         )
     }
+}
+
+/// Σ weight · ln(1 + odds), for odds up to 1. Equal weights need the logarithm of a product only.
+#[inline(always)]
+fn weighted_log_sum(odds: &[f64], weights: &[f64], terms: &mut [f64]) -> f64 {
+    if weights.iter().fold(true, |all, &weight| all & (weight == weights[0])) {
+        let ((lines, rest), mut products) = (odds.as_chunks::<LANES>(), [1.0; LANES]);
+        for line in lines {
+            (0..LANES).for_each(|lane| products[lane] *= 1.0 + line[lane]);
+        }
+        return weights[0]
+            * ln(products.into_iter().chain(rest.iter().map(|odds| 1.0 + odds)).product());
+    }
+    for ((term, odds), weight) in terms.iter_mut().zip(odds).zip(weights) {
+        *term = weight * ln(1.0 + odds);
+    }
+    sum(terms)
 }
 
 /// All the classes step at once, so each takes (K − 1) / K of its own Newton step.

@@ -1,0 +1,229 @@
+//! The second-order gain of gradient boosting and of regression trees, and its bound.
+//!
+//! The components are G⁺, H⁺, G⁻ and H⁻: residuals' sizes and hessians, by the residual's sign. Both
+//! signs share a grid, so all the work is in its steps, and only the gain is scaled to the node.
+
+use super::criterion::{Directions, ILLEGAL};
+use super::cuts::{Cuts, TILE};
+use crate::base::lanes::vectorized;
+use crate::base::math::{larger, smaller};
+
+/// The least and the most that a row's residual size over its hessian can be.
+pub type Ratios = [f64; 2];
+
+pub const ANY_RATIO: Ratios = [0.0, f64::INFINITY];
+
+/// A way to part a node, real or at a corner of a bin's polygon.
+#[derive(Clone, Copy)]
+struct Point {
+    /// The right side's lead in value over the left, times both `sides`.
+    rise: f64,
+    /// Each side's hessian, with the penalty.
+    sides: [f64; 2],
+}
+
+#[derive(Clone, Copy)]
+pub struct Newton {
+    g: i64,
+    h: u64,
+    penalty: f64,
+    /// The sum of any point's two `sides`.
+    both_sides: f64,
+    /// The values that monotonic constraints leave to this node's leaves.
+    range: Option<[f64; 2]>,
+    /// For each sign: the least ratio, and the hessian that must come with each unit of residual beyond it.
+    slopes: [[f64; 2]; 2],
+    /// Whether the ratios have an upper limit.
+    is_capped: bool,
+    unsplit: f64,
+    /// Turns a gain in steps into a share of the node.
+    scale: f64,
+}
+
+impl Newton {
+    /// `units` turn a step of G and of H into shares of the node. The rest are in those shares.
+    pub fn new(
+        totals: &[u64],
+        units: [f64; 2],
+        penalty: f64,
+        range: Option<[f64; 2]>,
+        ratios: [Ratios; 2],
+    ) -> Self {
+        let (g, h) = (totals[0] as i64 - totals[2] as i64, totals[1] + totals[3]);
+        let (penalty, to_steps) = (penalty / units[1], units[1] / units[0]);
+        let slope = |[least, most]: Ratios| {
+            [least * to_steps, 1.0 / ((most - least) * to_steps).max(f64::MIN_POSITIVE.sqrt())]
+        };
+        let newton = Self {
+            g,
+            h,
+            penalty,
+            both_sides: h as f64 + 2.0 * penalty,
+            range: range.map(|range| range.map(|limit| limit * to_steps)),
+            slopes: ratios.map(slope),
+            is_capped: ratios.iter().any(|[_, most]| most.is_finite()),
+            unsplit: 0.0,
+            scale: units[0] / to_steps,
+        };
+        let (g, whole) = (g as f64, h as f64 + penalty);
+        let unsplit = match newton.range {
+            Some(range) => score(g, whole, range),
+            // Free gains leave out what two sides of equal value score.
+            None => g * g * penalty / (whole * newton.both_sides),
+        };
+        Self { unsplit, ..newton }
+    }
+
+    /// Writes each cut's gain, or [`ILLEGAL`] if a side has less than `min_weight` of the node.
+    pub fn gains(
+        self,
+        cuts: Cuts,
+        directions: &Directions,
+        min_weight: f64,
+        out: &mut [f64; TILE],
+    ) {
+        let least = (min_weight / cuts.units[1]).ceil().max(1.0) as u64;
+        self.specialized(
+            #[inline(always)]
+            move |newton| {
+                let [gp, hp, gn, hn] = parts(cuts);
+                for i in cuts.indices() {
+                    let h = hp[i].wrapping_add(hn[i]);
+                    let point = newton.point(gp[i].wrapping_sub(gn[i]), h);
+                    let gain = newton.share(newton.gain(point, directions[i]));
+                    out[i] = if h.min(newton.h.wrapping_sub(h)) >= least { gain } else { ILLEGAL };
+                }
+            },
+        );
+    }
+
+    /// Writes at least the gain of every cut from each edge `before` a bin to the one `after` it.
+    ///
+    /// Rows of one sign bring residual and hessian in a ratio within known limits. So the cuts stay
+    /// inside an octagon, which is thin where rows are alike. Two of its corners are the edges.
+    pub fn bounds(self, before: Cuts, after: Cuts, directions: &Directions, out: &mut [f64; TILE]) {
+        self.specialized(
+            #[inline(always)]
+            move |newton| {
+                let ([gp0, hp0, gn0, hn0], [gp1, hp1, gn1, hn1]) = (parts(before), parts(after));
+                for i in after.indices() {
+                    let first =
+                        newton.point(gp0[i].wrapping_sub(gn0[i]), hp0[i].wrapping_add(hn0[i]));
+                    let last =
+                        newton.point(gp1[i].wrapping_sub(gn1[i]), hp1[i].wrapping_add(hn1[i]));
+                    let positive =
+                        newton.point(gp1[i].wrapping_sub(gn0[i]), hp1[i].wrapping_add(hn0[i]));
+                    let negative =
+                        newton.point(gp0[i].wrapping_sub(gn1[i]), hp0[i].wrapping_add(hn1[i]));
+                    let up = newton.steepest(
+                        0,
+                        gp1[i].wrapping_sub(gp0[i]),
+                        hp1[i].wrapping_sub(hp0[i]),
+                    );
+                    let down = newton.steepest(
+                        1,
+                        gn1[i].wrapping_sub(gn0[i]),
+                        hn1[i].wrapping_sub(hn0[i]),
+                    );
+                    let direction = directions[i];
+                    let early = newton.around(first, [up, down], 1.0, direction);
+                    let late = newton.around(last, [up, down], -1.0, direction);
+                    let middle =
+                        larger(newton.gain(positive, direction), newton.gain(negative, direction));
+                    out[i] = newton.share(larger(larger(early, late), middle));
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn specialized(self, kernel: impl FnOnce(Self)) {
+        macro_rules! compile_for {
+            ($range:expr, $is_capped:literal) => {
+                vectorized(
+                    #[inline(always)]
+                    move || kernel(Self { range: $range, is_capped: $is_capped, ..self }),
+                )
+            };
+        }
+        match (self.range, self.is_capped) {
+            (None, false) => compile_for!(None, false),
+            (None, true) => compile_for!(None, true),
+            (Some(range), _) => compile_for!(Some(range), true),
+        }
+    }
+
+    /// The point with these sums on its left. Subtracting integers cannot cancel to a wrong zero.
+    #[inline(always)]
+    fn point(self, g: u64, h: u64) -> Point {
+        let (g, rest) = (g as i64, self.g.wrapping_sub(g as i64));
+        let sides = [h as f64 + self.penalty, self.h.wrapping_sub(h) as f64 + self.penalty];
+        Point { rise: rest as f64 * sides[0] - g as f64 * sides[1], sides }
+    }
+
+    /// The change in rise and in hessian from a bin's rows of one sign that have the most ratio.
+    #[inline(always)]
+    fn steepest(self, sign: usize, size: u64, hessian: u64) -> [f64; 2] {
+        let ([least, per_excess], hessian) = (self.slopes[sign], hessian as f64);
+        let excess = larger(size as f64 - least * hessian, 0.0);
+        let per_residual = if sign == 0 { -self.both_sides } else { self.both_sides };
+        if !self.is_capped {
+            return [excess * per_residual, 0.0];
+        }
+        let h = smaller(excess * per_excess, hessian);
+        [self.g as f64 * h + (excess + least * h) * per_residual, h]
+    }
+
+    /// The best of an edge, and of the corner next to it along each of `sides`.
+    #[inline(always)]
+    fn around(self, edge: Point, [up, down]: [[f64; 2]; 2], way: f64, direction: f64) -> f64 {
+        let (up, down) = (edge.moved(up, way), edge.moved(down, way));
+        if !self.is_capped {
+            // Residual then needs no hessian, so the three differ in their rise alone.
+            return self
+                .gain(Point { rise: larger(up.rise.abs(), down.rise.abs()), ..edge }, direction);
+        }
+        larger(
+            self.gain(edge, direction),
+            larger(self.gain(up, direction), self.gain(down, direction)),
+        )
+    }
+
+    /// Twice the fall in loss, in steps, before [`Self::share`].
+    #[inline(always)]
+    fn gain(self, Point { rise, sides }: Point, direction: f64) -> f64 {
+        let [left, right] = [larger(sides[0], 1e-40), larger(sides[1], 1e-40)];
+        let Some(range) = self.range else { return rise * rise / (left * right) };
+        let (g, whole) = (self.g as f64, self.both_sides);
+        let both = score((g * left - rise) / whole, left, range)
+            + score((g * right + rise) / whole, right, range);
+        if rise * direction >= 0.0 { both * whole } else { f64::NEG_INFINITY }
+    }
+
+    #[inline(always)]
+    fn share(self, gain: f64) -> f64 {
+        larger(gain * (self.scale / self.both_sides) - self.unsplit * self.scale, ILLEGAL)
+    }
+}
+
+impl Point {
+    #[inline(always)]
+    fn moved(self, [rise, h]: [f64; 2], way: f64) -> Self {
+        Self {
+            rise: self.rise + way * rise,
+            sides: [self.sides[0] + way * h, self.sides[1] - way * h],
+        }
+    }
+}
+
+/// Twice the fall in loss from a leaf's best value within `range`.
+#[inline(always)]
+fn score(g: f64, h: f64, [low, high]: [f64; 2]) -> f64 {
+    let value = smaller(larger(g / h, low), high);
+    value * (g + g - h * value)
+}
+
+#[inline(always)]
+fn parts(cuts: Cuts<'_>) -> [&[u64; TILE]; 4] {
+    [cuts.left(0), cuts.left(1), cuts.left(2), cuts.left(3)]
+}
