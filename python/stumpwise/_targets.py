@@ -123,6 +123,8 @@ def _index_objects(values: NDArray[Any], name: str) -> tuple[NDArray[Any], Codes
 
 def encode_labels(y: Any, classes: NDArray[Any], name: str = "y") -> Codes:
     """Return each label's index in `classes`."""
+    if _are_own_indices(y, classes):
+        return y.astype(np.uint32)
     found, codes = find_classes(y, name)
     index = {label: code for code, label in enumerate(classes)}
     unknown = [label for label in found if label not in index]
@@ -131,7 +133,15 @@ def encode_labels(y: Any, classes: NDArray[Any], name: str = "y") -> Codes:
             f"{name} has the labels {np.array(unknown[:5]).tolist()}, which training did not see. "
             "Drop those rows, or train on rows of every class."
         )
-    return np.array([index[label] for label in found], np.uint32)[codes]
+    return np.array([index[label] for label in found], np.uint32).take(codes)
+
+
+def _are_own_indices(y: Any, classes: NDArray[Any]) -> bool:
+    """The usual case, which an outside learner brings up in every round."""
+    is_plain = type(y) is np.ndarray and y.ndim == 1 and y.size > 0
+    if not (is_plain and y.dtype.kind in "iu" and classes.dtype.kind in "iu"):
+        return False
+    return bool(classes[0] == 0 <= y.min() and y.max() <= classes[-1] == len(classes) - 1)
 
 
 def read_values(y: Any, name: str = "y") -> Floats:

@@ -1,19 +1,16 @@
 """Puts features, thresholds and questions in the user's own terms."""
 
 import math
-import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any
 
-from ._input import Feature
+from ._input import SPELLED_LEVEL, Feature
 
 #: Enough for any value that was typed in, and few enough to hide float32's noise.
 _DIGITS = 7
 _MOST_LEVELS = 12
-#: How a model keeps a level that JSON has no form for, such as a date.
-_SPELLED_LEVEL = re.compile(r"<(number|datetime|datetime_utc|duration|time) (\S+)>")
 
 
 def feature_name(index: int, feature: Feature) -> str:
@@ -39,7 +36,7 @@ def value_text(kind: str, value: float, digits: int = _DIGITS) -> str:
 
 def level_text(level: Any) -> str:
     """Return a category's level as the user wrote it."""
-    spelled = _SPELLED_LEVEL.fullmatch(str(level))
+    spelled = SPELLED_LEVEL.fullmatch(str(level))
     if spelled is None:
         return str(level)
     kind, text = spelled.groups()

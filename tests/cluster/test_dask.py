@@ -32,7 +32,6 @@ import dask.array as da  # noqa: E402
 import dask.dataframe as dd  # noqa: E402
 
 import stumpwise.dask  # noqa: E402
-from stumpwise._input import read_training  # noqa: E402
 from stumpwise.dask import _link, _share  # noqa: E402
 
 N_ROWS = 600
@@ -296,11 +295,15 @@ def watch_shards():
     gc.disable()
     _share.shards = weakref.WeakValueDictionary()
 
-    def record(shard, listed):
-        _share.shards[id(shard)], _share.last_shard = shard, shard.copy()
-        return read_training(shard, listed)
+    read = _share.plain_read = getattr(_share, "plain_read", _share._read)
 
-    _share.read_training = record
+    def record(shard, *arguments):
+        blocks = shard if isinstance(shard, list) else [shard]
+        _share.shards.update({id(block): block for block in blocks})
+        _share.last_shard = np.vstack(blocks)
+        return read(shard, *arguments)
+
+    _share._read = record
 
 
 @pytest.fixture

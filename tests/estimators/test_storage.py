@@ -279,3 +279,11 @@ def test_a_warm_start_refuses_another_problem(params, n_classes, message):
     model = fitted("samme", warm_start=True).set_params(**params)
     with pytest.raises(ValueError, match=message):
         model.fit(FRAME, target(model, SIGNAL) % n_classes)
+
+
+def test_a_file_past_the_limit_on_size_is_refused_unread(tmp_path):
+    path = tmp_path / "huge.json"
+    with path.open("wb") as file:
+        file.truncate(2**32 + 1)  # A hole, which takes no room on the disk.
+    with pytest.raises(ValueError, match="4294967297 bytes is over the limit of 4294967296"):
+        stumpwise.load(path)

@@ -1,5 +1,7 @@
 """Categories with many levels must not fit noise, and those with few are left alone."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -49,3 +51,16 @@ def test_levels_of_one_row_are_pooled_only_where_there_are_many(n_levels, accura
     X = pd.DataFrame({"level": [f"level {index}" for index in range(n_levels)]})
     y = np.arange(n_levels) % 2
     assert AdaBoostClassifier(n_estimators=1).fit(X, y).score(X, y) == accuracy
+
+
+def test_past_the_limit_on_levels_the_rarest_count_as_missing(tmp_path):
+    common, rare = np.arange(100, 8100), np.arange(100)
+    X = pd.DataFrame({"code": pd.Categorical(np.r_[common.repeat(12), rare.repeat(11)])})
+    y = X["code"].to_numpy() % 2
+    model = AdaBoostClassifier(n_estimators=2).fit(X, y)
+    model.save(tmp_path / "model.json")
+    (feature,) = json.loads((tmp_path / "model.json").read_text())["model"]["features"]
+    assert feature["levels"] == common.tolist()
+    assert (model.predict(pd.DataFrame({"code": common})) == common % 2).all()
+    scores = model.decision_function(pd.DataFrame({"code": [*rare, None]}))
+    assert (scores == scores[-1]).all()

@@ -1,12 +1,15 @@
 """Turns whatever X the user has into the buffers that the core reads."""
 
+from .cells import SPELLED_LEVEL
 from .groups import group_rows
 from .reader import Reader
 from .sources import column_names, count_columns, count_rows, take_rows
-from .table import Feature, Table
-from .training import check_listed, read_training
+from .table import BORROWED_DTYPES, Feature, Table, dense_buffer
+from .training import check_listed, listed_columns, read_training
 
 __all__ = [
+    "BORROWED_DTYPES",
+    "SPELLED_LEVEL",
     "Feature",
     "Reader",
     "Table",
@@ -14,7 +17,9 @@ __all__ = [
     "column_names",
     "count_columns",
     "count_rows",
+    "dense_buffer",
     "group_rows",
+    "listed_columns",
     "read_training",
     "take_rows",
 ]

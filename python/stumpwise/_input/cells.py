@@ -30,7 +30,7 @@ _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
 _MISSING_TYPES = frozenset({"NoneType", "NAType", "NaTType", "MaskedConstant"})
 # A level is text, an i64 or a finite float. Other values are spelled "<kind value>", so that a
 # saved model still knows what kind of column it was trained on.
-_SPELLED_LEVEL = re.compile(r"<(number|datetime|datetime_utc|duration|time) \S+>")
+SPELLED_LEVEL = re.compile(r"<(number|datetime|datetime_utc|duration|time) (\S+)>")
 
 
 class Cell(NamedTuple):
@@ -134,7 +134,7 @@ def kind_of_levels(levels: Sequence[Level]) -> str | None:
     for level in levels:
         if not isinstance(level, str):
             return "number"
-        spelled = _SPELLED_LEVEL.fullmatch(level)
+        spelled = SPELLED_LEVEL.fullmatch(level)
         if spelled is None:
             return "text"
         kind = spelled[1]

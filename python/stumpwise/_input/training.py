@@ -17,7 +17,7 @@ def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Tab
     source = open_source(X)
     n_columns = source.data.shape[1]
     names = feature_names(source)
-    listed = _listed_columns(categorical_features, names, n_columns)
+    listed = listed_columns(categorical_features, names, n_columns)
     if source.read_column is None:
         if listed:
             raise ValueError(
@@ -46,7 +46,7 @@ def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Tab
 def check_listed(categorical_features: Any, features: Sequence[Feature]) -> None:
     """Refuse to go on from a fit in which a column that is now listed was not a category."""
     names = [feature.name for feature in features if feature.name is not None] or None
-    listed = _listed_columns(categorical_features, names, len(features))
+    listed = listed_columns(categorical_features, names, len(features))
     if any(features[index].kind != "category" for index in listed):
         raise ValueError(
             "warm_start needs the same categorical_features as the earlier fit; turn it off to "
@@ -72,7 +72,7 @@ def _read_feature(
     return dense_buffer(numbers), Feature(name, kind or "number")
 
 
-def _listed_columns(choice: Any, names: list[str] | None, n_columns: int) -> set[int]:
+def listed_columns(choice: Any, names: list[str] | None, n_columns: int) -> set[int]:
     """Return the positions of the columns that `categorical_features` names."""
     if choice is None or (isinstance(choice, str) and choice == "from_dtype"):
         return set()

@@ -7,8 +7,11 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from distributed import futures_of
 from pandas.api.types import union_categoricals
 from scipy import sparse
+
+from .._input import BORROWED_DTYPES
 
 
 def check_table(X: Any) -> None:
@@ -38,8 +41,13 @@ def lazy_blocks(data: Any) -> list[Any]:
     return blocks.ravel().tolist() if isinstance(data, da.Array) else blocks
 
 
-def cut(block: Any, start: int, stop: int) -> Any:
-    """Return some columns as a copy, since a view would keep the whole block alive."""
+def is_persisted(X: Any) -> bool:
+    """Whether the workers keep the blocks of X, whatever a fit does with them."""
+    return {block.key for block in lazy_blocks(X)} <= {future.key for future in futures_of(X)}
+
+
+def cut(block: Any, start: int, stop: int, is_kept: bool) -> Any:
+    """Return some columns. Unless the block is kept anyway, a view must not keep it alive."""
     if not (isinstance(block, np.ndarray | pd.DataFrame) or sparse.issparse(block)):
         raise TypeError(
             f"X has blocks of type {type(block).__module__}.{type(block).__name__}. Convert them "
@@ -52,12 +60,22 @@ def cut(block: Any, start: int, stop: int) -> Any:
         return block.iloc[:, start:stop].copy()
     if sparse.issparse(block):
         return block.tocsr()[:, start:stop]
-    return block[:, start:stop].copy(order="K")
+    return block[:, start:stop] if is_kept else block[:, start:stop].copy(order="K")
 
 
 def join_columns(*blocks: Any) -> Any:
     """Put blocks side by side. Only arrays come in several."""
-    return _join_arrays(blocks, axis=1)
+    joined = _join_arrays(blocks, axis=1)
+    # Dask does not align the arrays that it receives. Left to the fit, both copies would stay.
+    return np.require(joined, requirements="A") if type(joined) is np.ndarray else joined
+
+
+def stack_rows(*blocks: Any) -> Any:
+    """Return a list of the blocks if the core can read them where they are, else join them."""
+    filled = [block for block in blocks if block.shape[0]]
+    dtypes = {block.dtype if type(block) is np.ndarray else None for block in filled}
+    is_plain = len(dtypes) == 1 and dtypes <= BORROWED_DTYPES
+    return filled if is_plain else join_rows(*blocks)
 
 
 def join_rows(*blocks: Any) -> Any:

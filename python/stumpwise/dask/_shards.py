@@ -9,7 +9,16 @@ import dask.array as da
 import dask.dataframe as dd
 from distributed import Client, Future
 
-from ._blocks import check_table, count_columns, cut, join_columns, join_rows, lazy_blocks
+from ._blocks import (
+    check_table,
+    count_columns,
+    cut,
+    is_persisted,
+    join_columns,
+    join_rows,
+    lazy_blocks,
+    stack_rows,
+)
 
 _COLLECTIONS = (da.Array, dd.DataFrame, dd.Series, dd.Index)
 
@@ -55,19 +64,23 @@ class Mover:
             for index, data in enumerate(inputs)
         ]
 
-    def shard(self, X: Any, blocks: Sequence[Future[Any]], own: range, address: str) -> Future[Any]:
+    def shard(
+        self, X: Any, blocks: Sequence[Future[Any]], own: range, address: str, has_categories: bool
+    ) -> Future[Any]:
         """Return the columns `own` of all rows, on the worker at `address`."""
         widths = X.chunks[1] if isinstance(X, da.Array) else [count_columns(X)]
-        pieces = []
+        pieces, is_kept = [], is_persisted(X)
         for index, (first, last) in enumerate(pairwise([0, *accumulate(widths)])):
             start, stop = max(own.start, first) - first, min(own.stop, last) - first
             if start < stop:
                 # Before more blocks are made, so that they do not pile up.
                 strip = blocks[index :: len(widths)]
-                pieces.append(self._map(cut, strip, start=start, stop=stop, priority=1))
+                pieces.append(
+                    self._map(cut, strip, start=start, stop=stop, is_kept=is_kept, priority=1)
+                )
         # Each piece leaves for its worker at once, and does not wait for the last.
         rows = self._map(join_columns, *pieces, workers=[address], priority=2)
-        return self.submit(join_rows, *rows, workers=[address])
+        return self.submit(join_rows if has_categories else stack_rows, *rows, workers=[address])
 
     def submit(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Future[Any]:
         """Run one task."""

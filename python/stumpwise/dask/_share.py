@@ -11,7 +11,7 @@ from distributed import get_worker
 from .. import _core
 from .._fitted import Fitted, features_to_json
 from .._fitting import Answers
-from .._input import Feature, Table, read_training
+from .._input import Feature, dense_buffer, read_training
 from ._link import Link
 
 
@@ -80,7 +80,9 @@ def _fit_share(plan: Plan, rank: int, shard: Any, answers: Answers) -> Outcome:
     return Outcome(hashlib.sha256(model.to_json()).digest(), fitted, training_error)
 
 
-def _read(shard: Any, own: range, categorical: set[int] | None) -> tuple[Table, list[Feature]]:
+def _read(shard: Any, own: range, categorical: set[int] | None) -> tuple[Any, list[Feature]]:
+    if isinstance(shard, list):
+        return tuple(map(dense_buffer, shard)), [Feature(None, "number")] * len(own)
     listed = None if categorical is None else [c - own.start for c in categorical if c in own]
     try:
         return read_training(shard, listed)

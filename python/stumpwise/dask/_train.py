@@ -14,8 +14,7 @@ from distributed import Client, Future, get_client
 from .._base import BaseBooster
 from .._fitted import Fitted
 from .._fitting import Answers, core_options, progress_bar, warn_about
-from .._input import Feature, column_names
-from .._input.training import _listed_columns
+from .._input import Feature, column_names, listed_columns
 from .._learners import resolve_estimator
 from .._options import flag, jobs
 from ._blocks import count_columns, join_rows
@@ -88,12 +87,10 @@ def _fit(estimator: BaseBooster, X: Any, y: Any, sample_weight: Any) -> Fitted:
                 params.get("class_weight"),
                 estimator._is_classifier,
             )
-            tasks = [
-                Mover(client, running).submit(
-                    fit_share, plan, rank, mover.shard(X, blocks, own, at), answers, workers=[at]
-                )
-                for rank, (at, own) in enumerate(plan.shares.items())
-            ]
+            tasks, submit = [], Mover(client, running).submit
+            for rank, (at, own) in enumerate(plan.shares.items()):
+                shard = mover.shard(X, blocks, own, at, has_categories=bool(plan.categorical))
+                tasks.append(submit(fit_share, plan, rank, shard, answers, workers=[at]))
         with progress_bar(params["verbose"], n_rounds, plan.owner) as report:
             first, *others = _watch(client, plan, tasks, report)
     if first.fitted is None or any(other.digest != first.digest for other in others):
@@ -142,7 +139,7 @@ def _plan(estimator: BaseBooster, params: dict[str, Any], X: Any, addresses: lis
         dict(zip(addresses, share_columns(X, len(addresses)), strict=False)),
         owner=type(estimator).__name__,
         options=json.dumps(core_options(estimator, params, features, has_validation=False)),
-        categorical=None if choice is None else _listed_columns(choice, names, n_columns),
+        categorical=None if choice is None else listed_columns(choice, names, n_columns),
         n_jobs=jobs(params["n_jobs"]),
     )
 

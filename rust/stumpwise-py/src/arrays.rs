@@ -26,6 +26,15 @@ macro_rules! any_dtype {
             fn table(&self) -> stumpwise::Result<Table<'_>> {
                 match self { $(Self::$variant(array) => Table::from_array(array.as_array())),* }
             }
+
+            fn stack(blocks: &[Self]) -> PyResult<stumpwise::Result<Table<'_>>> {
+                $(let views = blocks.iter().map(|block| match block {
+                    Self::$variant(array) => Some(array.as_array()),
+                    _ => None,
+                });
+                if let Some(views) = views.collect::<Option<Vec<_>>>() { return Ok(Table::from_blocks(&views)); })*
+                Err(unknown_dtype())
+            }
         }
 
         impl<'py> Vector<'py> {
@@ -52,9 +61,10 @@ fn unknown_dtype() -> PyErr {
     PyTypeError::new_err("the core cannot read an array of this dtype")
 }
 
-/// The forms of `stumpwise._input.Table`.
+/// The forms of `stumpwise._input.Table`, and a tuple of blocks of rows.
 pub enum Buffers<'py> {
     Dense(Matrix<'py>),
+    Blocks(Vec<Matrix<'py>>),
     Columns(Vec<Option<Vector<'py>>>),
     Sparse { by_columns: bool, n_places: usize, parts: [Vector<'py>; 3] },
 }
@@ -66,6 +76,12 @@ impl<'py> Buffers<'py> {
                 (!column.is_none()).then(|| Vector::borrow(&column)).transpose()
             };
             Ok(Self::Columns(columns.iter().map(column).collect::<PyResult<_>>()?))
+        } else if let Ok(blocks) = table.cast::<PyTuple>()
+            && blocks.get_item(0)?.cast::<PyUntypedArray>().is_ok()
+        {
+            Ok(Self::Blocks(
+                blocks.iter().map(|block| Matrix::borrow(&block)).collect::<PyResult<_>>()?,
+            ))
         } else if let Ok(sparse) = table.cast::<PyTuple>() {
             let by_columns = sparse.get_item(0)?.eq("csc")?;
             let part = |index: usize| Vector::borrow(&sparse.get_item(index)?);
@@ -90,6 +106,7 @@ impl<'py> Buffers<'py> {
         }
         let table = match self {
             Self::Dense(matrix) => matrix.table(),
+            Self::Blocks(blocks) => Matrix::stack(blocks)?,
             Self::Columns(columns) => Table::from_columns(
                 columns
                     .iter()

@@ -25,6 +25,21 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     }
 }
 
+/// A bit for each of up to 64 `values`, set where `test` holds.
+#[inline(always)]
+pub fn bits_where(values: &[f64], test: impl Fn(f64) -> bool) -> u64 {
+    vectorized(
+        #[inline(always)]
+        move || {
+            let mut word = 0;
+            for (bit, &value) in values.iter().enumerate() {
+                word |= u64::from(test(value)) << bit;
+            }
+            word
+        },
+    )
+}
+
 /// Adds up `lines` word by word, wrapping.
 #[inline(always)]
 pub fn add_lines<const WORDS: usize>(lines: &[[u64; WORDS]]) -> [u64; WORDS] {

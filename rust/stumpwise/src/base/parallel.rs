@@ -6,6 +6,9 @@ use std::ops::Range;
 /// Rows in one unit of row-wise work: a whole number of mask words that stays in cache.
 pub const BLOCK: usize = 4096;
 
+/// The nanoseconds of work that repay a hand-over to other threads.
+const WORTH_SHARING: usize = 4_000;
+
 thread_local! {
     static CONFINED: Cell<bool> = const { Cell::new(false) };
 }
@@ -33,13 +36,18 @@ pub fn threads() -> usize {
     1
 }
 
-/// Maps `items` in order, on several threads if `nanoseconds` of work repay the hand-over.
+/// Into how many tasks to cut `nanoseconds` of work whose result does not depend on the cuts.
+pub fn n_tasks(nanoseconds: usize) -> usize {
+    let threads = threads();
+    if threads == 1 { 1 } else { (2 * nanoseconds / WORTH_SHARING).clamp(1, 2 * threads) }
+}
+
+/// Maps `items` in order, on several threads if they are enough `nanoseconds` of work.
 pub fn map<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
     nanoseconds: usize,
     job: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
-    const WORTH_SHARING: usize = 4_000;
     if nanoseconds >= WORTH_SHARING && threads() > 1 {
         #[cfg(feature = "parallel")]
         {

@@ -131,12 +131,8 @@ pub fn ask(
 /// A classifier's predictions part the rows by class, as a tree's leaves would.
 fn outside_fit(learner: &mut dyn WeakLearner, attempt: usize, problem: &Problem) -> Result<Fit> {
     let predictions = ask(learner, attempt, Rows::Training, problem)?;
-    let mut by_class = vec![Vec::new(); problem.n_classes];
-    if problem.n_classes > 0 {
-        predictions.iter().zip(0..).for_each(|(&class, row)| by_class[class as usize].push(row));
-    }
-    let voted = by_class.into_iter().zip(0..).filter(|(rows, _)| !rows.is_empty());
-    let parts =
-        voted.map(|(rows, class)| Part::new(0, RowSet::Few(rows), Vote::Class(class))).collect();
+    let by_class = RowSet::by_class(&predictions, problem.n_classes);
+    let voted = by_class.into_iter().zip(0..).filter(|(rows, _)| rows.len() > 0);
+    let parts = voted.map(|(rows, class)| Part::new(0, rows, Vote::Class(class))).collect();
     Ok(Fit { parts, predictions: Some(predictions), ..Fit::default() })
 }

@@ -1,5 +1,7 @@
 //! Follows the scores of some rows through a fit, and stops it when their loss no longer falls.
 
+use std::borrow::Cow;
+
 use super::algorithms::loss::regression_loss;
 use super::learner::{Learner, Rows, ask};
 use super::log_loss::LogLoss;
@@ -13,7 +15,7 @@ use crate::model::ensemble::{Ensemble, Round};
 use crate::model::link::Output;
 use crate::model::stages::Stages;
 use crate::options::{EarlyStopping, require};
-use crate::tree::fit::{Fit, Part};
+use crate::tree::fit::Fit;
 
 /// Where the followed rows are.
 pub enum Source<'a> {
@@ -57,19 +59,20 @@ impl Source<'_> {
             (Self::Training { rows, .. }, _, Some(all)) => {
                 stages.add_outside(ensemble, round, rows.iter().map(|&row| all[row as usize]))
             }
-            (Self::All, _, Some(all)) => stages.add_outside(ensemble, round, all.iter().copied()),
+            (Self::All, _, Some(all)) if fits[0].parts.is_empty() => {
+                stages.add_outside(ensemble, round, all.iter().copied())
+            }
             _ => {
                 stages.begin(round);
                 for (output, fit) in fits.iter().enumerate() {
-                    for Part { rows, leaf, .. } in &fit.parts {
-                        match self {
-                            Self::Training { mask, places, .. } => {
-                                rows.split(mask)[0].for_each(|row| {
-                                    stages.cast(places[row] as usize, output, &leaf.vote)
-                                })
-                            }
-                            _ => stages.cast_all(rows, output, &leaf.vote),
-                        }
+                    let leaves = fit.parts.iter().map(|part| (&part.rows, &part.leaf.vote));
+                    let Self::Training { mask, places, .. } = self else {
+                        stages.cast_all(leaves, output);
+                        continue;
+                    };
+                    for (rows, vote) in leaves {
+                        let [held, _] = rows.split(Cow::Borrowed(mask));
+                        held.for_each(|row| stages.cast(places[row] as usize, output, vote));
                     }
                 }
             }

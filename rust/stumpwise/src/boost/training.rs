@@ -19,7 +19,7 @@ use crate::data::table::Table;
 use crate::model::ensemble::{Combine, Ensemble, StopReason};
 use crate::model::predict::Model;
 use crate::model::stages::Stages;
-use crate::options::{Amount, Loss, Method, Options, Sampling, require};
+use crate::options::{Amount, Impurity, Loss, Method, Options, Sampling, require};
 use crate::tree::columns::{Exchange, Peers};
 use crate::tree::grow::Grower;
 
@@ -354,7 +354,15 @@ fn fineness(options: &Options, n_columns: usize, n_classes: usize) -> Fineness {
     // A stump has one histogram to pay for, and a tree has one for each node.
     let by_width = if options.grows_stumps() { 8.0 } else { 6.5 } / (n_columns as f64).powf(0.3);
     let n_slots = if options.method.is_gradient() { 2 } else { n_classes.max(2) };
-    Fineness(by_width.clamp(2.4, 4.0) / (n_slots as f64 / 2.0).powf(0.2))
+    // Late rounds and the error's plateaus prune worse, and entropy's bounds cost logarithms.
+    let by_rounds = (options.n_estimators as f64 / 200.0).powf(0.3).clamp(1.0, 2.0);
+    let by_criterion = match options.criterion {
+        Impurity::Gini => 1.0,
+        Impurity::Entropy => 0.7,
+        Impurity::Error => 1.5,
+    };
+    let by_classes = (2.0 / n_slots as f64).powf(0.2);
+    Fineness(by_width.clamp(2.4, 4.0) * by_rounds * by_criterion * by_classes)
 }
 
 impl Model {

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use super::column::{Bin, BinnedColumn, Codes};
 use super::feature::Feature;
-use super::rank::{Edges, MISSING, rank_levels};
+use super::rank::{Edges, MISSING, count_ranks, rank_levels};
+use super::source::NEIGHBOURS;
 use super::sparse::Lines;
 use super::table::Table;
-use crate::base::lanes::vectorized;
+use crate::base::lanes::bits_where;
 use crate::base::math::ordered_bits;
 use crate::base::random::{Purpose, Random};
 
@@ -146,16 +147,8 @@ impl Encoder {
         let mut count = 0;
         for start in (0..values.len()).step_by(64) {
             let chunk = &values[start..values.len().min(start + 64)];
-            let mut differing = vectorized(
-                #[inline(always)]
-                || {
-                    let differs = |value: f64| (value != mode) & !(value.is_nan() & mode.is_nan());
-                    chunk
-                        .iter()
-                        .enumerate()
-                        .fold(0u64, |bits, (bit, &value)| bits | u64::from(differs(value)) << bit)
-                },
-            );
+            let mut differing =
+                bits_where(chunk, move |value| (value != mode) & !(value.is_nan() & mode.is_nan()));
             while differing != 0 {
                 let index = start + differing.trailing_zeros() as usize;
                 differing &= differing - 1;
@@ -170,7 +163,7 @@ impl Encoder {
     /// Drops the bins that no row fell in, and counts the rest.
     fn finish(mut self) -> BinnedColumn {
         let n_bins = 1 + self.levels.unwrap_or(self.edges.len() + 1);
-        let counts = count(&self.codes, n_bins);
+        let counts = count_ranks(&self.codes, n_bins);
         let mode_bin = self.mode.map(|mode| usize::from(self.edges.rank_one(mode)));
         let (mut bins, mut renumbered, mut end) = (Vec::new(), vec![MISSING; n_bins], 0);
         for (bin, count) in counts.into_iter().enumerate() {
@@ -203,17 +196,6 @@ impl Encoder {
     }
 }
 
-fn count(codes: &[u16], n_bins: usize) -> Vec<u32> {
-    // Runs of one code would wait on one counter, so neighbours count apart.
-    let mut counts = vec![[0u32; 4]; n_bins];
-    let (chunks, rest) = codes.as_chunks::<4>();
-    for chunk in chunks {
-        (0..4).for_each(|i| counts[usize::from(chunk[i])][i] += 1);
-    }
-    rest.iter().for_each(|&code| counts[usize::from(code)][0] += 1);
-    counts.iter().map(|parts| parts.iter().sum()).collect()
-}
-
 fn bin_sparse(lines: &dyn Lines, column: usize, fineness: Fineness) -> BinnedColumn {
     let (mut rows, mut values) = (Vec::new(), Vec::new());
     lines.copy(column, &mut rows, &mut values);
@@ -232,35 +214,42 @@ pub fn bin_columns(
     fineness: Fineness,
 ) -> Vec<BinnedColumn> {
     let n_rows = table.n_rows();
-    let mut binned: Vec<Option<BinnedColumn>> = columns.clone().map(|_| None).collect();
-    let mut encoders = Vec::new();
+    let mut binned: Vec<_> = columns.clone().map(|_| BinnedColumn::default()).collect();
+    let (mut dense, mut encoders) = (Vec::new(), Vec::new());
     let mut sample = None;
     for column in columns.clone() {
         let levels = features[column].is_category().then_some(features[column].levels.len());
         match table.sparse_columns() {
             Some(lines) if levels.is_none() && SPARSE_RATIO * lines.length(column) <= n_rows => {
-                binned[column - columns.start] = Some(bin_sparse(lines, column, fineness));
+                binned[column - columns.start] = bin_sparse(lines, column, fineness);
             }
             _ => {
                 let sample =
                     table.gather(column, sample.get_or_insert_with(|| fineness.sample(n_rows)));
-                encoders.push((column, Encoder::from_sample(sample, levels, n_rows)));
+                dense.push(column);
+                encoders.push(Encoder::from_sample(sample, levels, n_rows));
             }
         }
     }
-    let mut tile = [0.0; TILE];
+    // The padding keeps the columns out of each other's cache sets.
+    let mut tiles = vec![[0.0; TILE + 8]; encoders.len().min(NEIGHBOURS)];
     for start in (0..if encoders.is_empty() { 0 } else { n_rows }).step_by(TILE) {
-        let values = &mut tile[..TILE.min(n_rows - start)];
-        for (column, encoder) in &mut encoders {
-            table.read(*column, start, values);
-            match encoder.mode {
-                Some(mode) => encoder.encode_listed(values, mode, |index| (start + index) as u32),
-                None => encoder.encode(values),
+        let rows = start..n_rows.min(start + TILE);
+        for (encoders, columns) in encoders.chunks_mut(NEIGHBOURS).zip(dense.chunks(NEIGHBOURS)) {
+            table.read_columns(columns, rows.clone(), &mut tiles);
+            for (encoder, tile) in encoders.iter_mut().zip(&mut tiles) {
+                let values = &mut tile[..rows.len()];
+                match encoder.mode {
+                    Some(mode) => {
+                        encoder.encode_listed(values, mode, |index| (start + index) as u32)
+                    }
+                    None => encoder.encode(values),
+                }
             }
         }
     }
-    for (column, encoder) in encoders {
-        binned[column - columns.start] = Some(encoder.finish());
+    for (column, encoder) in dense.into_iter().zip(encoders) {
+        binned[column - columns.start] = encoder.finish();
     }
-    binned.into_iter().flatten().collect()
+    binned
 }

@@ -1,13 +1,13 @@
 //! One binned column. Its rows are grouped by bin, and a bin is sorted, only when first needed.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use super::question::{Question, Test};
-use super::rank::MISSING;
+use super::rank::{MISSING, count_ranks};
 use super::rows::Mask;
 use super::table::Table;
 use crate::base::math::ordered_bits;
+use crate::base::parallel;
 
 /// Marks, in a sorted bin, a row whose value is above the one before it.
 const NEW_VALUE: u32 = 1 << 31;
@@ -56,13 +56,26 @@ impl SortedRow {
     }
 }
 
+pub fn sort_by_value(entries: &mut [SortedRow], table: &Table, column: usize) {
+    let rows: Vec<u32> = entries.iter().map(|entry| entry.row()).collect();
+    let keys = table.gather(column, &rows).into_iter().map(|value| ordered_bits(value + 0.0));
+    let mut pairs: Vec<(i64, u32)> = keys.zip(rows).collect();
+    pairs.sort_unstable_by_key(|pair| pair.0);
+    let mut previous = None;
+    for (entry, (key, row)) in entries.iter_mut().zip(pairs) {
+        *entry = SortedRow(row | if previous.replace(key) == Some(key) { 0 } else { NEW_VALUE });
+    }
+}
+
+#[derive(Default)]
 pub struct BinnedColumn {
     /// Bin 0 holds the missing values.
     pub bins: Box<[Bin]>,
     /// The bin whose rows are left out of `order`, because most rows are in it.
     pub mode_bin: Option<u16>,
-    /// Every row's bin, until `order` replaces it.
+    /// Every row's bin, until a shard takes them.
     codes: Box<[u16]>,
+    /// The rows by bin. Without a mode, it is empty until first needed.
     order: Box<[SortedRow]>,
     pub is_category: bool,
     /// Masks of `order[..position]`, from which nearby cuts take few flips.
@@ -71,20 +84,12 @@ pub struct BinnedColumn {
 
 impl BinnedColumn {
     pub fn new(bins: Vec<Bin>, codes: Codes, is_category: bool) -> Self {
-        let (bins, landmarks) = (bins.into(), Vec::new());
-        let mut column = Self {
-            bins,
-            mode_bin: None,
-            codes: [].into(),
-            order: [].into(),
-            is_category,
-            landmarks,
-        };
+        let mut column = Self { bins: bins.into(), is_category, ..Self::default() };
         match codes {
             Codes::All(codes) => column.codes = codes.into(),
             Codes::Listed { mode_bin, rows, codes } => {
                 column.mode_bin = Some(mode_bin);
-                column.group_by_bin(rows.into_iter(), &codes);
+                column.group_by_bin(|index| rows[index], &codes, 1);
             }
         }
         column
@@ -100,12 +105,12 @@ impl BinnedColumn {
             || self.bins.iter().any(|bin| !bin.is_pure)
     }
 
-    /// Every row's bin, in a column that has not been searched yet.
-    pub fn codes(&self, n_rows: usize) -> Cow<'_, [u16]> {
-        let Some(mode_bin) = self.mode_bin else { return Cow::Borrowed(&self.codes) };
+    /// Gives up every row's bin.
+    pub fn take_codes(&mut self, n_rows: usize) -> Vec<u16> {
+        let Some(mode_bin) = self.mode_bin else { return std::mem::take(&mut self.codes).into() };
         let mut codes = vec![mode_bin; n_rows];
         self.listed().for_each(|(row, bin)| codes[row as usize] = bin as u16);
-        codes.into()
+        codes
     }
 
     pub fn n_listed(&self) -> usize {
@@ -126,48 +131,52 @@ impl BinnedColumn {
         self.order[span].iter().map(|entry| entry.row())
     }
 
-    fn group_by_bin(&mut self, rows: impl Iterator<Item = u32>, codes: &[u16]) {
-        let mut next: Vec<u32> =
-            (0..self.bins.len()).map(|bin| self.span(bin).start as u32).collect();
+    /// `row` gives the row of each code. The codes are shared out among threads in `n_parts`.
+    pub fn group_by_bin(
+        &mut self,
+        row: impl Fn(usize) -> u32 + Sync,
+        codes: &[u16],
+        n_parts: usize,
+    ) {
+        let (step, n_bins) = (codes.len().div_ceil(n_parts).max(1), self.bins.len());
+        let work = codes.len() * (n_parts - 1);
+        let counts = parallel::map(codes.chunks(step).take(n_parts - 1), work, |codes| {
+            count_ranks(codes, n_bins)
+        });
         let mut order = vec![0; codes.len()];
-        for (row, &code) in rows.zip(codes) {
-            let at = &mut next[usize::from(code)];
-            order[*at as usize] = row;
-            *at += 1;
+        let mut places: Vec<_> = (0..=counts.len()).map(|_| Vec::with_capacity(n_bins)).collect();
+        let mut rest = &mut order[..];
+        for bin in 0..n_bins {
+            let mut of_bin;
+            (of_bin, rest) = rest.split_at_mut(self.span(bin).len());
+            for (part, places) in places.iter_mut().enumerate() {
+                let count = counts.get(part).map_or(of_bin.len(), |counts| counts[bin] as usize);
+                let own;
+                (own, of_bin) = of_bin.split_at_mut(count);
+                places.push(own.iter_mut());
+            }
         }
+        let parts = codes.chunks(step).zip((0..).step_by(step)).zip(places);
+        parallel::map(parts, work, |((codes, first), mut places)| {
+            for (index, &code) in codes.iter().enumerate() {
+                *places[usize::from(code)].next().expect("bins were counted") = row(first + index);
+            }
+        });
         self.order = order.into_iter().map(SortedRow).collect();
     }
 
-    fn ensure_order(&mut self) {
-        if !self.codes.is_empty() {
-            let codes = std::mem::take(&mut self.codes);
-            self.group_by_bin(0.., &codes);
-        }
+    pub fn is_grouped(&self) -> bool {
+        self.mode_bin.is_some() || !self.order.is_empty()
     }
 
-    /// The rows of a bin that is not pure, by ascending value.
-    pub fn sorted(&mut self, bin: usize, table: &Table, column: usize) -> &[SortedRow] {
+    /// A bin's rows, and whether they have been sorted.
+    pub fn bin_rows(&mut self, bin: usize) -> (&mut [SortedRow], &mut bool) {
         let span = self.span(bin);
-        if !self.bins[bin].is_sorted {
-            self.ensure_order();
-            let rows: Vec<u32> = self.rows(span.clone()).collect();
-            let keys =
-                table.gather(column, &rows).into_iter().map(|value| ordered_bits(value + 0.0));
-            let mut pairs: Vec<(i64, u32)> = keys.zip(rows).collect();
-            pairs.sort_unstable_by_key(|pair| pair.0);
-            let mut previous = None;
-            for (entry, (key, row)) in self.order[span.clone()].iter_mut().zip(pairs) {
-                *entry =
-                    SortedRow(row | if previous.replace(key) == Some(key) { 0 } else { NEW_VALUE });
-            }
-            self.bins[bin].is_sorted = true;
-        }
-        &self.order[span]
+        (&mut self.order[span], &mut self.bins[bin].is_sorted)
     }
 
-    /// All rows of the table that go left, in time that follows the smaller side.
+    /// All rows of the table that go left, once grouped, in time that follows the smaller side.
     pub fn left_rows(&mut self, question: &Question, table: &Table, column: usize) -> Mask {
-        self.ensure_order();
         let (mut mask, has_missing) = match (&question.test, question.test.threshold()) {
             (Test::In(levels), _) => self.mask_of_levels(levels, table.n_rows()),
             (_, threshold) => self.mask_up_to(threshold.unwrap_or(f64::INFINITY), table, column),
@@ -207,7 +216,11 @@ impl BinnedColumn {
         let mut cut = self.bins[bin - 1].end as usize;
         if self.bins.get(bin).is_some_and(|bin| !bin.is_pure) {
             let is_left = |entry: &SortedRow| table.get(entry.row() as usize, column) <= threshold;
-            cut += self.sorted(bin, table, column).partition_point(is_left);
+            let (rows, is_sorted) = self.bin_rows(bin);
+            if !std::mem::replace(is_sorted, true) {
+                sort_by_value(rows, table, column);
+            }
+            cut += rows.partition_point(is_left);
         }
         let (first, last) = (self.bins[0].end as usize, self.order.len());
         let from_full = match self.mode_bin {

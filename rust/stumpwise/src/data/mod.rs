@@ -9,5 +9,6 @@ pub mod question;
 pub mod rank;
 pub mod rows;
 pub mod shard;
+pub mod source;
 pub mod sparse;
 pub mod table;

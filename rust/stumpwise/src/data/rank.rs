@@ -150,6 +150,18 @@ pub fn rank_levels(n_levels: usize, codes: &[f64], ranks: &mut [u16]) {
     );
 }
 
+/// How often each rank occurs.
+pub fn count_ranks(ranks: &[u16], n_ranks: usize) -> Vec<u32> {
+    // Runs of one rank would wait on one counter, so neighbours count apart.
+    let mut counts = vec![[0u32; 4]; n_ranks];
+    let (chunks, rest) = ranks.as_chunks::<4>();
+    for chunk in chunks {
+        (0..4).for_each(|i| counts[usize::from(chunk[i])][i] += 1);
+    }
+    rest.iter().for_each(|&rank| counts[usize::from(rank)][0] += 1);
+    counts.iter().map(|parts| parts.iter().sum()).collect()
+}
+
 /// The ranks that go left, among those of a category's levels or of a number's `thresholds`.
 pub fn left_ranks(question: &Question, thresholds: &[f64]) -> impl Iterator<Item = Range<usize>> {
     let (levels, numbers) = match &question.test {

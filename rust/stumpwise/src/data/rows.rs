@@ -1,8 +1,9 @@
 //! Sets of rows: a bit per row while a set is large, a list once it is small.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::base::lanes::vectorized;
+use crate::base::lanes::{bits_where, vectorized};
 use crate::base::parallel::BLOCK;
 
 /// A bit for each row of a table.
@@ -46,6 +47,25 @@ pub enum RowSet {
 impl RowSet {
     pub fn all(n_rows: usize) -> Self {
         Self::Many { mask: Mask::full(n_rows), len: n_rows }
+    }
+
+    /// The rows in each of `n_classes`, which are numbered by `classes`.
+    pub fn by_class(classes: &[f64], n_classes: usize) -> Vec<Self> {
+        /// Up to here, a vector pass for each class beats dealing the rows out.
+        const FEW_CLASSES: usize = 12;
+        if n_classes > FEW_CLASSES {
+            let mut lists = vec![Vec::new(); n_classes];
+            classes.iter().zip(0..).for_each(|(&class, row)| lists[class as usize].push(row));
+            return lists.into_iter().map(Self::Few).collect();
+        }
+        let rows_of = |class: usize| {
+            let words =
+                classes.chunks(64).map(|rows| bits_where(rows, move |own| own == class as f64));
+            let mask = Mask(words.collect());
+            let len = mask.0.iter().map(|word| word.count_ones() as usize).sum();
+            Self::from_mask(mask, len)
+        };
+        (0..n_classes).map(rows_of).collect()
     }
 
     fn from_mask(mask: Mask, len: usize) -> Self {
@@ -159,13 +179,13 @@ impl RowSet {
     }
 
     /// The rows that are in `left`, and those that are not.
-    pub fn split(&self, left: &Mask) -> [Self; 2] {
+    pub fn split(&self, left: Cow<Mask>) -> [Self; 2] {
         match self {
             Self::Few(rows) => {
                 Self::split_list(rows, rows.iter().map(|&row| left.contains(row))).map(Self::Few)
             }
             Self::Many { mask, len } => {
-                let (mut inside, mut outside) = (left.clone(), mask.clone());
+                let (mut inside, mut outside) = (left.into_owned(), mask.clone());
                 let count = vectorized(
                     #[inline(always)]
                     || {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::table::Value;
+use super::source::Value;
 use crate::base::error::{Result, ensure};
 
 /// An integer type that can index a sparse matrix.

@@ -1,64 +1,15 @@
 //! A table that borrows its numbers, in whatever type and layout the caller has them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{ArrayView1, ArrayView2, Axis, s};
+use ndarray::{ArrayView1, ArrayView2, Axis};
 
 use super::feature::Feature;
 use super::levels::Recoding;
+use super::source::{NEIGHBOURS, Source, Stack, Value};
 use super::sparse::{Compressed, Index, Lines};
 use crate::base::error::{MAX_COLUMNS, MAX_ROWS, Result, ensure};
-use crate::base::lanes::vectorized;
-
-/// A number type that a table can hold.
-pub trait Value: Copy + Send + Sync + 'static {
-    /// The value as a double. NaN means missing.
-    fn to_f64(self) -> f64;
-}
-
-macro_rules! values {
-    ($($number:ty),*) => {$(
-        impl Value for $number {
-            #[inline(always)]
-            fn to_f64(self) -> f64 {
-                self as f64
-            }
-        }
-    )*};
-}
-values!(f32, f64, i8, i16, i32, i64, u8, u16, u32);
-
-/// Column-wise access to stored numbers.
-pub(super) trait Source: Send + Sync {
-    /// Fills `out` with the column's values from row `start` on.
-    fn read(&self, column: usize, start: usize, out: &mut [f64]);
-    fn get(&self, row: usize, column: usize) -> f64;
-    fn gather(&self, column: usize, rows: &[u32]) -> Vec<f64>;
-}
-
-impl<T: Value> Source for ArrayView2<'_, T> {
-    fn read(&self, column: usize, start: usize, out: &mut [f64]) {
-        let values = self.index_axis(Axis(1), column).slice_move(s![start..start + out.len()]);
-        if let Some(values) = values.as_slice() {
-            vectorized(
-                #[inline(always)]
-                || out.iter_mut().zip(values).for_each(|(out, value)| *out = value.to_f64()),
-            );
-        } else {
-            ndarray::Zip::from(out).and(values).for_each(|out, value| *out = value.to_f64());
-        }
-    }
-
-    #[inline]
-    fn get(&self, row: usize, column: usize) -> f64 {
-        self[[row, column]].to_f64()
-    }
-
-    fn gather(&self, column: usize, rows: &[u32]) -> Vec<f64> {
-        let values = self.column(column);
-        rows.iter().map(|&row| values[row as usize].to_f64()).collect()
-    }
-}
 
 /// One borrowed column, for [`Table::from_columns`].
 pub struct Column<'a>(Option<(usize, Box<dyn Source + 'a>)>);
@@ -128,6 +79,23 @@ impl<'a> Table<'a> {
     /// Borrows a matrix of any memory order.
     pub fn from_array<T: Value>(values: ArrayView2<'a, T>) -> Result<Self> {
         Self::new(values.nrows(), values.ncols(), Storage::Dense(Box::new(values)))
+    }
+
+    /// Borrows matrices as one, each below the last.
+    pub fn from_blocks<T: Value>(blocks: &[ArrayView2<'a, T>]) -> Result<Self> {
+        let (n_columns, mut n_rows) = (blocks.first().map_or(0, ArrayView2::ncols), 0usize);
+        let mut stack = Stack(Vec::new());
+        for (index, &block) in blocks.iter().enumerate() {
+            let width = block.ncols();
+            ensure!(
+                width == n_columns,
+                Input,
+                "block {index} has {width} columns, but the first has {n_columns}"
+            );
+            stack.0.push((n_rows, Box::new(block)));
+            n_rows = n_rows.saturating_add(block.nrows());
+        }
+        Self::new(n_rows, n_columns, Storage::Dense(Box::new(stack)))
     }
 
     /// Borrows rows of `n_columns` values, laid one after another.
@@ -259,6 +227,30 @@ impl<'a> Table<'a> {
             }
         }
         self.recoding(column).inspect(|recoding| recoding.apply(out));
+    }
+
+    /// Starts each of `tiles` with some rows of one of `columns`, which ascend.
+    pub(crate) fn read_columns<const N: usize>(
+        &self,
+        columns: &[usize],
+        rows: Range<usize>,
+        tiles: &mut [[f64; N]],
+    ) {
+        if let (Storage::Dense(source), &[first, .., last], Some(tiles)) =
+            (&*self.storage, columns, tiles.first_chunk_mut::<NEIGHBOURS>())
+            && [columns.len(), last + 1 - first] == [NEIGHBOURS; 2]
+            && self.recodings.is_empty()
+            && source.read_across(
+                first,
+                rows.start,
+                tiles.each_mut().map(|tile| &mut tile[..rows.len()]),
+            )
+        {
+            return;
+        }
+        for (&column, tile) in columns.iter().zip(tiles) {
+            self.read(column, rows.start, &mut tile[..rows.len()]);
+        }
     }
 
     pub(crate) fn get(&self, row: usize, column: usize) -> f64 {

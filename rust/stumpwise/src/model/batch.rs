@@ -1,6 +1,8 @@
 //! Predicts many rows. Each value is first ranked among its feature's thresholds, a tile of rows at
 //! a time. A classifier's stumps are then one table for each feature, and trees compare small integers.
 
+use std::ops::Range;
+
 use super::ensemble::Combine;
 use super::flat_tree::FlatTree;
 use super::medians::Medians;
@@ -11,6 +13,7 @@ use super::tree::{Role, Split, Tree};
 use crate::base::parallel;
 use crate::data::question::Question;
 use crate::data::rank::{Edges, MISSING, left_ranks, rank_levels};
+use crate::data::source::NEIGHBOURS;
 use crate::data::sparse::Lines;
 use crate::data::table::Table;
 
@@ -135,17 +138,17 @@ impl Batch {
         parallel::map(tasks, work, |(out, first)| {
             let mut ranks = vec![[MISSING; TILE]; self.inputs.len()];
             let mut planes = Vec::new();
-            let (mut values, mut votes, mut ballots) =
-                ([0.0; TILE], vec![0.0; TILE * self.n_scores], Vec::new());
+            let (mut values, mut votes, mut ballots) = (
+                vec![[0.0; _]; NEIGHBOURS.min(ranks.len())],
+                vec![0.0; TILE * self.n_scores],
+                Vec::new(),
+            );
             for (out, start) in out.chunks_mut(TILE * width).zip((first..).step_by(TILE)) {
                 let n_rows = out.len() / width;
                 if let Some(sparse) = &sparse {
                     sparse.rank(&self.inputs, start..start + n_rows, &mut ranks);
                 } else {
-                    for (input, ranks) in self.inputs.iter().zip(&mut ranks) {
-                        table.read(input.column, start, &mut values[..n_rows]);
-                        input.rank(&values[..n_rows], ranks);
-                    }
+                    self.rank(table, start..start + n_rows, &mut values, &mut ranks);
                 }
                 let votes = &mut votes[..n_rows * self.n_scores];
                 self.planes.fill(&ranks, &mut planes);
@@ -156,6 +159,23 @@ impl Batch {
                 link(votes, out);
             }
         });
+    }
+
+    fn rank(
+        &self,
+        table: &Table,
+        rows: Range<usize>,
+        values: &mut [[f64; TILE + 8]],
+        ranks: &mut [Ranks],
+    ) {
+        for (inputs, ranks) in self.inputs.chunks(NEIGHBOURS).zip(ranks.chunks_mut(NEIGHBOURS)) {
+            let columns: [usize; NEIGHBOURS] =
+                std::array::from_fn(|at| inputs.get(at).map_or(0, |input| input.column));
+            table.read_columns(&columns[..inputs.len()], rows.clone(), values);
+            for ((input, ranks), values) in inputs.iter().zip(ranks).zip(&*values) {
+                input.rank(&values[..rows.len()], ranks);
+            }
+        }
     }
 
     fn sum(&self, ranks: &[Ranks], planes: &[Plane], votes: &mut [f64]) {
@@ -187,7 +207,7 @@ impl<'a> SparseRanker<'a> {
         Self { lines, places, zero_ranks }
     }
 
-    fn rank(&self, inputs: &[Input], rows: std::ops::Range<usize>, ranks: &mut [Ranks]) {
+    fn rank(&self, inputs: &[Input], rows: Range<usize>, ranks: &mut [Ranks]) {
         ranks.iter_mut().zip(&self.zero_ranks).for_each(|(ranks, &zero)| ranks.fill(zero));
         let (mut columns, mut values) = (Vec::new(), Vec::new());
         for (offset, row) in rows.enumerate() {

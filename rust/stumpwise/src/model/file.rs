@@ -53,7 +53,14 @@ impl Model {
     pub fn from_json(json: &[u8]) -> Result<Self> {
         check_size(json.len() as u64)?;
         check_memory(json.len().saturating_mul(4))?;
-        let File { format, version, .. } = parse::<serde::de::IgnoredAny>(json)?;
+        let whole = parse::<Ensemble>(json);
+        // Another format or version is the better explanation of a file that does not parse.
+        let (format, version) = match &whole {
+            Ok(file) => (file.format.clone(), file.version),
+            Err(_) => {
+                parse::<serde::de::IgnoredAny>(json).map(|file| (file.format, file.version))?
+            }
+        };
         ensure!(format == FORMAT, Format, "its format is {format:?}, not {FORMAT:?}");
         ensure!(
             version <= VERSION,
@@ -61,7 +68,7 @@ impl Model {
             "its format version {version} is newer than the {VERSION} that this release reads; upgrade stumpwise"
         );
         ensure!(version >= 1, Format, "there is no format version {version}");
-        Self::new(parse::<Ensemble>(json)?.model)
+        Self::new(whole?.model)
     }
 
     /// Writes the model's file. If that fails, an earlier file at `path` is left whole.

@@ -11,7 +11,8 @@ use super::link::Output;
 use crate::base::error::{Error, Result, ensure, try_zeros};
 use crate::base::math::Rounding;
 use crate::base::quantile::lower_quantile;
-use crate::data::table::{Table, Value};
+use crate::data::source::Value;
+use crate::data::table::Table;
 
 /// A fitted model. It is immutable, `Send` and `Sync`, and dereferences to its [`Ensemble`].
 pub struct Model {

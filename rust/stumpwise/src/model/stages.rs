@@ -10,7 +10,9 @@ use super::link::Output;
 use super::predict::{Model, matrix};
 use super::tree::Vote;
 use crate::base::error::{Error, Result, check_memory, ensure, try_zeros};
+use crate::base::lanes::vectorized;
 use crate::base::math::{Rounding, TIE};
+use crate::base::parallel::BLOCK;
 use crate::data::rows::RowSet;
 use crate::data::table::Table;
 
@@ -164,13 +166,21 @@ impl Stages {
         (self.weight, self.n_rounds) = (*settled.unwrap_or(&round.weight), self.n_rounds + 1);
     }
 
-    /// [`Self::cast`] for each of `rows`.
-    pub(crate) fn cast_all(&mut self, rows: &RowSet, output: usize, vote: &Vote) {
+    /// [`Self::cast`] for the rows of each leaf.
+    pub(crate) fn cast_all<'a>(
+        &mut self,
+        leaves: impl Iterator<Item = (&'a RowSet, &'a Vote)> + Clone,
+        output: usize,
+    ) {
         if self.n_scores > 1 || !self.medians.is_empty() {
-            return rows.for_each(|row| self.cast(row, output, vote));
+            return leaves
+                .for_each(|(rows, vote)| rows.for_each(|row| self.cast(row, output, vote)));
         }
-        let amount = self.rounding.apply(self.weight * vote.amount());
-        rows.add_to(&mut self.votes, 0, amount);
+        for (votes, first) in self.votes.chunks_mut(BLOCK).zip((0..).step_by(BLOCK)) {
+            for (rows, vote) in leaves.clone() {
+                rows.add_to(votes, first, self.rounding.apply(self.weight * vote.amount()));
+            }
+        }
     }
 
     #[inline]
@@ -195,7 +205,7 @@ pub fn check_predictions(predictions: &[f64], n_rows: usize, n_classes: usize) -
         "the weak learner gave {} predictions for {n_rows} rows",
         predictions.len()
     );
-    let is_valid = |&value: &f64| {
+    let is_valid = move |&value: &f64| {
         if n_classes == 0 {
             value.is_finite()
         } else {
@@ -203,7 +213,10 @@ pub fn check_predictions(predictions: &[f64], n_rows: usize, n_classes: usize) -
         }
     };
     ensure!(
-        predictions.iter().all(is_valid),
+        vectorized(
+            #[inline(always)]
+            move || predictions.iter().fold(true, |all, value| all & is_valid(value))
+        ),
         Input,
         "the weak learner predicted a value that is not finite, or not one of the classes; check it on its own"
     );

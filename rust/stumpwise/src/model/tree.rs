@@ -24,7 +24,7 @@ impl Vote {
     #[inline(always)]
     pub fn for_each(&self, output: usize, n_scores: usize, mut add: impl FnMut(usize, f64)) {
         match *self {
-            Self::Class(class) if n_scores == 1 => add(0, if class == 0 { -1.0 } else { 1.0 }),
+            Self::Class(class) if n_scores == 1 => add(0, 2.0 * f64::from(class.min(1)) - 1.0),
             Self::Class(class) => add(class as usize, 1.0),
             Self::Score(amount) => add(output, amount),
             Self::Scores(ref amounts) => {

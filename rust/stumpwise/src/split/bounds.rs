@@ -211,7 +211,7 @@ impl Pass<'_> {
         let (edges, bounds) = (&mut self.gains[0], &mut self.bounds[side]);
         let mut hopeful = self.usable & Bits::MAX >> (TILE - n);
         // A bin's bound covers its edges too, so most tiles need nothing else.
-        if self.sums.group.is_mixed || mixed.is_none() {
+        if self.sums.group.has_mixed || mixed.is_none() {
             let (before, after) = (query.cuts(tile, 0..n), query.cuts(tile, LANES..LANES + n));
             query.criterion.bounds(before, after, self.directions, bounds);
             hopeful &= reaching(bounds, query.cutoff());

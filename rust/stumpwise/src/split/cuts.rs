@@ -3,7 +3,7 @@
 //! Bin edges, rows inside a bin and prefixes of levels are all weighed in this form. Sums are laid
 //! out component by component, so that a criterion is a plain loop which the compiler vectorises.
 
-use crate::base::lanes::{LANES, vectorized};
+use crate::base::lanes::{LANES, bits_where};
 
 /// The bins of each lane in a tile, and so in a block of bins.
 pub const LINES: usize = 16;
@@ -70,18 +70,8 @@ impl Component<'_> {
 
 /// The cuts whose value is at least `cutoff`.
 pub fn reaching(values: &[f64; TILE], cutoff: f64) -> Bits {
-    vectorized(
-        #[inline(always)]
-        move || {
-            let mut words = [0u64; 2];
-            for (word, values) in words.iter_mut().zip(values.as_chunks::<64>().0) {
-                for (bit, &value) in values.iter().enumerate() {
-                    *word |= u64::from(value >= cutoff) << bit;
-                }
-            }
-            Bits::from(words[0]) | Bits::from(words[1]) << 64
-        },
-    )
+    let word = |half: usize| bits_where(&values[64 * half..][..64], move |value| value >= cutoff);
+    Bits::from(word(0)) | Bits::from(word(1)) << 64
 }
 
 pub fn cuts_in(mut bits: Bits) -> impl Iterator<Item = usize> {

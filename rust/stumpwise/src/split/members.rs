@@ -6,6 +6,7 @@ use super::zoom::Zoom;
 use crate::base::math::ordered_bits;
 use crate::data::column::SortedRow;
 use crate::data::rows::{Mask, RowSet};
+use crate::data::table::Table;
 
 #[derive(Clone, Copy)]
 pub struct OpenBin {
@@ -28,6 +29,8 @@ pub struct Members {
     pub open: Vec<OpenBin>,
     /// A tile of those rows, as a histogram took them.
     pub entries: Entries,
+    /// All rows of the bin being listed.
+    pub sorted: Vec<SortedRow>,
     keyed: Vec<(i64, u32)>,
     /// A small node's rows by zoomed bin, and where each bin ends.
     grouped: Vec<u32>,
@@ -41,8 +44,8 @@ impl Members {
         self.open.clear();
     }
 
-    /// Appends the node's rows in one of the table's bins.
-    pub fn list(&mut self, sorted: &[SortedRow], node: &RowSet, stats: &RowStats) {
+    /// Appends the node's rows among `sorted`.
+    pub fn list(&mut self, node: &RowSet, stats: &RowStats) {
         let mask = match node {
             RowSet::Many { mask, .. } => mask,
             RowSet::Few(rows) => {
@@ -53,15 +56,16 @@ impl Members {
                 &self.mask
             }
         };
-        let start = self.rows.len();
+        let (sorted, start) = (&self.sorted, self.rows.len());
         self.rows.resize(start + sorted.len(), 0);
         self.ranks.resize(start + sorted.len(), 0);
         let (rows, ranks) = (&mut self.rows[start..], &mut self.ranks[start..]);
         let (mut count, mut rank) = (0, 0);
+        let is_root = node.len() == stats.n_rows;
         for entry in sorted {
             rank += u32::from(entry.has_new_value());
             (rows[count], ranks[count]) = (entry.row(), rank);
-            count += usize::from(mask.contains(entry.row()));
+            count += usize::from(is_root || mask.contains(entry.row()));
         }
         if !stats.is_complete {
             for index in 0..std::mem::take(&mut count) {
@@ -94,10 +98,14 @@ impl Members {
     }
 
     /// Appends one of those groups.
-    pub fn sort(&mut self, bin: usize, value: impl Fn(u32) -> f64) {
+    pub fn sort(&mut self, bin: usize, table: &Table, column: usize) {
         let rows = &self.grouped[self.ends[bin - 1]..self.ends[bin]];
         self.keyed.clear();
-        self.keyed.extend(rows.iter().map(|&row| (ordered_bits(value(row) + 0.0), row)));
+        // A lone row needs no value, which would cost a cache miss.
+        let key = |row: u32| {
+            if rows.len() > 1 { ordered_bits(table.get(row as usize, column) + 0.0) } else { 0 }
+        };
+        self.keyed.extend(rows.iter().map(|&row| (key(row), row)));
         self.keyed.sort_unstable_by_key(|pair| pair.0);
         for (run, rank) in self.keyed.chunk_by(|a, b| a.0 == b.0).zip(0..) {
             self.rows.extend(run.iter().map(|pair| pair.1));

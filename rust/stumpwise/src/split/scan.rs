@@ -9,7 +9,6 @@ use super::members::{Members, OpenBin};
 use super::node::Candidate;
 use super::query::{Query, tolerance};
 use super::zoom::Zoom;
-use crate::base::lanes::LANES;
 use crate::data::binned::BinnedTable;
 use crate::data::question::{Question, Test};
 
@@ -75,7 +74,11 @@ impl<'a> Scan<'a> {
     }
 
     /// The splits in one group's `hopeful` bins that could win, in the order that breaks ties.
-    pub fn best_thresholds(mut self, hopeful: &[Hopeful], sums: &[u64]) -> Vec<Candidate> {
+    pub fn best_thresholds(
+        mut self,
+        hopeful: &[Hopeful],
+        sums: &[u64],
+    ) -> impl Iterator<Item = Candidate> {
         for lane in 0..self.sums.group.columns.len() {
             let mut bins = hopeful.iter().filter(|bin| usize::from(bin.lane) == lane).peekable();
             if bins.peek().is_some() {
@@ -84,8 +87,8 @@ impl<'a> Scan<'a> {
         }
         let cutoff = self.query.cutoff();
         let found =
-            std::mem::take(&mut self.found).into_iter().filter(|found| found.gain >= cutoff);
-        found.map(|found| self.candidate(found)).collect()
+            std::mem::take(&mut self.found).into_iter().filter(move |found| found.gain >= cutoff);
+        found.map(move |found| self.candidate(found))
     }
 
     /// The bound that a bin needs to be worth a look.
@@ -111,7 +114,7 @@ impl<'a> Scan<'a> {
             let open = OpenBin { bin: bin.into(), start: self.members.rows.len(), sums_at };
             if bound < self.need() {
                 continue;
-            } else if sums.group.mixed[open.bin * LANES + lane.index] && bin > 0 {
+            } else if bin > 0 && sums.group.is_mixed(open.bin, lane.index) {
                 // Bins share a tile until it is half full.
                 self.members.open.push(open);
                 self.list_members(open.bin, lane.index);
@@ -214,14 +217,10 @@ impl<'a> Scan<'a> {
             if self.grouped_lane.replace(lane) != Some(lane) {
                 self.members.group(&self.query.node.rows, self.query.stats, zoom, lane);
             }
-            return self.members.sort(bin, |row| self.data.table().get(row as usize, column));
+            return self.members.sort(bin, self.data.table(), column);
         }
-        let mut binned = self.data.column(column);
-        self.members.list(
-            binned.sorted(bin, self.data.table(), column),
-            &self.query.node.rows,
-            self.query.stats,
-        );
+        self.data.sorted(column, bin, &mut self.members.sorted);
+        self.members.list(&self.query.node.rows, self.query.stats);
     }
 
     /// Weighs the tile's cuts, with the missing rows on each side. `place` says which are real.
@@ -315,7 +314,7 @@ impl<'a> Scan<'a> {
     /// The value at one end of the node's rows in a bin that holds some.
     fn extreme(&mut self, bin: usize, lane: usize, end: impl Fn(&[u32]) -> Option<&u32>) -> f64 {
         let column = self.sums.group.columns[lane];
-        if !self.sums.group.mixed[bin * LANES + lane] {
+        if !self.sums.group.is_mixed(bin, lane) {
             return self.data.column(column).bins
                 [self.zoom.map_or(bin, |zoom| zoom.unmerged(bin, lane))]
             .upper;

@@ -53,7 +53,7 @@ impl<'a> Zoom<'a> {
                     == Some(&true)
         };
         let mixed = (0..n_lines * LANES).map(is_mixed).collect();
-        let group = Group { columns: group.columns.clone(), mixed, is_mixed: true, ..*group };
+        let group = Group { columns: group.columns.clone(), mixed, has_mixed: true, ..*group };
         Some(Self { cells, first, shift, group })
     }
 

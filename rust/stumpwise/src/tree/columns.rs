@@ -2,6 +2,7 @@
 //!
 //! On a cluster every worker holds some columns, runs the same loop, and exchanges only the answers.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use serde::Serialize;
@@ -108,6 +109,10 @@ impl<'a> Peers<'a> {
         asks: &[(&RowSet, &Question)],
     ) -> Result<Vec<[RowSet; 2]>> {
         let own = &self.own;
+        let features = asks.iter().map(|(_, question)| question.feature);
+        features
+            .filter(|feature| own.contains(feature))
+            .for_each(|feature| data.prepare(feature - own.start));
         let work = asks.iter().map(|(rows, _)| rows.len().min(data.n_rows() / 8)).sum();
         let answers =
             parallel::map(asks, if asks.len() > 1 { work } else { 0 }, |(rows, question)| {
@@ -134,7 +139,7 @@ impl<'a> Peers<'a> {
         Ok(asks
             .iter()
             .zip(answers)
-            .map(|((rows, _), own)| own.unwrap_or_else(|| rows.split(&left)))
+            .map(|((rows, _), own)| own.unwrap_or_else(|| rows.split(Cow::Borrowed(&left))))
             .collect())
     }
 }

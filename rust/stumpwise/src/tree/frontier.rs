@@ -13,7 +13,7 @@ pub struct Open {
 }
 
 #[derive(Default)]
-pub struct Frontier(BTreeMap<(u64, usize), (Open, Candidate)>);
+pub struct Frontier(BTreeMap<(u64, usize), Box<(Open, Candidate)>>);
 
 /// Sorts the best merit first: the bits of floats above zero are ordered as they are.
 fn rank(merit: f64) -> u64 {
@@ -22,20 +22,20 @@ fn rank(merit: f64) -> u64 {
 
 impl Frontier {
     pub fn push(&mut self, open: Open, best: Candidate) {
-        self.0.insert((rank(best.merit), open.index), (open, best));
+        self.0.insert((rank(best.merit), open.index), Box::new((open, best)));
     }
 
     /// The oldest of the nodes that tie for the best split.
     pub fn take_best(&mut self) -> Option<(Open, Candidate)> {
-        let (_, (_, top)) = self.0.first_key_value()?;
+        let (_, top) = &**self.0.first_key_value()?.1;
         let ties = self.0.range(..=(rank(top.merit - top.tolerance), usize::MAX));
         let key = ties.map(|(&key, _)| key).min_by_key(|key| key.1)?;
-        self.0.remove(&key)
+        self.0.remove(&key).map(|best| *best)
     }
 
     /// Every node, oldest first.
     pub fn take_all(&mut self) -> Vec<(Open, Candidate)> {
-        let mut all: Vec<_> = std::mem::take(&mut self.0).into_values().collect();
+        let mut all: Vec<_> = std::mem::take(&mut self.0).into_values().map(|open| *open).collect();
         all.sort_unstable_by_key(|(open, _)| open.index);
         all
     }

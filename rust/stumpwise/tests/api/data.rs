@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use proptest::test_runner::{Config, RngSeed};
-use stumpwise::ndarray::{Array2, ArrayView2};
+use stumpwise::ndarray::{Array2, ArrayView2, s};
 use stumpwise::{Examples, Feature, Loss, Method, Model, Options, R2Loss, Table, Target, Training};
 
 /// The same cases on every run.
@@ -102,11 +102,13 @@ pub enum Weights {
 #[derive(Clone, Copy, Debug)]
 pub enum Layout {
     Dense,
+    /// Uneven blocks of rows, one of them empty.
+    Blocks,
     Csr,
     Csc,
 }
 
-pub const LAYOUTS: [Layout; 3] = [Layout::Dense, Layout::Csr, Layout::Csc];
+pub const LAYOUTS: [Layout; 4] = [Layout::Dense, Layout::Blocks, Layout::Csr, Layout::Csc];
 
 #[derive(Clone, Debug)]
 pub struct Recipe {
@@ -195,6 +197,11 @@ impl Data {
         let (csr, csc) = (&self.by_row, &self.by_column);
         let table = match layout {
             Layout::Dense => Table::from_array(self.x.view()),
+            Layout::Blocks => {
+                let n = self.x.nrows();
+                let blocks = [0..n / 7, n / 7..n / 7, n / 7..n - 1, n - 1..n];
+                Table::from_blocks(&blocks.map(|rows| self.x.slice(s![rows, ..])))
+            }
             Layout::Csr => Table::from_csr(self.x.ncols(), &csr.starts, &csr.places, &csr.values),
             Layout::Csc => Table::from_csc(self.x.nrows(), &csc.starts, &csc.places, &csc.values),
         };

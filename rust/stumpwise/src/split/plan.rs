@@ -1,0 +1,207 @@
+//! Decides how each node of a level gets its histogram. Every shard then follows the same plan.
+
+use std::sync::Arc;
+
+use super::entries::Entries;
+use super::node::{Candidate, Family, Node};
+use super::query::{Query, live_slots};
+use super::stats::{Grid, RowStats};
+use crate::data::binned::BinnedTable;
+use crate::data::shard::{Cells, Shard};
+
+/// Up to here a level's histograms are all held at once, which lets its scans wait for the floor.
+pub const FEW_FAMILIES: usize = 4;
+
+/// A node's family in its level, and its place in that family.
+pub type Address = (usize, usize);
+
+/// Candidates, each with its node.
+pub type Found = Vec<(Address, Candidate)>;
+
+/// How a step makes its histogram.
+pub enum Fill {
+    /// From nothing, with the entries of this index.
+    Build(usize),
+    /// The same for a node with few rows, whose histogram no other step reads, so it may zoom in.
+    Small(usize),
+    /// By adding the entries of this index to what it holds.
+    Update(usize),
+    /// As the parent's less the sibling's, which holds rows in `sibling_slots` only.
+    Subtract { parent: usize, sibling: usize, sibling_slots: Vec<usize> },
+}
+
+pub struct Step {
+    pub histogram: usize,
+    pub slots: Vec<usize>,
+    pub fill: Fill,
+    /// The node to search with the result.
+    pub node: Option<Address>,
+}
+
+/// The rows of a step that starts from nothing.
+pub struct Build {
+    pub node: Address,
+    pub grid: Arc<Grid>,
+    /// Whether the node has yet to get its totals on that grid.
+    pub is_new_grid: bool,
+}
+
+#[derive(Default)]
+pub struct Plan {
+    pub steps: Vec<Step>,
+    pub builds: Vec<Build>,
+    /// Histograms that are not needed after their step.
+    finished: Vec<usize>,
+}
+
+impl Plan {
+    /// Sums the node's rows into `histogram`, and searches it if that is the node's own.
+    fn build(
+        &mut self,
+        stats: &RowStats,
+        at: Address,
+        node: &Node,
+        histogram: usize,
+        fill: fn(usize) -> Fill,
+    ) -> &mut Build {
+        let (slots, fill) = (live_slots(node, stats), fill(self.builds.len()));
+        self.steps.push(Step { histogram, slots, fill, node: node.histogram.map(|_| at) });
+        self.builds.push_mut(Build { node: at, grid: node.grid.clone(), is_new_grid: false })
+    }
+}
+
+/// A plan with all that it refers to.
+pub struct Level<'a> {
+    pub data: &'a BinnedTable<'a>,
+    pub stats: &'a RowStats<'a>,
+    pub steps: &'a [Step],
+    pub entries: &'a [Vec<Entries>],
+    /// One for each step.
+    pub queries: &'a [Option<Query<'a>>],
+    pub n_histograms: usize,
+    /// Whether no step overwrites a histogram that an earlier one searched.
+    pub keeps_histograms: bool,
+}
+
+/// Hands out histograms, which are known by their index in every shard.
+pub struct Planner {
+    /// The first histograms belong to the roots of a round's trees, and last from round to round.
+    n_roots: usize,
+    pub n_histograms: usize,
+    unused: Vec<usize>,
+    cells_per_row: f64,
+    n_cells: usize,
+    /// A node with fewer rows is summed on its own, into coarser bins.
+    few_rows: usize,
+}
+
+impl Planner {
+    pub fn new(data: &BinnedTable, n_roots: usize) -> Self {
+        let is_zoomable = |shard: &&Shard| {
+            matches!(shard.cells(), Cells::Dense { .. }) && !shard.groups[0].is_category
+        };
+        let bins = data.shards.iter().filter(is_zoomable).map(|shard| shard.groups[0].n_bins());
+        let mean_bins = bins.clone().sum::<usize>() / bins.count().max(1);
+        let n_stored: usize = data.shards.iter().map(Shard::n_stored).sum();
+        Self {
+            n_roots,
+            n_histograms: n_roots,
+            unused: Vec::new(),
+            cells_per_row: n_stored as f64 / data.n_rows() as f64,
+            n_cells: data.shards.iter().map(Shard::n_cells).sum(),
+            few_rows: if mean_bins > 32 { mean_bins } else { 0 },
+        }
+    }
+
+    /// Frees all histograms but the roots'.
+    pub fn start_tree(&mut self) {
+        self.unused.clear();
+        self.unused.extend(self.n_roots..self.n_histograms);
+    }
+
+    pub fn take_histogram(&mut self) -> usize {
+        self.unused.pop().unwrap_or_else(|| {
+            self.n_histograms += 1;
+            self.n_histograms - 1
+        })
+    }
+
+    pub fn release(&mut self, histogram: Option<usize>) {
+        self.unused.extend(histogram.filter(|&histogram| histogram >= self.n_roots));
+    }
+
+    /// About how many nanoseconds the shards need for some steps.
+    pub fn work(&self, steps: &[Step], n_entries: usize) -> usize {
+        let n_slots: usize = steps.iter().map(|step| step.slots.len()).sum();
+        ((n_entries as f64 * self.cells_per_row) as usize + n_slots * self.n_cells) / 2
+    }
+
+    pub fn plan(&mut self, stats: &RowStats, families: &mut [Family]) -> Plan {
+        let (mut plan, n_families) = (Plan::default(), families.len());
+        for (index, family) in families.iter_mut().enumerate() {
+            self.plan_subtraction(stats, index, family, &mut plan);
+            for (place, node) in family.nodes.iter_mut().enumerate() {
+                self.plan_node(stats, (index, place), node, &mut plan);
+            }
+            // Shards take the steps in order, so the next family can reuse histograms at once.
+            if n_families > FEW_FAMILIES || index + 1 == n_families {
+                self.unused.append(&mut plan.finished);
+            }
+        }
+        plan
+    }
+
+    /// Gets the larger sibling's histogram from the smaller one's, where the parent's was kept.
+    fn plan_subtraction(
+        &mut self,
+        stats: &RowStats,
+        index: usize,
+        family: &mut Family,
+        plan: &mut Plan,
+    ) {
+        let (parent, nodes, few_rows) =
+            (family.parent_histogram.take(), &mut family.nodes, self.few_rows);
+        let larger = usize::from(nodes.len() == 2 && nodes[1].rows.len() > nodes[0].rows.len());
+        // Such a node is searched on the grid and bins of its parent.
+        let is_ordinary = |node: &Node| {
+            node.is_wanted && node.rows.len() >= few_rows && !node.is_coarse(stats.span())
+        };
+        let Some(parent) = parent.filter(|_| is_ordinary(&nodes[larger])) else {
+            return self.release(parent);
+        };
+        let (smaller, sibling) = (&mut nodes[1 - larger], self.take_histogram());
+        smaller.histogram = is_ordinary(smaller).then_some(sibling);
+        plan.finished.extend(smaller.histogram.is_none().then_some(sibling));
+        plan.build(stats, (index, 1 - larger), smaller, sibling, Fill::Build);
+        let sibling_slots = smaller.filled_slots(stats.span()).collect();
+        let histogram = if parent < self.n_roots { self.take_histogram() } else { parent };
+        nodes[larger].histogram = Some(histogram);
+        plan.steps.push(Step {
+            histogram,
+            slots: live_slots(&nodes[larger], stats),
+            fill: Fill::Subtract { parent, sibling, sibling_slots },
+            node: Some((index, larger)),
+        });
+    }
+
+    /// Builds the node's histogram unless it has one, and decides whether its children get it.
+    fn plan_node(&mut self, stats: &RowStats, at: Address, node: &mut Node, plan: &mut Plan) {
+        let is_small = node.rows.len() < self.few_rows;
+        if node.is_wanted && node.histogram.is_none() {
+            let is_coarse = node.is_coarse(stats.span());
+            if is_coarse {
+                node.grid = Arc::new(stats.grid_for(&node.rows));
+            }
+            if is_small {
+                node.ratios = stats.ratios(&node.rows);
+            }
+            let histogram = *node.histogram.insert(self.take_histogram());
+            let fill = if is_small { Fill::Small } else { Fill::Build };
+            plan.build(stats, at, node, histogram, fill).is_new_grid = is_coarse;
+        }
+        // A kept histogram is no larger than its node's share of the table.
+        let share = node.rows.len() as f64 * self.cells_per_row;
+        let is_large = !is_small && share >= (self.n_cells * stats.n_slots()) as f64;
+        plan.finished.extend(node.histogram.take_if(|_| !(node.has_future && is_large)));
+    }
+}

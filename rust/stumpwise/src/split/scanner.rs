@@ -1,0 +1,88 @@
+//! Works through shortlisted bins, and shares those that waited for the floor among the threads.
+
+use super::bounds::{Buffers, Hopeful};
+use super::category::best_levels;
+use super::histogram::Histogram;
+use super::members::Members;
+use super::plan::{Found, Level};
+use super::scan::Scan;
+use super::zoom::Zoom;
+use crate::base::parallel;
+use crate::data::shard::Shard;
+
+/// Some of one shard's shortlist.
+#[derive(Clone, Copy)]
+pub struct Batch<'a> {
+    pub shard: &'a Shard,
+    pub histograms: &'a [Histogram],
+    pub bins: &'a [Hopeful],
+    pub sums: &'a [u64],
+}
+
+/// What one task needs to scan with.
+#[derive(Default)]
+pub struct Scanner {
+    pub buffers: Buffers,
+    members: Members,
+}
+
+impl Scanner {
+    pub fn scan(&mut self, level: &Level, batch: Batch, zoom: Option<&Zoom>, found: &mut Found) {
+        let Self { buffers, members } = self;
+        for of_step in batch.bins.chunk_by(|a, b| a.place.0 == b.place.0) {
+            let index = of_step[0].place.0 as usize;
+            let step = &level.steps[index];
+            let (Some(query), Some(node)) = (&level.queries[index], step.node) else { continue };
+            buffers.make_room(query);
+            for hopeful in of_step.chunk_by(|a, b| a.place == b.place) {
+                let own = &batch.shard.groups[hopeful[0].place.1 as usize];
+                let group = zoom.map_or(own, |zoom| &zoom.group);
+                let sums = batch.histograms[step.histogram].group(group);
+                let mut keep = |candidate| found.push((node, candidate));
+                if !group.is_category {
+                    let scan = Scan::new(query, (sums, zoom), level.data, buffers, members);
+                    scan.best_thresholds(hopeful, batch.sums).for_each(keep);
+                    continue;
+                }
+                for lane in hopeful.iter().map(|category| usize::from(category.lane)) {
+                    let n_levels = level.data.column(group.columns[lane]).bins.len() - 1;
+                    best_levels(query, sums, lane, n_levels, buffers).map(&mut keep);
+                }
+            }
+            members.forget(&query.node.rows);
+        }
+    }
+}
+
+/// One feature often has all the hopeful bins, so tasks get equal runs of bins and not whole shards.
+pub fn scan_deferred(level: &Level, batches: &[Batch], scanners: &mut Vec<Scanner>) -> Vec<Found> {
+    let mut work = 0;
+    for Batch { shard, bins, .. } in batches {
+        for lane in bins.chunk_by(|a, b| (a.place, a.lane) == (b.place, b.lane)) {
+            let group = &shard.groups[lane[0].place.1 as usize];
+            if group.is_category {
+                work += 40 * group.n_bins();
+            } else if group.is_mixed(lane[0].bin.into(), lane[0].lane.into()) {
+                level.data.prepare(group.columns[usize::from(lane[0].lane)]);
+                work += lane.len() * (100 + 2 * level.stats.n_rows.isqrt());
+            }
+        }
+    }
+    let n_bins: usize = batches.iter().map(|batch| batch.bins.len()).sum();
+    let n_tasks = parallel::n_tasks(work);
+    scanners.resize_with(n_tasks.max(scanners.len()), Scanner::default);
+    parallel::map((0..n_tasks).zip(scanners), work, |(task, scanner)| {
+        let (mut found, mut ends) = (Vec::new(), [task, task + 1].map(|at| at * n_bins / n_tasks));
+        for batch in batches {
+            let [start, end] = ends.map(|end| end.min(batch.bins.len()));
+            scanner.scan(
+                level,
+                Batch { bins: &batch.bins[start..end], ..*batch },
+                None,
+                &mut found,
+            );
+            ends = ends.map(|end| end.saturating_sub(batch.bins.len()));
+        }
+        found
+    })
+}
