@@ -1,6 +1,7 @@
 //! Draws the rows that a round's learner sees.
 
 use super::problem::Problem;
+use crate::base::lanes::vectorized;
 use crate::base::math::{TIE, ln};
 use crate::base::random::{Purpose, Random};
 use crate::options::{Amount, Method, Options, Sampling};
@@ -150,24 +151,39 @@ pub fn choose_rows(
 
 /// How often each row comes up in `size` spins of a wheel with a slice for each weight.
 fn roulette(weights: &[f64], size: usize, random: &mut Random) -> Vec<u32> {
+    /// Few rows get as many spins as this, so counting them all at once saves branches.
+    const AHEAD: usize = 6;
     // Running sums of exponential gaps are the spins in ascending order, so one pass places them.
-    let mut spins: Vec<f64> = (0..=size).map(|_| random.fraction()).collect();
-    crate::base::lanes::vectorized(
+    let mut spins = vec![f64::INFINITY; size + 1 + AHEAD];
+    spins[..=size].fill_with(|| random.fraction());
+    let gaps = &mut spins[..=size];
+    vectorized(
         #[inline(always)]
-        || spins.iter_mut().for_each(|gap| *gap = -ln(*gap)),
+        move || gaps.iter_mut().for_each(|gap| *gap = -ln(*gap)),
     );
-    (1..=size).for_each(|spin| spins[spin] += spins[spin - 1]);
-    let scale = spins[size] / weights.iter().sum::<f64>();
+    let mut whole = 0.0;
+    for spin in &mut spins[..=size] {
+        whole += *spin;
+        *spin = whole;
+    }
+    spins[size] = f64::INFINITY;
+    let scale = whole / weights.iter().sum::<f64>();
     let mut counts = vec![0; weights.len()];
     let last = weights.iter().rposition(|&weight| weight > 0.0).unwrap_or(0);
-    let (mut row, mut spin, mut reached) = (0, 0, weights[0] * scale);
-    while spin < size && row < last {
-        let lands = spins[spin] < reached;
-        counts[row] += u32::from(lands);
-        reached += if lands { 0.0 } else { weights[row + 1] * scale };
-        (spin, row) = (spin + usize::from(lands), row + usize::from(!lands));
+    let (mut placed, mut reached) = (0, 0.0);
+    for (count, weight) in counts[..last].iter_mut().zip(weights) {
+        let before = placed;
+        reached += weight * scale;
+        loop {
+            let next = &spins[placed..placed + AHEAD];
+            placed += next.iter().map(|&spin| usize::from(spin < reached)).sum::<usize>();
+            if next[AHEAD - 1] >= reached {
+                break;
+            }
+        }
+        *count = (placed - before) as u32;
     }
-    counts[last] += (size - spin) as u32;
+    counts[last] = (size - placed) as u32;
     counts
 }
 
