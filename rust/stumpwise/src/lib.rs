@@ -49,8 +49,9 @@ pub use base::error::{
     Error, MAX_CLASSES, MAX_COLUMNS, MAX_FILE_BYTES, MAX_LEVELS, MAX_ROWS, Result,
 };
 pub use base::parallel::single_threaded;
-pub use boost::booster::{Booster, Fitted, Progress};
+pub use boost::booster::{Booster, Progress};
 pub use boost::examples::{Examples, Target};
+pub use boost::finish::Fitted;
 pub use boost::learner::{Lesson, Rows, WeakLearner};
 pub use boost::training::{Training, fit};
 pub use data::feature::{Feature, Kind, Label};

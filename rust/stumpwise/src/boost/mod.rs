@@ -2,10 +2,13 @@
 
 mod algorithms;
 pub mod booster;
+mod checks;
 pub mod examples;
+pub mod finish;
 pub mod learner;
 mod log_loss;
 mod problem;
 mod sampling;
+mod start;
 mod stopping;
 pub mod training;

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::binning::{Fineness, bin_columns};
+use super::binning::bin_columns;
 use super::column::{BinnedColumn, SortedRow, sort_by_value};
 use super::feature::Feature;
+use super::fineness::Fineness;
 use super::question::Question;
 use super::rows::RowSet;
 use super::shard::{Shard, make_shards};

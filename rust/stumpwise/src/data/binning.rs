@@ -4,44 +4,18 @@ use std::ops::Range;
 
 use super::column::{Bin, BinnedColumn, Codes};
 use super::feature::Feature;
+use super::fineness::{Fineness, SAMPLES_PER_BIN};
 use super::rank::{Edges, MISSING, count_ranks, rank_levels};
 use super::source::NEIGHBOURS;
 use super::sparse::Lines;
 use super::table::Table;
 use crate::base::lanes::bits_where;
 use crate::base::math::ordered_bits;
-use crate::base::random::{Purpose, Random};
 
-/// Sampled values to a bin. A value sampled this often gets a bin of its own.
-const SAMPLES_PER_BIN: usize = 4;
 /// A column lists only its other rows when no more than one in this many differ from its mode.
 const SPARSE_RATIO: usize = 4;
 /// Rows read at a time, few enough that a row-major table's cache lines serve the next column.
 const TILE: usize = 512;
-
-/// How many bins a column gets: this many times the square root of its rows.
-#[derive(Clone, Copy)]
-pub struct Fineness(pub f64);
-
-impl Fineness {
-    fn sample_size(self, n_values: usize) -> usize {
-        // Frequent values can double the count, and a bin's cell must fit 16 bits.
-        const MOST_BINS: usize = 4000;
-        let bins = ((self.0 * (n_values as f64).sqrt()) as usize).clamp(2, MOST_BINS);
-        n_values.min(SAMPLES_PER_BIN * bins)
-    }
-
-    /// Evenly spread places, jittered so that no period in the data lines up with them.
-    fn sample(self, n_values: usize) -> Vec<u32> {
-        let size = self.sample_size(n_values);
-        let mut random = Random::new(0, Purpose::Bins, 0);
-        let place = |index| {
-            let (start, end) = (index * n_values / size, (index + 1) * n_values / size);
-            (start + random.below(end - start)) as u32
-        };
-        (0..size).map(place).collect()
-    }
-}
 
 /// The sample's present values in order, with -0 made 0.
 fn sorted(sample: impl Iterator<Item = f64>) -> Vec<f64> {

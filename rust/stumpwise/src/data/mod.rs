@@ -4,6 +4,7 @@ pub mod binned;
 pub mod binning;
 pub mod column;
 pub mod feature;
+pub mod fineness;
 pub mod levels;
 pub mod question;
 pub mod rank;

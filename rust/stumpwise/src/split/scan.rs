@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use super::bounds::{Buffers, FREE, Hopeful};
+use super::bounds::{Buffers, FREE};
 use super::cuts::{Bits, Sums, TILE, accumulate, cuts_in, reaching};
 use super::histogram::GroupSums;
 use super::members::{Members, OpenBin};
 use super::node::Candidate;
 use super::query::{Query, tolerance};
+use super::shortlist::Hopeful;
 use super::zoom::Zoom;
 use crate::data::binned::BinnedTable;
 use crate::data::question::{Question, Test};

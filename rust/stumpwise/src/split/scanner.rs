@@ -1,11 +1,12 @@
 //! Works through shortlisted bins, and shares those that waited for the floor among the threads.
 
-use super::bounds::{Buffers, Hopeful};
+use super::bounds::Buffers;
 use super::category::best_levels;
 use super::histogram::Histogram;
 use super::members::Members;
 use super::plan::{Found, Level};
 use super::scan::Scan;
+use super::shortlist::Hopeful;
 use super::zoom::Zoom;
 use crate::base::parallel;
 use crate::data::shard::Shard;

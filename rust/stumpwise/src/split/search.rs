@@ -1,4 +1,4 @@
-//! Finds the near-best splits of a level's nodes: plans their histograms, and runs the plan on each shard.
+//! Finds the near-best splits of a level's nodes: collects their rows, and runs the plan on each shard.
 
 use std::sync::Arc;
 

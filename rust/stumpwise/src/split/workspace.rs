@@ -1,11 +1,12 @@
 //! One shard's side of a search: fill each node's histogram, and shortlist its bins.
 
-use super::bounds::{Shortlist, bound_bins, screen};
+use super::bounds::{bound_bins, screen};
 use super::cuts::LINES;
 use super::histogram::Histogram;
 use super::plan::{Fill, Found, Level, Step};
 use super::query::Query;
 use super::scanner::{Batch, Scanner};
+use super::shortlist::Shortlist;
 use super::zoom::Zoom;
 use crate::data::shard::{Cells, Group, Shard};
 

@@ -1,0 +1,149 @@
+//! Turns a checked [`Training`] into the state of the round loop.
+
+use std::sync::Arc;
+
+use super::algorithms::{self, Algorithm};
+use super::booster::Booster;
+use super::checks::check_features;
+use super::examples::Examples;
+use super::learner::Learner;
+use super::problem::Problem;
+use super::sampling::Sampler;
+use super::stopping::{Source, Validation, hold_out};
+use super::training::Training;
+use crate::base::error::{Error, Result};
+use crate::data::binned::BinnedTable;
+use crate::data::feature::{Feature, Label};
+use crate::data::fineness::Fineness;
+use crate::data::levels::Kept;
+use crate::model::ensemble::{Combine, Ensemble, StopReason};
+use crate::model::stages::Stages;
+use crate::options::{Method, Options, Sampling};
+use crate::tree::columns::Peers;
+use crate::tree::grow::Grower;
+
+impl<'a> Training<'a> {
+    /// Checks everything and bins the table. The caller then runs the rounds one by one.
+    pub fn start(mut self) -> Result<Booster<'a>> {
+        let classes = self.labels()?;
+        self.check(&classes)?;
+        self.options.seed = self.earlier.map_or(self.options.seed, |model| model.options.seed);
+
+        let (problem, held) = self.hold_out(self.problem(&self.examples, classes.len()))?;
+        let problem = Arc::new(problem);
+        let algorithm =
+            algorithms::new(&self.options, &problem, self.earlier.map(|model| &**model));
+        let (learner, Kept { features, recodings }) =
+            self.make_learner(&problem, algorithm.n_trees())?;
+        let given = self.validation.as_ref().map(|rows| {
+            let table = rows.table.as_ref().map(|table| table.recoded(recodings));
+            (self.problem(rows, classes.len()), Source::Apart(table))
+        });
+
+        let ensemble = empty_ensemble(self.options, features, classes, &*algorithm);
+        let validation =
+            given.or(held).map(|(rows, source)| Validation::new(rows, source, &ensemble));
+        let method = ensemble.options.method;
+        let is_local = matches!(&learner, Learner::Trees(grower) if grower.peers.is_alone());
+        let must_follow = !is_local && !method.is_regression() && !method.is_log_loss();
+        let mut booster = Booster {
+            stop: (problem.n_classes > 0 && problem.n_present_classes() == 1)
+                .then_some(StopReason::OneClass),
+            followed: must_follow
+                .then(|| Stages::unrounded(&ensemble, problem.n_rows()))
+                .transpose()?,
+            validation: validation.transpose()?,
+            sampler: Sampler::new(&ensemble.options),
+            to_replay: Vec::new(),
+            draws: Vec::new(),
+            problem,
+            algorithm,
+            learner,
+            ensemble,
+        };
+        if let Some(model) = self.earlier {
+            booster.go_on_from(model);
+        }
+        Ok(booster)
+    }
+
+    fn problem(&self, examples: &Examples, n_classes: usize) -> Problem {
+        let problem = Problem::new(examples, n_classes);
+        if self.options.sampling == Sampling::Undersample { problem.balanced() } else { problem }
+    }
+
+    /// Sets rows aside, if the fit stops early and was given none to stop by.
+    fn hold_out(&self, problem: Problem) -> Result<(Problem, Option<(Problem, Source<'a>)>)> {
+        let is_needed = self.validation.is_none() && problem.n_classes != 1;
+        let Some(rule) = self.options.early_stopping.filter(|_| is_needed) else {
+            return Ok((problem, None));
+        };
+        let (rest, held, rows) = hold_out(problem, rule.validation_fraction, self.options.seed)?;
+        let source = Source::training(rows, rest.n_rows());
+        Ok((rest, Some((held, source))))
+    }
+
+    /// The weak learner, and the features that it reads.
+    fn make_learner(&mut self, problem: &Problem, n_trees: usize) -> Result<(Learner<'a>, Kept)> {
+        if let Some(learner) = self.learner.take() {
+            return Ok((Learner::Outside(learner), Kept::default()));
+        }
+        let missing =
+            || Error::Input("the built-in trees need a table; pass one, or a weak learner".into());
+        let (table, options) = (self.examples.table.as_ref().ok_or_else(missing)?, &self.options);
+        let Kept { features, recodings } = match self.earlier {
+            Some(model) => Kept { features: model.features.clone(), ..Kept::default() },
+            None => Kept::choose(table, &problem.weights)?,
+        };
+        let (peers, features) = Peers::join(self.exchange.take(), features)?;
+        check_features(options, &features)?;
+        let fineness = Fineness::choose(options, table.n_columns(), problem.n_classes);
+        let data = BinnedTable::new(
+            &table.recoded(recodings.clone()),
+            &features[peers.own.clone()],
+            fineness,
+        );
+        let grower = Grower::new(data, peers, options, &problem.weights, features.len(), n_trees);
+        Ok((Learner::Trees(Box::new(grower)), Kept { features, recodings }))
+    }
+}
+
+impl Booster<'_> {
+    /// Has the first steps go through the rounds of an earlier fit.
+    fn go_on_from(&mut self, earlier: &Ensemble) {
+        // A search for RobustBoost's goal depends on the number of rounds, so it starts afresh.
+        if earlier.rounds.is_empty() || self.algorithm.is_trial() {
+            return;
+        }
+        let is_finished =
+            matches!(earlier.stop_reason, StopReason::PerfectFit | StopReason::GoalMet);
+        self.stop = self.stop.or(is_finished.then_some(earlier.stop_reason));
+        self.ensemble.attempts = earlier.attempts;
+        self.to_replay = earlier.rounds.iter().rev().cloned().collect();
+    }
+}
+
+fn empty_ensemble(
+    options: Options,
+    features: Vec<Feature>,
+    classes: Vec<Label>,
+    algorithm: &dyn Algorithm,
+) -> Ensemble {
+    Ensemble {
+        features,
+        classes,
+        intercept: algorithm.intercept(),
+        combine: if matches!(options.method, Method::R2(_)) {
+            Combine::Median
+        } else {
+            Combine::Sum
+        },
+        probability_scale: 1.0,
+        stop_reason: StopReason::NEstimators,
+        attempts: 0,
+        error_goal: None,
+        metadata: serde_json::Value::Null,
+        rounds: Vec::new(),
+        options,
+    }
+}
