@@ -1,12 +1,20 @@
-"""How our fit time follows rows, columns and threads."""
+"""How our fit time follows rows, columns and threads, and how far it is from a sort's."""
 
-from benches import fits
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from benches import fits, timing
 from benches.models import Job
 from benches.report import Table, duration, times, verdict
 from benches.workloads import LARGE_CONTINUOUS, load
 
 _MOST_GROWTH = 13
 _LEAST_SPEED_UP = 1.8
+_BLOCK_ROWS = 1024
+_LARGEST = ["generated 1000000x28", "fashion_mnist halves", "generated 100000x50", "flights late"]
 # Each large workload's partner, with a tenth of the rows or of the columns.
 _A_TENTH = {
     "generated 100000x50": "generated 10000x50",
@@ -36,7 +44,28 @@ def _threads(algorithm: str, depth: int) -> None:
             table.row(*cells, verdict(one / two >= _LEAST_SPEED_UP))
 
 
+def _sort_columns(X: Any, threads: int) -> None:
+    """Read the table once, and put each column's rows in order, as a presorted scan must."""
+    with ThreadPoolExecutor(threads) as pool:
+        by_column = np.empty(X.shape, X.dtype, order="F")
+        blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(X), _BLOCK_ROWS)]
+        list(pool.map(lambda rows: np.copyto(by_column[rows], X[rows]), blocks))
+        list(pool.map(lambda column: np.argsort(column)[0], by_column.T))
+
+
+def _limit() -> None:
+    columns = "workload", "read and sort", "200 stumps", "ratio", "one stump"
+    with Table("Against reading the table and sorting it once", *columns) as table:
+        for workload in table.each(_LARGEST):
+            sort = timing.best("sort", partial(_sort_columns, workload.X, Job().threads)).seconds
+            fit, one = (fits.ours("SAMME", workload, job).seconds for job in (Job(), Job(rounds=1)))
+            table.row(
+                workload.name, duration(sort), duration(fit), times(fit / sort), duration(one)
+            )
+
+
 def run() -> None:
+    _limit()
     for depth in (1, 3):
         _growth(Job(depth))
         _threads("SAMME", depth)

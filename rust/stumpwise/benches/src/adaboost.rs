@@ -1,4 +1,4 @@
-//! Boosted stumps through the public API, beside linfa and a plain presorted scan.
+//! Boosting through the public API: stumps beside linfa and a plain presorted scan, and every method.
 
 mod presorted;
 
@@ -10,7 +10,7 @@ use linfa_ensemble::AdaBoostParams;
 use linfa_ndarray::{Array1, Array2};
 use linfa_trees::DecisionTree;
 use rand::{SeedableRng, rngs::StdRng};
-use stumpwise::{Impurity, Model, Options, Output, Table, Target};
+use stumpwise::{Impurity, Loss, Method, Model, Options, Output, R2Loss, Table, Target};
 
 const N_COLUMNS: usize = 20;
 
@@ -98,6 +98,43 @@ fn beside_a_full_scan(criterion: &mut Criterion) {
     }
 }
 
+/// No Rust library has these, so they stand beside the Python sweep's times for the same size.
+fn every_method(criterion: &mut Criterion) {
+    let data = Workload::new(12_000, false);
+    let values: Vec<f64> =
+        data.x.chunks(N_COLUMNS).map(|row| row[..10].iter().sum::<f32>().into()).collect();
+    let mut group = criterion.benchmark_group("methods");
+    group.sampling_mode(SamplingMode::Flat);
+    for (name, method) in [
+        ("samme", Method::Samme),
+        ("samme_r", Method::SammeR),
+        ("gentle", Method::Gentle),
+        ("mh", Method::Mh),
+        ("logitboost", Method::LogitBoost),
+        ("robustboost", Method::RobustBoost { error_goal: Some(0.1) }),
+        ("r2", Method::R2(R2Loss::Linear)),
+        ("log_loss", Method::Gradient(Loss::LogLoss)),
+        ("squared_error", Method::Gradient(Loss::SquaredError)),
+    ] {
+        let target = if method.is_regression() {
+            Target::Values(&values)
+        } else {
+            Target::Classes(&data.classes)
+        };
+        for depth in [1, 3] {
+            let options =
+                Options { n_estimators: 100, max_depth: Some(depth), ..Options::new(method) };
+            let fit = || stumpwise::fit(&options, &data.table(), target).unwrap();
+            let model = fit();
+            let name = format!("{name}/depth_{depth}/{}_rounds", model.rounds.len());
+            group.bench_function(format!("{name}/fit"), |run| run.iter(fit));
+            group.bench_function(format!("{name}/predict"), |run| {
+                run.iter(|| model.predict(&data.table()).unwrap())
+            });
+        }
+    }
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default()
@@ -105,6 +142,6 @@ criterion_group! {
         .nresamples(2000)
         .warm_up_time(Duration::from_millis(100))
         .measurement_time(Duration::from_millis(500));
-    targets = beside_linfa, beside_a_full_scan
+    targets = beside_linfa, beside_a_full_scan, every_method
 }
 criterion_main!(benches);

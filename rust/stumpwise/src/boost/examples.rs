@@ -1,6 +1,6 @@
 //! Rows with their answers.
 
-use crate::base::error::{Result, ensure};
+use crate::base::error::{Error, Result, ensure};
 use crate::data::table::Table;
 
 /// What to predict.
@@ -94,34 +94,35 @@ impl<'a> Examples<'a> {
                 );
             }
         }
-        let Some(weights) = self.weights else { return Ok(()) };
-        let name = format!("sample_weight{suffix}");
-        ensure!(
-            weights.len() == n_rows,
-            Input,
-            "{name} has {} entries for {n_rows} rows; give one for each",
-            weights.len()
-        );
-        if let Some(row) = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight))
-        {
-            ensure!(
-                weights[row].is_finite(),
-                Input,
-                "{name} is NaN or infinite in row {row}; give it a finite weight, or 0 to leave it out"
-            );
-            ensure!(
-                false,
-                Input,
-                "Negative values in data passed to `{name}` (row {row}) have no meaning in boosting; leave those rows out of training, and keep them for evaluation"
-            );
-        }
-        let total: f64 = weights.iter().sum();
-        ensure!(total > 0.0, Input, "{name} is all zero; at least one weight must be non-zero");
-        ensure!(
-            (1.0 / LARGEST..=LARGEST).contains(&total),
-            Input,
-            "{name} sums to {total:e}, outside 1e-100 to 1e100; rescale it"
-        );
-        Ok(())
+        self.weights.map_or(Ok(()), |weights| check_weights(weights, n_rows, suffix))
     }
+}
+
+fn check_weights(weights: &[f64], n_rows: usize, suffix: &str) -> Result<()> {
+    let name = format!("sample_weight{suffix}");
+    ensure!(
+        weights.len() == n_rows,
+        Input,
+        "{name} has {} entries for {n_rows} rows; give one for each",
+        weights.len()
+    );
+    if let Some(row) = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) {
+        return Err(Error::Input(if weights[row].is_finite() {
+            format!(
+                "Negative values in data passed to `{name}` (row {row}) have no meaning in boosting; leave those rows out of training, and keep them for evaluation"
+            )
+        } else {
+            format!(
+                "{name} is NaN or infinite in row {row}; give it a finite weight, or 0 to leave it out"
+            )
+        }));
+    }
+    let total: f64 = weights.iter().sum();
+    ensure!(total > 0.0, Input, "{name} is all zero; at least one weight must be non-zero");
+    ensure!(
+        (1.0 / LARGEST..=LARGEST).contains(&total),
+        Input,
+        "{name} sums to {total:e}, outside 1e-100 to 1e100; rescale it"
+    );
+    Ok(())
 }
