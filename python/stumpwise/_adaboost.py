@@ -14,7 +14,8 @@ from ._learners import native_settings
 from ._options import choice, named
 from ._tasks import BaseClassifier, BaseRegressor
 
-_METHODS = {"SAMME": "samme", "SAMME.R": "samme_r", "gentle": "gentle", "MH": "mh"}
+#: The core's name for each `algorithm`.
+METHODS = {"SAMME": "samme", "SAMME.R": "samme_r", "gentle": "gentle", "MH": "mh"}
 
 
 class _AdaBoost(BaseBooster):
@@ -110,7 +111,7 @@ class AdaBoostClassifier(BaseClassifier, _AdaBoost):
 
     def _own_options(self, params: dict[str, Any]) -> dict[str, Any]:
         return {
-            "method": choice("algorithm", params["algorithm"], _METHODS),
+            "method": choice("algorithm", params["algorithm"], METHODS),
             "criterion": named("criterion", params["criterion"], "gini", "entropy", "error"),
             "sampling": named(
                 "sampling", params["sampling"], "reweight", "resample", "undersample"

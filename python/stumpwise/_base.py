@@ -40,7 +40,7 @@ class BaseBooster(Explains, BaseEstimator):
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments, as scikit-learn requires."""
         for name, value in arguments.items():
-            if name not in ("self", "__class__"):
+            if name != "self":
                 setattr(self, name, value)
 
     def _parameters(self) -> dict[str, Any]:
@@ -189,11 +189,16 @@ class BaseBooster(Explains, BaseEstimator):
                 "A model file holds only stumpwise's own trees, and this model's weak learners are "
                 "Python objects. Use pickle or joblib, or fit with estimator=None."
             )
+        metadata = describe_estimator(own_class(type(self)), self._parameters(), self._fitted)
         with naming_file(path):
-            self._fitted.model.save(path, describe_estimator(self))
+            self._fitted.model.save(path, metadata)
 
     def to_onnx(self) -> "ModelProto":
         """Export the model to ONNX. This needs the `onnx` extra.
+
+        The input `X` is a float64 matrix with the training columns. NaN is a missing value, a date
+        or time is in seconds, and a category is an index into its levels, which are in the model's
+        `features` metadata. A classifier gives `label` and `probabilities`, a regressor `value`.
 
         Returns
         -------
@@ -202,7 +207,7 @@ class BaseBooster(Explains, BaseEstimator):
         """
         from ._onnx import to_onnx
 
-        return to_onnx(self)
+        return to_onnx(self._fitted.with_own_trees("ONNX export"))
 
     def __len__(self) -> int:
         return len(self.estimators_)

@@ -74,7 +74,7 @@ def _tree_rules(fitted: Fitted, tree: dict[str, Any], weight: float) -> Iterator
         index, lead, depth = pending.pop()
         role = tree["nodes"][index]["role"]
         if "leaf" in role:
-            effect = _effect(fitted, role["leaf"]["vote"], tree["output"], weight)
+            effect = vote_text(fitted, role["leaf"]["vote"], tree["output"], weight)
             yield f"{_INDENT * depth}{lead} {effect}"
             continue
         if index > 0:
@@ -85,7 +85,8 @@ def _tree_rules(fitted: Fitted, tree: dict[str, Any], weight: float) -> Iterator
         pending += [(right, "else:", depth), (left, f"if {condition}:", depth)]
 
 
-def _effect(fitted: Fitted, vote: dict[str, Any], output: int, weight: float) -> str:
+def vote_text(fitted: Fitted, vote: dict[str, Any], output: int, weight: float) -> str:
+    """Return what a leaf adds to the scores, in a round of this weight."""
     classes = fitted.classes
     if fitted.header["combine"] == "median":
         return f"{vote['score']:.7g}"

@@ -1,6 +1,5 @@
 """The methods that show what a model has learned. The core does their arithmetic."""
 
-import json
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,7 @@ from ._fitted import Fitted
 from ._input import Feature, count_rows
 from ._options import count, jobs
 from ._targets import Floats, encode_labels
-from ._wording import condition_text, feature_name, interval_texts, level_text
+from ._wording import feature_name, interval_texts, level_text
 
 _SHAPE_COLUMNS = {
     "feature": np.intp,
@@ -55,7 +54,7 @@ class Explains(_UsesFit):
             The last column is the bias, and the class axis is there for more than two classes.
             The sum over axis 1 is `decision_function`, or a regressor's `predict`.
         """
-        fitted = _with_own_trees(self._fitted, "contributions")
+        fitted = self._fitted.with_own_trees("contributions")
         values = _core.contributions(fitted.model, fitted.reader.read(X), jobs(self.n_jobs))
         return values[:, :, 0] if values.shape[2] == 1 else values
 
@@ -75,7 +74,7 @@ class Explains(_UsesFit):
             in words. `score` is the contribution. With more than two classes each step has
             a row for each `class`; otherwise that column holds None.
         """
-        fitted = _with_own_trees(self._fitted, "shape_functions")
+        fitted = self._fitted.with_own_trees("shape_functions")
         bias, shapes = _core.shape_functions(fitted.model)
         steps = [(-1, "bias", "bias", np.nan, np.nan, None, "bias")]
         for index, thresholds, _ in shapes:
@@ -143,23 +142,6 @@ class HasMargins(_UsesFit):
         else:
             scores = next(islice(fitted.staged(X, "scores"), n_rounds - 1, None))
         return _core.margins(fitted.model, scores, codes, n_rounds)
-
-
-def question_text(fitted: Fitted, round: int, tree: int, node: int) -> str:
-    """Return the condition under which a row goes left at a split. All three count from 0."""
-    role = json.loads(fitted.model.round(round))["trees"][tree]["nodes"][node]["role"]
-    if "split" not in role:
-        raise ValueError(f"Node {node} is a leaf, so it asks no question.")
-    return condition_text(fitted.features, role["split"]["question"])
-
-
-def _with_own_trees(fitted: Fitted, method: str) -> Fitted:
-    if fitted.learners is not None:
-        raise ValueError(
-            f"{method} needs stumpwise's own trees, and this model's weak learners are Python "
-            "objects. Fit with estimator=None."
-        )
-    return fitted
 
 
 def _steps(index: int, feature: Feature, thresholds: list[float]) -> list[Any]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import NDArray
 
@@ -31,11 +31,16 @@ def to_json(value: Any, source: str) -> str:
     return text
 
 
+def feature_entries(features: Sequence[Feature]) -> list[dict[str, Any]]:
+    """Return features in the form of a model file."""
+    return [{"name": f.name, "kind": f.kind, "levels": f.levels} for f in features]
+
+
 def features_to_json(features: Sequence[Feature]) -> str | None:
-    """Return features in the form of a model file, or None if all are unnamed numbers."""
+    """Return features as the core takes them, or None if all are unnamed numbers."""
     if features.count(features[0]) == len(features) and features[0] == _PLAIN:
         return None
-    return to_json([{"name": f.name, "kind": f.kind, "levels": f.levels} for f in features], "X")
+    return to_json(feature_entries(features), "X")
 
 
 def _features_of(header: dict[str, Any]) -> list[Feature]:
@@ -78,6 +83,15 @@ class Fitted:
     def __reduce__(self) -> tuple[Any, ...]:
         _, *rest = (getattr(self, entry.name) for entry in fields(self))
         return _unpickle, (self.model.to_json(), *rest)
+
+    def with_own_trees(self, purpose: str) -> Self:
+        """Return this fit, or refuse `purpose` if its weak learners are outside ones."""
+        if self.learners is not None:
+            raise ValueError(
+                f"{purpose} needs stumpwise's own trees, and this model's weak learners are Python "
+                "objects. Fit with estimator=None."
+            )
+        return self
 
     def read_whole(self, X: Any) -> Table:
         """Read every column, as training does, and not only those that the model uses."""

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from . import _core
 from ._adaboost import AdaBoostClassifier, AdaBoostRegressor
 from ._fitting import core_options
-from ._learners import _CRITERIA, _TREE_DEFAULTS
+from ._learners import CRITERIA, TREE_DEFAULTS
 from ._loading import estimator_for
 from ._targets import Floats, plain_labels
 
@@ -95,7 +95,7 @@ def _check(fitted: Any) -> None:
 
 
 def _options(fitted: Any) -> dict[str, Any]:
-    params = {name: getattr(fitted.estimator_, name) for name in _TREE_DEFAULTS}
+    params = {name: getattr(fitted.estimator_, name) for name in TREE_DEFAULTS}
     criterion = params.pop("criterion")
     params |= {
         "n_estimators": fitted.n_estimators,
@@ -103,7 +103,7 @@ def _options(fitted: Any) -> dict[str, Any]:
         "random_state": fitted.random_state if isinstance(fitted.random_state, Integral) else 0,
     }
     booster = (
-        AdaBoostClassifier(criterion=_CRITERIA[criterion], calibration="sklearn", **params)
+        AdaBoostClassifier(criterion=CRITERIA[criterion], calibration="sklearn", **params)
         if hasattr(fitted, "classes_")
         else AdaBoostRegressor(loss=fitted.loss, **params)
     )

@@ -17,7 +17,7 @@ from ._options import default_parameters
 from ._targets import Codes, Floats, encode_labels, read_values
 
 #: The tree settings that the booster has too, with the booster's defaults.
-_TREE_DEFAULTS = {
+TREE_DEFAULTS = {
     "max_depth": "auto",
     "max_leaf_nodes": None,
     "min_samples_leaf": 1,
@@ -25,7 +25,8 @@ _TREE_DEFAULTS = {
     "max_features": None,
     "criterion": "gini",
 }
-_CRITERIA = {"gini": "gini", "entropy": "entropy", "log_loss": "entropy", "squared_error": "gini"}
+#: The booster's `criterion` for each of a tree's. Regression ignores it, so keeps the default.
+CRITERIA = {"gini": "gini", "entropy": "entropy", "log_loss": "entropy", "squared_error": "gini"}
 
 
 def resolve_estimator(params: dict[str, Any], is_classifier: bool) -> tuple[dict[str, Any], Any]:
@@ -37,7 +38,7 @@ def resolve_estimator(params: dict[str, Any], is_classifier: bool) -> tuple[dict
         raise ValueError(
             f"estimator must be None or an object with fit and predict, but is {estimator!r}."
         )
-    _refuse_set(params, _TREE_DEFAULTS, "Set it on the estimator, or leave estimator=None.")
+    _refuse_set(params, TREE_DEFAULTS, "Set it on the estimator, or leave estimator=None.")
     native = native_settings(estimator, is_classifier)
     if native is None:
         defaults = {"categorical_features": "from_dtype", "monotonic_cst": None}
@@ -65,13 +66,13 @@ def native_settings(estimator: Any, is_classifier: bool) -> dict[str, Any] | Non
         return None
     defaults = default_parameters(cast(type, kind))
     given = {name: getattr(estimator, name) for name in defaults}
-    taken = {*_TREE_DEFAULTS, "class_weight", "random_state"}
+    taken = {*TREE_DEFAULTS, "class_weight", "random_state"}
     others_are_default = all(_is_default(given[n], defaults[n]) for n in given.keys() - taken)
     criterion = given["criterion"]
-    is_known = criterion in _CRITERIA and is_classifier == (criterion != "squared_error")
+    is_known = criterion in CRITERIA and is_classifier == (criterion != "squared_error")
     if not (others_are_default and is_known):
         return None
-    settings = {name: given[name] for name in _TREE_DEFAULTS} | {"criterion": _CRITERIA[criterion]}
+    settings = {name: given[name] for name in TREE_DEFAULTS} | {"criterion": CRITERIA[criterion]}
     if given.get("class_weight") is not None:
         settings["class_weight"] = given["class_weight"]
     return settings

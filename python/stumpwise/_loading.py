@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from . import _core
-from ._adaboost import _METHODS, AdaBoostClassifier, AdaBoostRegressor
+from ._adaboost import METHODS, AdaBoostClassifier, AdaBoostRegressor
 from ._base import BaseBooster
 from ._fitted import Fitted
 from ._gradient import GradientBoostingClassifier, GradientBoostingRegressor, LogitBoostClassifier
@@ -79,7 +79,7 @@ def _from_options(options: dict[str, Any], has_classes: bool) -> BaseBooster:
     elif name == "robust_boost":
         booster = RobustBoostClassifier(error_goal=detail["error_goal"] or "auto")
     elif name != "gradient":
-        booster = AdaBoostClassifier(algorithm={v: k for k, v in _METHODS.items()}[name])
+        booster = AdaBoostClassifier(algorithm={v: k for k, v in METHODS.items()}[name])
     elif has_classes:
         booster = GradientBoostingClassifier(loss=detail)
     elif isinstance(detail, dict):

@@ -4,17 +4,14 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from ._options import own_class
+from ._fitted import Fitted
 from ._targets import plain_labels
-
-if TYPE_CHECKING:
-    from ._base import BaseBooster
 
 _TREES = {kind.__name__: kind for kind in (DecisionTreeClassifier, DecisionTreeRegressor)}
 
@@ -69,9 +66,9 @@ def restore_labels(labels: list[Any], dtype: str | None) -> NDArray[Any]:
     return classes
 
 
-def describe_estimator(booster: "BaseBooster") -> str:
-    """Return the metadata from which `load` makes `booster` again."""
-    classes, seed = booster._fitted.classes, booster._fitted.header["options"]["seed"]
+def describe_estimator(kind: type, parameters: dict[str, Any], fitted: Fitted) -> str:
+    """Return the metadata from which `load` makes an estimator of class `kind` again."""
+    classes, seed = fitted.classes, fitted.header["options"]["seed"]
     dtype = None if classes is None else classes.dtype.str
     if classes is not None and not np.array_equal(
         restore_labels(plain_labels(classes), dtype), classes
@@ -80,10 +77,9 @@ def describe_estimator(booster: "BaseBooster") -> str:
             f"A model file cannot hold labels like {classes[-1]!r}. Use text, numbers or NumPy "
             "dates as labels, or use pickle."
         )
-    params = {name: _encode(value, seed) for name, value in booster._parameters().items()}
-    name = own_class(type(booster)).__name__
+    params = {name: _encode(value, seed) for name, value in parameters.items()}
     try:
-        entry = {"estimator": name, "params": params, "classes_dtype": dtype}
+        entry = {"estimator": kind.__name__, "params": params, "classes_dtype": dtype}
         return json.dumps({"python": entry}, allow_nan=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"A model file cannot hold a parameter ({error}). Use pickle.") from None

@@ -7,14 +7,12 @@ import numpy as np
 
 from . import _core
 from ._extras import require
-from ._fitted import Fitted
+from ._fitted import Fitted, feature_entries
 from ._onnx_trees import Forest
 from ._targets import Floats
 
 if TYPE_CHECKING:
     from onnx import ModelProto
-
-    from ._base import BaseBooster
 
 _ML = "ai.onnx.ml"
 _OPSETS, _IR_VERSION = {"": 21, _ML: 5}, 10
@@ -63,23 +61,8 @@ class _Graph:
         return self.onnx.helper.make_graph(self._nodes, name, inputs, outputs, self._constants)
 
 
-def to_onnx(booster: "BaseBooster") -> "ModelProto":
-    """Return the model as a graph of standard ONNX operators. Needs the `onnx` extra.
-
-    Its input `X` is a float64 matrix with the training columns. NaN is a missing value, a date or
-    time is in seconds, and a category is an index into its levels, which are in the model's
-    `features` metadata. A classifier gives `label` and `probabilities`, and a regressor `value`.
-
-    Returns
-    -------
-    onnx.ModelProto
-    """
-    fitted = booster._fitted
-    if fitted.learners is not None:
-        raise ValueError(
-            "ONNX export needs stumpwise's own trees, and this model's weak learners are Python "
-            "objects. Fit with estimator=None."
-        )
+def to_onnx(fitted: Fitted) -> "ModelProto":
+    """Return a fit of the core's own trees as a graph of standard ONNX operators."""
     graph = _Graph("")
     scores = graph.add("Add", _votes(graph, fitted), np.array(fitted.header["intercept"], float))
     if fitted.classes is None:
@@ -94,7 +77,7 @@ def to_onnx(booster: "BaseBooster") -> "ModelProto":
         producer_name="stumpwise",
         producer_version=_core.__version__,
     )
-    features = [{"name": f.name, "kind": f.kind, "levels": f.levels} for f in fitted.features]
+    features = feature_entries(fitted.features)
     helper.set_model_props(
         model, {"features": json.dumps(features), "classes": json.dumps(fitted.header["classes"])}
     )

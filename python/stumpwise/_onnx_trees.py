@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._fitted import Fitted
-from ._trees import _THRESHOLDS
+from ._trees import NAMED_THRESHOLDS
 
 _AT_MOST, _MEMBER = 0, 6
 _ANY_QUESTION = {"feature": 0, "test": "present", "missing_left": True}
@@ -91,7 +91,7 @@ class Forest:
     def _add_question(self, question: dict[str, Any]) -> None:
         test, lists = question["test"], self._lists
         if isinstance(test, str):
-            test = {"at_most": _THRESHOLDS[test]}
+            test = {"at_most": NAMED_THRESHOLDS[test]}
         if test.get("in"):
             lists["membership_values"] += [*test["in"], np.nan]
         lists["nodes_modes"].append(_MEMBER if test.get("in") else _AT_MOST)

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
-from ._input import group_rows, take_rows
-from ._input.columns import factorize
+from ._input import factorize, group_rows, take_rows
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.uint32]

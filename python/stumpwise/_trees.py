@@ -13,7 +13,8 @@ from ._fitted import Fitted
 from ._targets import Floats
 
 _LEAF, _UNDEFINED = -1, -2
-_THRESHOLDS = {"present": np.inf, "negative_infinity": -np.inf}
+#: The thresholds that a model file spells as words, since JSON has no infinity.
+NAMED_THRESHOLDS = {"present": np.inf, "negative_infinity": -np.inf}
 
 
 class TreeArrays:
@@ -54,7 +55,7 @@ class TreeArrays:
         self.feature[index], self.gain[index] = question["feature"], split["gain"]
         self.missing_go_to_left[index] = question["missing_left"]
         if isinstance(test, str):
-            self.threshold[index] = _THRESHOLDS[test]
+            self.threshold[index] = NAMED_THRESHOLDS[test]
             return
         self.threshold[index] = test.get("at_most", np.nan)
         if "in" in test:

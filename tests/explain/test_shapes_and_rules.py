@@ -11,7 +11,6 @@ from sklearn.datasets import load_iris
 from sklearn.naive_bayes import GaussianNB
 
 import stumpwise as sw
-from stumpwise._explain import question_text
 
 
 def make_frame(n_classes):
@@ -109,9 +108,8 @@ DAYS = pd.to_datetime(["2024-03-01", "2024-03-03", "2024-03-03"])
 )
 def test_questions_use_the_columns_own_terms(column, text):
     model = sw.AdaBoostClassifier().fit(pd.DataFrame({"a": column}), [0, 1, 1])
-    question = question_text(model._fitted, 0, 0, 0)
+    question = re.search(r"if (.+): [+-]", model.describe())[1]
     assert question in text.split("|")
-    assert f"if {question}:" in model.describe()
 
 
 def test_the_rules_can_be_followed_to_the_score():

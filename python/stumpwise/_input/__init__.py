@@ -1,6 +1,7 @@
 """Turns whatever X the user has into the buffers that the core reads."""
 
 from .cells import SPELLED_LEVEL
+from .columns import factorize
 from .groups import group_rows
 from .reader import Reader
 from .sources import column_names, count_columns, count_rows, take_rows
@@ -18,6 +19,7 @@ __all__ = [
     "count_columns",
     "count_rows",
     "dense_buffer",
+    "factorize",
     "group_rows",
     "listed_columns",
     "read_training",

@@ -6,8 +6,7 @@ import textwrap
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from .._describe import _effect
-from .._explain import _with_own_trees
+from .._describe import vote_text
 from .._wording import condition_text
 from ._model import class_index, fitted_of, whole
 from ._style import GREY, axes, escape, plain, shorten
@@ -44,7 +43,7 @@ def tree(
     -------
     Axes
     """
-    fitted = _with_own_trees(fitted_of(model), "plot.tree")
+    fitted = fitted_of(model).with_own_trees("plot.tree")
     if not (total := model.n_iter_):
         raise ValueError("This model has no rounds, so it has no tree to draw.")
     index, max_depth = (
@@ -63,7 +62,7 @@ def tree(
     def text(node: int) -> str:
         role = nodes[node]["role"]
         if "leaf" in role:
-            return _effect(fitted, role["leaf"]["vote"], shown["output"], weight)
+            return vote_text(fitted, role["leaf"]["vote"], shown["output"], weight)
         if places[node][1] == max_depth:
             return "more splits"
         return condition_text(features, role["split"]["question"])
