@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils.validation import column_or_1d
 
 from ._base import BaseBooster
 from ._docstrings import prediction_method
@@ -73,8 +74,15 @@ class BaseClassifier(HasMargins, ClassifierMixin, BaseBooster):
     @prediction_method("float")
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """Yield the accuracy after each round."""
-        for predicted in self.staged_predict(X):
-            yield accuracy_score(y, predicted, sample_weight=sample_weight)
+        stages = self.staged_predict(X)
+        if (first := next(stages, None)) is None:
+            return
+        # The metric's checks take far longer than a round, and one pass serves for all.
+        yield accuracy_score(y, first, sample_weight=sample_weight)
+        labels = column_or_1d(y)
+        weights = None if sample_weight is None else column_or_1d(sample_weight)
+        for predicted in stages:
+            yield float(np.average(predicted == labels, weights=weights))
 
 
 class BaseRegressor(RegressorMixin, BaseBooster):

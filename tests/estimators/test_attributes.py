@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from fixtures.samples import (
     assert_same_outputs,
@@ -17,6 +18,7 @@ from fixtures.samples import (
 )
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble
+from sklearn.metrics import accuracy_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import stumpwise
@@ -97,6 +99,28 @@ def test_attributes_and_stages_have_an_entry_for_each_round(kind):
     assert list(model.staged_score(X, y, X[:, 3] > 0))[-1] == model.score(X, y, X[:, 3] > 0)
     weights = model.row_weights(X, y)
     assert weights.min() >= 0 and weights.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("dtype", [None, int, np.float32, float])
+@pytest.mark.parametrize(
+    "form",
+    [
+        list,
+        lambda y: y[:, None],
+        lambda y: y > 0,
+        lambda y: pd.Series(y, index=np.arange(len(y))[::-1], dtype="Int64"),
+        lambda y: pd.Series(y).map("c{}".format).astype("category"),
+        lambda y: pl.Series(y.astype(str)),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.DataConversionWarning")
+def test_every_staged_score_is_scikit_learns(form, dtype):
+    model = make("samme").fit(X, form(Y))
+    # Some rows get a label that training did not see.
+    labels = form(np.where(X[:, 3] > 1, 7, Y))
+    weights = None if dtype is None else (3 * X[:, 0] ** 2).astype(dtype)
+    expected = [accuracy_score(labels, p, sample_weight=weights) for p in model.staged_predict(X)]
+    assert list(model.staged_score(X, labels, weights)) == expected
 
 
 def test_history_and_row_weights_follow_the_textbook():
