@@ -103,6 +103,16 @@ def test_any_workers_and_chunks(any_client, n_workers, chunks):
     assert_same_fit(AdaBoostClassifier(n_estimators=10, max_depth=2), (X, y), lazy)
 
 
+@pytest.mark.parametrize("is_persisted", [False, True])
+@pytest.mark.parametrize("dtype", [np.float32, np.int64, bool])
+def test_uneven_and_empty_blocks_of_each_dtype(client, dtype, is_persisted):
+    X, y = binary()
+    X = X > 0 if dtype is bool else np.nan_to_num(10 * X).astype(dtype)
+    lazy = da.from_array(X, ((0, 1, 130, 0, 469, 0), -1))
+    lazy = lazy.persist() if is_persisted else lazy
+    assert_same_fit(AdaBoostClassifier(n_estimators=8, max_depth=2), (X, y), (lazy, y))
+
+
 @pytest.mark.parametrize("n_columns", [1, 2])
 def test_fewer_columns_than_workers(client, n_columns):
     X, y = binary(n_columns=n_columns)

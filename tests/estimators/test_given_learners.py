@@ -148,6 +148,9 @@ def test_the_learners_exceptions_come_through(error, method, monkeypatch):
     [
         ("samme", y[1:], "199"),
         ("samme", y + 5, "did not see"),
+        ("samme", y - 1, r"prediction has the labels \[-1\], which training did not see"),
+        ("samme", y * 2, r"prediction has the labels \[2\], which training did not see"),
+        ("samme", y * 2**32, r"labels \[4294967296\], which training did not see"),
         ("r2", y * np.nan, "weak learner"),
         ("r2", np.c_[y, y], "1d array"),
     ],
