@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from . import _fitting
+from ._answers import Answers, check_length
 from ._explain import Explains
 from ._fitted import Fitted
 from ._input import column_names, count_columns
@@ -157,7 +158,7 @@ class BaseBooster(Explains, BaseEstimator):
             It sums to 1.
         """
         fitted = self._fitted
-        answers = _fitting.Answers(fitted.classes, np.empty(0), None).like(y, sample_weight)
+        answers = Answers(fitted.classes, np.empty(0), None).like(y, sample_weight)
         if fitted.classes is not None:
             params = resolve_estimator(self._parameters(), True)[0]
             codes = encode_labels(y, fitted.classes)
@@ -168,7 +169,7 @@ class BaseBooster(Explains, BaseEstimator):
         if fitted.learners is None:
             table = fitted.read_whole(X)
         else:
-            _fitting.check_length(X, answers)
+            check_length(X, answers)
             learner = OutsideLearner(
                 None, (X, None), answers.target, fitted.classes, fitted.learners
             )

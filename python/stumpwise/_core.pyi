@@ -5,13 +5,13 @@ from typing import Literal, Protocol, Self, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-from ._input import Table
+from ._input import RowBlocks, Table
 
 __version__: str
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Output: TypeAlias = Literal["prediction", "scores", "probabilities", "log_probabilities"]
-_Rows: TypeAlias = tuple[Table | None, NDArray[np.uint32] | _Floats, _Floats | None]
+_Rows: TypeAlias = tuple[Table | RowBlocks | None, NDArray[np.uint32] | _Floats, _Floats | None]
 
 class _Learner(Protocol):
     def fit(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from numpy.typing import NDArray
 
 from . import _core
-from ._input import Feature, Reader, Table, count_columns, count_rows
+from ._input import Feature, Reader, Table, count_columns, count_rows, table_length
 from ._learners import as_given, predictions
 from ._targets import Floats
 
@@ -50,13 +50,6 @@ def _features_of(header: dict[str, Any]) -> list[Feature]:
         Feature(entry.get("name"), entry.get("kind", "number"), tuple(entry.get("levels", ())))
         for entry in header["features"]
     ]
-
-
-def table_length(table: Table) -> int:
-    """Return the number of rows in a table's buffers."""
-    if isinstance(table, list):
-        return next(len(column) for column in table if column is not None)
-    return table[1] if isinstance(table, tuple) else len(table)
 
 
 @dataclass(eq=False)

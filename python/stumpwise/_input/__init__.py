@@ -5,7 +5,7 @@ from .columns import factorize
 from .groups import group_rows
 from .reader import Reader
 from .sources import column_names, count_columns, count_rows, take_rows
-from .table import BORROWED_DTYPES, Feature, Table, dense_buffer
+from .table import BORROWED_DTYPES, Feature, RowBlocks, Table, dense_buffer, table_length
 from .training import check_listed, listed_columns, read_training
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "SPELLED_LEVEL",
     "Feature",
     "Reader",
+    "RowBlocks",
     "Table",
     "check_listed",
     "column_names",
@@ -23,5 +24,6 @@ __all__ = [
     "group_rows",
     "listed_columns",
     "read_training",
+    "table_length",
     "take_rows",
 ]

@@ -13,6 +13,8 @@ Level: TypeAlias = str | int | float | bool
 Sparse: TypeAlias = tuple[Literal["csc", "csr"], int, int, Array, Array, Array]
 # A list has an array for each column, or None where the model does not read the column.
 Table: TypeAlias = Array | list[Array | None] | Sparse
+# Matrices of one dtype, one below the other. A Dask worker fits on them without joining them.
+RowBlocks: TypeAlias = tuple[Array, ...]
 
 BORROWED_DTYPES = frozenset(map(np.dtype, ["f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4"]))
 
@@ -24,6 +26,13 @@ class Feature:
     name: str | None
     kind: Kind
     levels: tuple[Level, ...] = ()
+
+
+def table_length(table: Table) -> int:
+    """Return the number of rows in a table's buffers."""
+    if isinstance(table, list):
+        return next(len(column) for column in table if column is not None)
+    return table[1] if isinstance(table, tuple) else len(table)
 
 
 def dense_buffer(numbers: Array) -> Array:

@@ -9,9 +9,9 @@ import numpy as np
 from distributed import get_worker
 
 from .. import _core
+from .._answers import Answers
 from .._fitted import Fitted, features_to_json
-from .._fitting import Answers
-from .._input import Feature, dense_buffer, read_training
+from .._input import Feature, RowBlocks, Table, dense_buffer, read_training
 from ._link import Link
 
 
@@ -80,7 +80,10 @@ def _fit_share(plan: Plan, rank: int, shard: Any, answers: Answers) -> Outcome:
     return Outcome(hashlib.sha256(model.to_json()).digest(), fitted, training_error)
 
 
-def _read(shard: Any, own: range, categorical: set[int] | None) -> tuple[Any, list[Feature]]:
+def _read(
+    shard: Any, own: range, categorical: set[int] | None
+) -> tuple[Table | RowBlocks, list[Feature]]:
+    """Read what `stack_rows` or `join_rows` made of the columns `own`."""
     if isinstance(shard, list):
         return tuple(map(dense_buffer, shard)), [Feature(None, "number")] * len(own)
     listed = None if categorical is None else [c - own.start for c in categorical if c in own]

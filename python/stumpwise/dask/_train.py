@@ -11,9 +11,11 @@ import dask.dataframe as dd
 import pandas as pd
 from distributed import Client, Future, get_client
 
+from .._answers import Answers
 from .._base import BaseBooster
+from .._feedback import progress_bar, warn_about
 from .._fitted import Fitted
-from .._fitting import Answers, core_options, progress_bar, warn_about
+from .._fitting import core_options
 from .._input import Feature, column_names, listed_columns
 from .._learners import resolve_estimator
 from .._options import flag, jobs
