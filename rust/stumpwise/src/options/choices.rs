@@ -1,0 +1,125 @@
+//! The algorithms, and the options that name one of a few things.
+
+use serde::{Deserialize, Serialize};
+
+/// The boosting algorithm.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Method {
+    /// Discrete AdaBoost, and SAMME for more than two classes.
+    Samme,
+    /// Real AdaBoost: leaves vote smoothed log class shares.
+    SammeR,
+    /// Gentle AdaBoost, one class against the rest.
+    Gentle,
+    /// AdaBoost.MH: one split for all classes, and a real vote for each.
+    Mh,
+    /// AdaBoost.R2, for regression.
+    R2(R2Loss),
+    /// Newton steps on the logistic loss, with a capped working response.
+    LogitBoost,
+    /// Boosting that gives up on rows it cannot fit. Two classes.
+    RobustBoost {
+        /// The share of rows to give up on. `None` searches for the smallest that can be met.
+        error_goal: Option<f64>,
+    },
+    /// Gradient boosting with Newton leaves.
+    Gradient(Loss),
+}
+
+impl Method {
+    /// Whether the target is a number and not a class.
+    pub fn is_regression(self) -> bool {
+        matches!(
+            self,
+            Self::R2(_)
+                | Self::Gradient(
+                    Loss::SquaredError | Loss::AbsoluteError | Loss::Huber(_) | Loss::Quantile(_)
+                )
+        )
+    }
+
+    /// Whether it is one of the AdaBoost classifiers, which minimise the exponential loss.
+    pub(crate) fn is_exponential(self) -> bool {
+        matches!(self, Self::Samme | Self::SammeR | Self::Gentle | Self::Mh)
+    }
+
+    /// Whether its trees are fitted to gradients of a loss.
+    pub(crate) fn is_gradient(self) -> bool {
+        matches!(self, Self::LogitBoost | Self::Gradient(_))
+    }
+
+    /// Whether its scores are log-odds as they stand.
+    pub(crate) fn is_log_loss(self) -> bool {
+        matches!(self, Self::LogitBoost | Self::Gradient(Loss::LogLoss))
+    }
+}
+
+/// How AdaBoost.R2 turns a row's error, as a share `r` of the largest, into its loss.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum R2Loss {
+    /// r
+    Linear,
+    /// r²
+    Square,
+    /// 1 − exp(−r)
+    Exponential,
+}
+
+/// What gradient boosting minimises.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Loss {
+    /// The logistic or multinomial loss.
+    LogLoss,
+    /// AdaBoost's loss. Two classes.
+    Exponential,
+    /// Predicts the mean.
+    SquaredError,
+    /// Predicts the median.
+    AbsoluteError,
+    /// Squared up to this quantile of the absolute errors, and linear beyond it.
+    Huber(f64),
+    /// Predicts this quantile.
+    Quantile(f64),
+}
+
+/// How a classification tree scores a split.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Impurity {
+    /// The Gini index.
+    #[default]
+    Gini,
+    /// Entropy, in bits.
+    Entropy,
+    /// The weighted error.
+    Error,
+}
+
+/// How an AdaBoost classifier shows its weights to the weak learner.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sampling {
+    /// As weights.
+    #[default]
+    Reweight,
+    /// As a draw with replacement, in proportion to the weights.
+    Resample,
+    /// As weights on a draw with equally many rows of each class (RUSBoost).
+    Undersample,
+}
+
+/// How scores become probabilities.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Calibration {
+    /// By one scale, fitted for log loss.
+    #[default]
+    Fitted,
+    /// As scikit-learn's AdaBoost does: scores are divided by the total vote. SAMME only.
+    Sklearn,
+}
