@@ -61,7 +61,7 @@ fn unknown_dtype() -> PyErr {
     PyTypeError::new_err("the core cannot read an array of this dtype")
 }
 
-/// The forms of `stumpwise._input.Table`, and a tuple of blocks of rows.
+/// The forms of `stumpwise._input.Table`, and `RowBlocks`.
 pub enum Buffers<'py> {
     Dense(Matrix<'py>),
     Blocks(Vec<Matrix<'py>>),

@@ -113,6 +113,7 @@ impl FlatTree {
         let mut leaves = [0u16; TILE];
         for splits in self.runs.iter().map(|run| &self.splits[run.clone()]) {
             let [first, right] = splits[0].first_leaves.map(|leaf| leaf as u16);
+            // A lone split may skip more leaves than a byte holds, so it answers 0 or 1, times a stride.
             let (alone, stride) =
                 ([FlatSplit { first_leaves: [0, 1], ..splits[0] }], right - first);
             let (splits, stride) =

@@ -16,6 +16,7 @@ pub const FREE: Directions = [0.0; TILE];
 pub struct Buffers {
     pub tile: Vec<Sums>,
     blocks: Vec<Sums>,
+    zeros: Vec<Sums>,
     pub gains: [[f64; TILE]; 2],
     bounds: [[f64; TILE]; 2],
     pub directions: Directions,
@@ -29,6 +30,7 @@ impl Default for Buffers {
         Self {
             tile: Vec::new(),
             blocks: Vec::new(),
+            zeros: Vec::new(),
             gains,
             bounds,
             directions: FREE,
@@ -58,16 +60,11 @@ pub fn screen(
     groups: &[Group],
     buffers: &mut Buffers,
 ) -> u16 {
-    let Buffers { tile, blocks: nothing, bounds: [bounds, _], .. } = buffers;
+    let Buffers { tile, zeros, bounds: [bounds, _], .. } = buffers;
     let cuts = 0..groups.len() * LANES;
-    nothing[..query.totals.len()].fill(Sums([0; _]));
+    zeros.resize(tile.len(), Sums([0; _]));
     histogram.sum_listed(groups, &query.components, tile);
-    query.criterion.bounds(
-        query.cuts(nothing, cuts.clone()),
-        query.cuts(tile, cuts),
-        &FREE,
-        bounds,
-    );
+    query.criterion.bounds(query.cuts(zeros, cuts.clone()), query.cuts(tile, cuts), &FREE, bounds);
     let lines = reaching(bounds, query.cutoff()).to_le_bytes();
     (0..groups.len()).fold(0, |bits, group| bits | u16::from(lines[group] != 0) << group)
 }
@@ -158,7 +155,9 @@ impl Pass<'_> {
         }
     }
 
-    /// The cuts whose bound, left in `bounds[0]`, reaches the floor. Without `mixed`, all bins are.
+    /// The cuts whose bound, left in `bounds[0]`, reaches the floor.
+    ///
+    /// `mixed` says which bins have cuts inside. Blocks of bins go without, as all of them may.
     fn weigh(&mut self, tile: &mut [Sums], n_lines: usize, mixed: Option<&[bool]>) -> Bits {
         let hopeful = self.weigh_side(tile, n_lines, mixed, 0);
         if !self.has_missing {
@@ -196,12 +195,11 @@ impl Pass<'_> {
         query.gains(tile, LANES..LANES + n, self.directions, edges);
         let records = cuts_in(hopeful & reaching(edges, query.cutoff()));
         query.raise_floor(records.map(|cut| edges[cut]).fold(ILLEGAL, larger));
+        let Some(mixed) = mixed else { return hopeful & reaching(bounds, query.cutoff()) };
         vectorized(
             #[inline(always)]
             || {
-                for ((bound, &edge), &is_mixed) in
-                    bounds.iter_mut().zip(&*edges).zip(mixed.unwrap_or(&[]))
-                {
+                for ((bound, &edge), &is_mixed) in bounds.iter_mut().zip(&*edges).zip(mixed) {
                     *bound = larger(edge, if is_mixed { *bound } else { ILLEGAL });
                 }
             },

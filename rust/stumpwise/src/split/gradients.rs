@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::newton::{ANY_RATIO, Ratios};
+use super::ratios::{ANY_RATIO, Limits};
 use super::stats::{Grid, Quota, RowStats, Values, zoom_for};
 use crate::base::lanes::{sum, sum_of, vectorized};
 use crate::base::parallel::{self, BLOCK};
@@ -16,10 +16,40 @@ pub struct Gradients {
     pub(super) totals: [f64; 2],
     /// The L2 penalty on leaf values.
     pub penalty: f64,
-    /// The closer these are, the tighter the bounds.
-    pub ratios: Ratios,
+    /// What the loss allows a row's residual size over its hessian to be.
+    pub ratios: Limits,
+    /// Among the rows that take part.
+    pub(super) least_hessian: f64,
     is_complete: bool,
     pub repeats: Option<Vec<u32>>,
+}
+
+/// The same three facts as [`Gradients`] has, of one block.
+struct Summary {
+    totals: [f64; 2],
+    least_hessian: f64,
+    is_complete: bool,
+}
+
+impl Summary {
+    fn new(residuals: &[f64], hessians: &[f64]) -> Self {
+        vectorized(
+            #[inline(always)]
+            move || {
+                // The bits of floats above zero are ordered as they are, and zero wraps round to the top.
+                let (mut least, mut most) = (u64::MAX, 0);
+                for hessian in hessians {
+                    let below = hessian.to_bits().wrapping_sub(1);
+                    (least, most) = (least.min(below), most.max(below));
+                }
+                Self {
+                    totals: [sum_of(residuals, f64::abs), sum(hessians)],
+                    least_hessian: f64::from_bits(least.min(f64::MAX.to_bits())),
+                    is_complete: most < u64::MAX,
+                }
+            },
+        )
+    }
 }
 
 impl Gradients {
@@ -31,6 +61,7 @@ impl Gradients {
             is_complete: false,
             penalty,
             ratios: ANY_RATIO,
+            least_hessian: 0.0,
             repeats: None,
         }
     }
@@ -55,20 +86,13 @@ impl Gradients {
             2 * n_rows,
             |((rows, state), (residuals, hessians))| {
                 let result = write(state, rows, residuals, hessians);
-                let totals = vectorized(
-                    #[inline(always)]
-                    || {
-                        (
-                            [sum_of(residuals, f64::abs), sum(hessians)],
-                            hessians.iter().fold(true, |all, &hessian| all & (hessian > 0.0)),
-                        )
-                    },
-                );
-                (totals, result)
+                (Summary::new(residuals, hessians), result)
             },
         );
-        self.totals = [0, 1].map(|at| parts.iter().map(|part| part.0.0[at]).sum());
-        self.is_complete = parts.iter().all(|part| part.0.1);
+        let summaries = || parts.iter().map(|part| &part.0);
+        self.totals = [0, 1].map(|at| summaries().map(|block| block.totals[at]).sum());
+        self.least_hessian = summaries().map(|block| block.least_hessian).fold(f64::MAX, f64::min);
+        self.is_complete = summaries().all(|block| block.is_complete);
         parts.into_iter().map(|part| part.1).collect()
     }
 

@@ -5,13 +5,9 @@
 
 use super::criterion::{Directions, ILLEGAL};
 use super::cuts::{Cuts, TILE};
+use super::ratios::Limits;
 use crate::base::lanes::vectorized;
 use crate::base::math::{larger, smaller};
-
-/// The least and the most that a row's residual size over its hessian can be.
-pub type Ratios = [f64; 2];
-
-pub const ANY_RATIO: Ratios = [0.0, f64::INFINITY];
 
 /// A way to part a node, real or at a corner of a bin's polygon.
 #[derive(Clone, Copy)]
@@ -41,19 +37,18 @@ pub struct Newton {
 }
 
 impl Newton {
-    /// `units` turn a step of G and of H into shares of the node. The rest are in those shares.
+    /// `units` turn a step of G and of H into shares of the node. The penalty and the range are in
+    /// those shares, and the ratios in steps.
     pub fn new(
         totals: &[u64],
         units: [f64; 2],
         penalty: f64,
         range: Option<[f64; 2]>,
-        ratios: [Ratios; 2],
+        ratios: [Limits; 2],
     ) -> Self {
         let (g, h) = (totals[0] as i64 - totals[2] as i64, totals[1] + totals[3]);
         let (penalty, to_steps) = (penalty / units[1], units[1] / units[0]);
-        let slope = |[least, most]: Ratios| {
-            [least * to_steps, 1.0 / ((most - least) * to_steps).max(f64::MIN_POSITIVE.sqrt())]
-        };
+        let slope = |[least, most]: Limits| [least, 1.0 / (most - least)];
         let newton = Self {
             g,
             h,
@@ -99,8 +94,14 @@ impl Newton {
 
     /// Writes at least the gain of every cut from each edge `before` a bin to the one `after` it.
     ///
-    /// Rows of one sign bring residual and hessian in a ratio within known limits. So the cuts stay
-    /// inside an octagon, which is thin where rows are alike. Two of its corners are the edges.
+    /// A bin's rows of one sign add up to what two bundles would: a *steep* one with the most ratio,
+    /// and a flat one with the least. Its cuts therefore stay inside an octagon, whose corners take
+    /// these bundles to the left:
+    ///
+    /// ```text
+    /// none (first) -> steep⁺ -> both⁺ (positive) -> all but steep⁻ -> all (last)
+    /// none (first) -> steep⁻ -> both⁻ (negative) -> all but steep⁺ -> all (last)
+    /// ```
     pub fn bounds(self, before: Cuts, after: Cuts, directions: &Directions, out: &mut [f64; TILE]) {
         self.specialized(
             #[inline(always)]
@@ -149,6 +150,7 @@ impl Newton {
         match (self.range, self.is_capped) {
             (None, false) => compile_for!(None, false),
             (None, true) => compile_for!(None, true),
+            // A range makes the sign of the rise matter, which the shortcut without a cap drops.
             (Some(range), _) => compile_for!(Some(range), true),
         }
     }
@@ -161,7 +163,7 @@ impl Newton {
         Point { rise: rest as f64 * sides[0] - g as f64 * sides[1], sides }
     }
 
-    /// The change in rise and in hessian from a bin's rows of one sign that have the most ratio.
+    /// The change in rise and in hessian as the steep bundle of one sign goes left.
     #[inline(always)]
     fn steepest(self, sign: usize, size: u64, hessian: u64) -> [f64; 2] {
         let ([least, per_excess], hessian) = (self.slopes[sign], hessian as f64);
@@ -174,7 +176,7 @@ impl Newton {
         [self.g as f64 * h + (excess + least * h) * per_residual, h]
     }
 
-    /// The best of an edge, and of the corner next to it along each of `sides`.
+    /// The best of an edge, and of the two corners where a steep bundle goes left (`way` 1) or right (-1).
     #[inline(always)]
     fn around(self, edge: Point, [up, down]: [[f64; 2]; 2], way: f64, direction: f64) -> f64 {
         let (up, down) = (edge.moved(up, way), edge.moved(down, way));
@@ -226,4 +228,60 @@ fn score(g: f64, h: f64, [low, high]: [f64; 2]) -> f64 {
 #[inline(always)]
 fn parts(cuts: Cuts<'_>) -> [&[u64; TILE]; 4] {
     [cuts.left(0), cuts.left(1), cuts.left(2), cuts.left(3)]
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::data::rows::RowSet;
+    use crate::split::bounds::FREE;
+    use crate::split::cuts::{Sums, accumulate};
+    use crate::split::entries::Entries;
+    use crate::split::gradients::Gradients;
+    use crate::split::ratios::Ratios;
+
+    /// A sign, and the powers of ten of a weight and of a ratio.
+    fn rows() -> impl Strategy<Value = Vec<(bool, f64, f64)>> {
+        let power = || prop_oneof![Just(0.0), 0.0..1.0, 0.0..18.0];
+        prop::collection::vec((any::<bool>(), power(), power()), 2..12)
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(3000))]
+        #[test]
+        fn a_bound_covers_its_cuts_however_rows_round(
+            rows in rows(),
+            ends in any::<[prop::sample::Index; 2]>(),
+            penalty in prop_oneof![Just(0.0), Just(1e-9), Just(0.5)],
+        ) {
+            let (n, mut gradients) = (rows.len(), Gradients::new(rows.len(), 0.0));
+            gradients.fill(|_, residuals, hessians| {
+                for (row, &(is_negative, weight, ratio)) in rows.iter().enumerate() {
+                    residuals[row] = 0.1f64.powf(weight) * if is_negative { -1.0 } else { 1.0 };
+                    hessians[row] = 0.1f64.powf(weight + ratio);
+                }
+            });
+            let (stats, grid, all) = (gradients.stats(&[]), gradients.grid(), RowSet::all(n));
+            let (mut entries, mut sums, mut totals) = (Entries::default(), [Sums([0; _]); 4], [0; 4]);
+            stats.collect((&all, 0..n), 0, &grid, &mut entries);
+            (0..4).for_each(|component| entries.spread(2, component, &mut sums[component].0[1..]));
+            accumulate(&mut sums, n + 1, &mut totals);
+
+            let units = [0, 1, 0, 1].map(|at| 1.0 / (totals[at] + totals[at + 2]) as f64);
+            let ratios = Ratios::measure(&stats, &all).on_grid(&grid);
+            let newton = Newton::new(&totals, [units[0], units[1]], penalty, None, ratios);
+            let cuts = |sums, len| Cuts { sums, totals: &totals, units: &units, first: 0, len };
+            let first = ends[0].index(n);
+            let last = first + 1 + ends[1].index(n - first);
+            let [before, after] = [first, last].map(|cut| sums.map(|sums| Sums([sums.0[cut]; _])));
+            let (mut gains, mut bounds) = ([0.0; TILE], [0.0; TILE]);
+            newton.gains(cuts(&sums, n + 1), &FREE, 0.0, &mut gains);
+            newton.bounds(cuts(&before, 1), cuts(&after, 1), &FREE, &mut bounds);
+            for &gain in &gains[first..=last] {
+                prop_assert!(gain - bounds[0] <= 1e-13 * gain.max(1.0), "{gain} over {}", bounds[0]);
+            }
+        }
+    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::newton::{ANY_RATIO, Ratios};
+use super::ratios::Ratios;
 use super::stats::{Grid, RowStats};
 use crate::base::math::TIE;
 use crate::data::question::Question;
@@ -50,8 +50,7 @@ pub struct Node {
     /// Its near-best splits, once searched.
     pub candidates: Vec<Candidate>,
     pub(super) histogram: Option<usize>,
-    /// For the rows with positive residuals, and for those with negative ones.
-    pub(super) ratios: [Ratios; 2],
+    pub(super) ratios: Ratios,
 }
 
 /// Nodes searched together: a root, or siblings, the larger of which is its parent less the other.
@@ -79,7 +78,7 @@ impl Node {
             has_future: false,
             candidates,
             histogram: None,
-            ratios: [ANY_RATIO; 2],
+            ratios: Ratios::UNKNOWN,
         }
     }
 

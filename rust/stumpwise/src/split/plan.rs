@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::entries::Entries;
 use super::node::{Candidate, Family, Node};
 use super::query::{Query, live_slots};
+use super::ratios::Ratios;
 use super::stats::{Grid, RowStats};
 use crate::data::binned::BinnedTable;
 use crate::data::shard::{Cells, Shard};
@@ -193,7 +194,7 @@ impl Planner {
                 node.grid = Arc::new(stats.grid_for(&node.rows));
             }
             if is_small {
-                node.ratios = stats.ratios(&node.rows);
+                node.ratios = Ratios::measure(stats, &node.rows);
             }
             let histogram = *node.histogram.insert(self.take_histogram());
             let fill = if is_small { Fill::Small } else { Fill::Build };

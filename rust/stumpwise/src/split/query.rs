@@ -95,7 +95,7 @@ impl<'a> Query<'a> {
                 [units[0], units[1]],
                 penalty / whole[1],
                 range,
-                node.ratios.map(|ratios| ratios.map(|ratio| ratio / step)),
+                node.ratios.on_grid(&node.grid),
             ));
             // Residuals of both signs prove the node mixed, so a split that gains nothing may lead on.
             least_gain = if sums[0] > 0.0 && sums[2] > 0.0 { -TIE } else { TIE };

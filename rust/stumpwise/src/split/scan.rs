@@ -187,7 +187,10 @@ impl<'a> Scan<'a> {
         self.members.clear();
     }
 
-    /// Fills the tile with the amounts of some members. A bin's first also takes the bins skipped before it.
+    /// Fills the tile with the amounts of some members.
+    ///
+    /// Bins that were not opened lie between those that were. Their sums go to the next bin's first
+    /// row, so that one running sum is right at every cut.
     fn write_amounts(&mut self, members: Range<usize>, lane: &Lane) {
         let (query, Members { rows, entries, open, .. }) = (self.query, &mut *self.members);
         entries.rows.clear();

@@ -57,22 +57,24 @@ impl Scanner {
 
 /// One feature often has all the hopeful bins, so tasks get equal runs of bins and not whole shards.
 pub fn scan_deferred(level: &Level, batches: &[Batch], scanners: &mut Vec<Scanner>) -> Vec<Found> {
-    let mut work = 0;
+    let (per_level, per_bin) = (40, 100 + 2 * level.stats.n_rows.isqrt());
+    let mut nanoseconds = 0;
     for Batch { shard, bins, .. } in batches {
         for lane in bins.chunk_by(|a, b| (a.place, a.lane) == (b.place, b.lane)) {
             let group = &shard.groups[lane[0].place.1 as usize];
             if group.is_category {
-                work += 40 * group.n_bins();
+                nanoseconds += per_level * group.n_bins();
             } else if group.is_mixed(lane[0].bin.into(), lane[0].lane.into()) {
                 level.data.prepare(group.columns[usize::from(lane[0].lane)]);
-                work += lane.len() * (100 + 2 * level.stats.n_rows.isqrt());
+                nanoseconds += per_bin * lane.len();
             }
         }
     }
     let n_bins: usize = batches.iter().map(|batch| batch.bins.len()).sum();
-    let n_tasks = parallel::n_tasks(work);
+    let n_tasks = parallel::n_tasks(nanoseconds);
     scanners.resize_with(n_tasks.max(scanners.len()), Scanner::default);
-    parallel::map((0..n_tasks).zip(scanners), work, |(task, scanner)| {
+    parallel::map((0..n_tasks).zip(scanners), nanoseconds, |(task, scanner)| {
+        // The ends of the task's run, counted from the start of the batch at hand.
         let (mut found, mut ends) = (Vec::new(), [task, task + 1].map(|at| at * n_bins / n_tasks));
         for batch in batches {
             let [start, end] = ends.map(|end| end.min(batch.bins.len()));

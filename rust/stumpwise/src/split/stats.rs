@@ -4,10 +4,7 @@
 //! `span` components wide: a weight, or a residual's size and a hessian. A row whose last
 //! component is zero does not exist.
 
-use std::hint::select_unpredictable;
-
 use super::cuts::TILE;
-use super::newton::{ANY_RATIO, Ratios};
 use crate::base::lanes::{SlotSums, sum_of, vectorized};
 use crate::base::math::{larger, power_of_two_above, smaller};
 use crate::base::parallel;
@@ -208,21 +205,6 @@ impl RowStats<'_> {
         [squares.totals(), products.totals()]
     }
 
-    /// The ratios of `rows`, for each sign of residual.
-    pub fn ratios(&self, rows: &RowSet) -> [Ratios; 2] {
-        let Values::Gradients { residuals, hessians } = self.values else { return [ANY_RATIO; 2] };
-        let mut found = [[f64::INFINITY, 0.0]; 2];
-        rows.for_each(|row| {
-            // A row that does not exist gives NaN, which `smaller` and `larger` pass over.
-            let (ratio, is_negative) = (residuals[row].abs() / hessians[row], residuals[row] < 0.0);
-            let signed = select_unpredictable(is_negative, [f64::NAN, ratio], [ratio, f64::NAN]);
-            for ([least, most], ratio) in found.iter_mut().zip(signed) {
-                (*least, *most) = (smaller(ratio, *least), larger(ratio, *most));
-            }
-        });
-        found.map(|ratios| if ratios[0].is_finite() { ratios } else { ANY_RATIO })
-    }
-
     pub fn grid(&self, zoom: Vec<f64>) -> Grid {
         Grid {
             unit: zoom.iter().enumerate().map(|(at, zoom)| self.scale(at) / zoom).collect(),
@@ -230,7 +212,7 @@ impl RowStats<'_> {
         }
     }
 
-    /// The finest grid that holds the totals of `rows`.
+    /// The finest grid that holds the totals of `rows`. Gradients of both signs share theirs.
     pub fn grid_for(&self, rows: &RowSet) -> Grid {
         let sums = self.stored_sums(rows);
         self.grid(match self.values {

@@ -7,7 +7,7 @@ use crate::base::math::{exp, larger, ln, smaller};
 use crate::base::quantile::lower_quantile;
 use crate::boost::problem::Problem;
 use crate::options::{Loss, Method};
-use crate::split::newton::{ANY_RATIO, Ratios};
+use crate::split::ratios::{ANY_RATIO, Limits};
 
 /// Keeps a row that is fitted to certainty from vanishing.
 const LEAST_CURVATURE: f64 = 1e-16;
@@ -35,7 +35,8 @@ impl Objective {
         Self { loss, is_capped: method == Method::LogitBoost, knee: 0.0 }
     }
 
-    pub fn ratios(&self, n_classes: usize) -> Ratios {
+    /// The least and the most that a row's residual size over its hessian can be.
+    pub fn ratios(&self, n_classes: usize) -> Limits {
         let most = if self.is_capped { LARGEST_RESPONSE } else { f64::INFINITY };
         match self.loss {
             Loss::LogLoss if n_classes > 2 => [1.0, most].map(|ratio| ratio / stiffness(n_classes)),
