@@ -28,16 +28,6 @@ unsafe impl GlobalAlloc for HugePages {
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // glibc's calloc passes by its per-thread cache of small blocks.
-        if layout.size() <= 1024 {
-            // SAFETY: as above. Hiding the block keeps the compiler from making this a calloc again.
-            let block = std::hint::black_box(unsafe { System.alloc(layout) });
-            if !block.is_null() {
-                // SAFETY: the block was just allocated with this size.
-                unsafe { block.write_bytes(0, layout.size()) };
-            }
-            return block;
-        }
         // SAFETY: as above.
         advise(unsafe { System.alloc_zeroed(layout) }, layout.size())
     }
