@@ -141,7 +141,7 @@ impl FlatTree {
             for index in 0..n_active {
                 let (split, row) = (&self.splits[active[index].0 as usize], active[index].1);
                 let byte = planes[split.test.plane as usize].0[usize::from(row)];
-                let side = usize::from(split.test.goes_right(byte));
+                let side = usize::from(split.test.shortfall(byte) == 0);
                 leaves[usize::from(row)] = split.first_leaves[side];
                 active[kept] = (split.children[side], row);
                 kept += usize::from(split.children[side] != 0);
@@ -177,7 +177,8 @@ fn sweep(branch: &[FlatSplit], planes: &[Plane]) -> Plane {
                 let [left, right] =
                     [(first_leaves[0] - first) as u8, (first_leaves[1] - first) as u8];
                 for (leaf, &byte) in leaves.iter_mut().zip(&planes[test.plane as usize].0) {
-                    *leaf = if (*leaf == left) & test.goes_right(byte) { right } else { *leaf };
+                    // Both conditions in one comparison, which is the slowest step.
+                    *leaf = if (*leaf ^ left) | test.shortfall(byte) == 0 { right } else { *leaf };
                 }
             }
             Plane(leaves)

@@ -24,13 +24,14 @@ pub struct Plane(pub [u8; TILE]);
 pub struct ByteTest {
     pub plane: u32,
     mask: u8,
-    limit: u8,
+    least: u8,
 }
 
 impl ByteTest {
+    /// Zero if a row with this byte goes right.
     #[inline(always)]
-    pub fn goes_right(self, byte: u8) -> bool {
-        byte & self.mask > self.limit
+    pub fn shortfall(self, byte: u8) -> u8 {
+        self.least.saturating_sub(byte & self.mask)
     }
 }
 
@@ -73,7 +74,11 @@ impl Planes {
                 missing_left: question.missing_left,
             };
             let plane = *self.bands.entry((input, band.clone())).or_insert_with(|| push(band));
-            return ByteTest { plane: plane as u32, mask: u8::MAX, limit: (below % BAND) as u8 };
+            return ByteTest {
+                plane: plane as u32,
+                mask: u8::MAX,
+                least: (below % BAND + 1) as u8,
+            };
         }
         let (plane, mask) = match self.open.get(&input) {
             Some(&(plane, bit @ 1..)) => (plane, bit),
@@ -83,7 +88,7 @@ impl Planes {
         if let (_, Bytes::Answers(answers)) = &mut self.planes[plane] {
             left_ranks(question, thresholds).flatten().for_each(|rank| answers[rank] &= !mask);
         }
-        ByteTest { plane: plane as u32, mask, limit: 0 }
+        ByteTest { plane: plane as u32, mask, least: 1 }
     }
 
     pub fn fill(&self, ranks: &[Ranks], out: &mut Vec<Plane>) {

@@ -110,7 +110,7 @@ impl Planner {
             unused: Vec::new(),
             cells_per_row: n_stored as f64 / data.n_rows() as f64,
             n_cells: data.shards.iter().map(Shard::n_cells).sum(),
-            few_rows: if mean_bins > 32 { mean_bins } else { 0 },
+            few_rows: if mean_bins > 32 { mean_bins / 2 } else { 0 },
         }
     }
 

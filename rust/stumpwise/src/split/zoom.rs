@@ -18,8 +18,8 @@ pub struct Zoom<'a> {
 }
 
 /// How many bins a node of `n_rows` should have.
-pub fn bins_for(n_rows: usize) -> usize {
-    (2 * n_rows).min(8 + 3 * n_rows.isqrt())
+fn bins_for(n_rows: usize) -> usize {
+    (2 * n_rows).min((3 * n_rows.isqrt()).max(15))
 }
 
 impl<'a> Zoom<'a> {
