@@ -36,7 +36,7 @@ impl<'a> BinnedTable<'a> {
             columns.iter_mut().zip(binned).for_each(|(column, binned)| *column = binned.into());
         });
         let unshared = columns.iter_mut().map(|column| column.get_mut().expect("it is new"));
-        let shards = make_shards(unshared.collect(), table.n_rows());
+        let shards = make_shards(unshared, table.n_rows());
         Self { table, columns, shards }
     }
 

@@ -67,26 +67,33 @@ pub fn sort_by_value(entries: &mut [SortedRow], table: &Table, column: usize) {
     }
 }
 
+struct Dense {
+    /// Every row's bin, until a shard takes them.
+    codes: Vec<u16>,
+    /// Masks of `order[..position]`, from which nearby cuts take few flips.
+    landmarks: Vec<(usize, Mask)>,
+}
+
 #[derive(Default)]
 pub struct BinnedColumn {
     /// Bin 0 holds the missing values.
     pub bins: Box<[Bin]>,
     /// The bin whose rows are left out of `order`, because most rows are in it.
     pub mode_bin: Option<u16>,
-    /// Every row's bin, until a shard takes them.
-    codes: Box<[u16]>,
     /// The rows by bin. Without a mode, it is empty until first needed.
     order: Box<[SortedRow]>,
     pub is_category: bool,
-    /// Masks of `order[..position]`, from which nearby cuts take few flips.
-    landmarks: Vec<(usize, Mask)>,
+    /// Only without a mode. It is boxed, as a sparse table may have millions of tiny columns.
+    dense: Option<Box<Dense>>,
 }
 
 impl BinnedColumn {
     pub fn new(bins: Vec<Bin>, codes: Codes, is_category: bool) -> Self {
         let mut column = Self { bins: bins.into(), is_category, ..Self::default() };
         match codes {
-            Codes::All(codes) => column.codes = codes.into(),
+            Codes::All(codes) => {
+                column.dense = Some(Box::new(Dense { codes, landmarks: Vec::new() }))
+            }
             Codes::Listed { mode_bin, rows, codes } => {
                 column.mode_bin = Some(mode_bin);
                 column.group_by_bin(|index| rows[index], &codes, 1);
@@ -107,8 +114,10 @@ impl BinnedColumn {
 
     /// Gives up every row's bin.
     pub fn take_codes(&mut self, n_rows: usize) -> Vec<u16> {
-        let Some(mode_bin) = self.mode_bin else { return std::mem::take(&mut self.codes).into() };
-        let mut codes = vec![mode_bin; n_rows];
+        if let Some(dense) = &mut self.dense {
+            return std::mem::take(&mut dense.codes);
+        }
+        let mut codes = vec![self.mode_bin.unwrap_or(MISSING); n_rows];
         self.listed().for_each(|(row, bin)| codes[row as usize] = bin as u16);
         codes
     }
@@ -228,20 +237,23 @@ impl BinnedColumn {
             None => last - cut < cut - first,
         };
         let end = if from_full { last } else { first };
-        let nearest = self.landmarks.iter().min_by_key(|landmark| landmark.0.abs_diff(cut));
+        let landmarks = self.dense.as_ref().map_or(&[][..], |dense| &dense.landmarks);
+        let nearest = landmarks.iter().min_by_key(|landmark| landmark.0.abs_diff(cut));
         let (from, mut mask, has_missing) = match nearest {
             Some((at, mask)) if at.abs_diff(cut) < end.abs_diff(cut) => (*at, mask.clone(), true),
             _ if from_full => (end, Mask::full(n_rows), true),
             _ => (end, Mask::empty(n_rows), false),
         };
         mask.flip(self.rows(from.min(cut)..from.max(cut)));
-        if self.mode_bin.is_none()
+        if self.dense.is_some()
             && from.abs_diff(cut) > n_rows / 32
-            && self.landmarks.len() < MOST_LANDMARKS
+            && landmarks.len() < MOST_LANDMARKS
         {
             let mut landmark = mask.clone();
             landmark.flip(self.rows(0..if has_missing { 0 } else { first }));
-            self.landmarks.push((cut, landmark));
+            if let Some(dense) = &mut self.dense {
+                dense.landmarks.push((cut, landmark));
+            }
         }
         (mask, has_missing)
     }

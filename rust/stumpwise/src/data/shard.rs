@@ -123,7 +123,7 @@ impl Shard {
     }
 
     fn sparse(mut members: Vec<Member>, n_rows: usize) -> Self {
-        let (mut groups, mut n_lines) = (Vec::new(), 0);
+        let (mut groups, mut n_lines) = (Vec::with_capacity(members.len().div_ceil(LANES)), 0);
         for members in members.chunks_mut(LANES) {
             let group = Group::new(members, n_lines);
             n_lines += group.n_bins();
@@ -150,20 +150,23 @@ impl Shard {
 }
 
 /// Shares out the columns that can split. The choice affects speed only: all sums are exact.
-pub fn make_shards(columns: Vec<&mut BinnedColumn>, n_rows: usize) -> Vec<Shard> {
+pub fn make_shards<'a>(
+    columns: impl ExactSizeIterator<Item = &'a mut BinnedColumn>,
+    n_rows: usize,
+) -> Vec<Shard> {
     let (threads, work) = (parallel::threads(), n_rows * columns.len());
-    let mut members: Vec<Member> = columns.into_iter().enumerate().collect();
+    let mut members: Vec<Member> = columns.enumerate().collect();
     members.retain(|member| member.1.can_split());
-    members.sort_by_key(|member| std::cmp::Reverse(member.1.bins.len()));
+    members.sort_unstable_by_key(|member| (std::cmp::Reverse(member.1.bins.len()), member.0));
     // Rows of uneven length cost as much as a whole dense group, so a few such columns stay dense.
     let has_sparse = members.iter().filter(|member| member.1.mode_bin.is_some()).count() > LANES;
     let is_sparse = |member: &Member| has_sparse && member.1.mode_bin.is_some();
-    let (sparse, dense): (Vec<_>, Vec<_>) = members.into_iter().partition(is_sparse);
-    let (categories, numbers) = dense.into_iter().partition(|member| member.1.is_category);
+    let dense = members.extract_if(.., |member| !is_sparse(member));
+    let (categories, numbers) = dense.partition(|member| member.1.is_category);
     let dense = [numbers, categories].into_iter().flat_map(|members| deal_dense(members, n_rows));
 
     // Threads take contiguous runs of shards, so deal heavy and light ones out among the runs.
-    let mut plans: Vec<_> = dense.chain(deal_sparse(sparse, n_rows)).enumerate().collect();
+    let mut plans: Vec<_> = dense.chain(deal_sparse(members, n_rows)).enumerate().collect();
     plans.sort_by_key(|(index, _)| index % threads);
     parallel::map(plans, work, |(_, members)| {
         let build = if is_sparse(&members[0]) { Shard::sparse } else { Shard::dense };
@@ -188,7 +191,8 @@ fn deal_sparse(members: Vec<Member>, n_rows: usize) -> Vec<Vec<Member>> {
     let listed: usize = members.iter().map(|member| member.1.n_listed()).sum();
     let wanted = parallel::threads().min(1 + listed / n_rows).max(1 + (listed >> 29));
     let n_shards = wanted.min(members.len().div_ceil(LANES));
-    let mut shards: Vec<_> = (0..n_shards).map(|_| Vec::new()).collect();
+    let mut shards: Vec<_> =
+        (0..n_shards).map(|_| Vec::with_capacity(members.len() / n_shards + LANES)).collect();
     for (index, member) in members.into_iter().enumerate() {
         shards[index / LANES % n_shards].push(member);
     }

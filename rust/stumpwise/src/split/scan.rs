@@ -144,12 +144,10 @@ impl<'a> Scan<'a> {
 
     /// The cut after a bin, unless no present row of the node comes later.
     fn edge(&self, open: OpenBin, lane: &Lane) -> Option<Place> {
-        let so_far = self.after(open, lane).zip(self.query.cell(self.sums, 0, lane.index));
-        let is_last = so_far.map(|(present, missing)| present + missing).eq(self
-            .query
-            .totals
-            .iter()
-            .copied());
+        let missing = self.query.cell(self.sums, 0, lane.index);
+        let so_far =
+            self.after(open, lane).zip(missing).map(|(present, missing)| present + missing);
+        let is_last = so_far.eq(self.query.totals.iter().copied());
         (!is_last).then_some(Place::After(open.bin))
     }
 
@@ -294,13 +292,10 @@ impl<'a> Scan<'a> {
             Place::After(low) => {
                 let is_filled = |&bin: &usize| self.query.is_filled(self.sums, bin, found.lane);
                 let high = (low + 1..self.sums.group.n_bins()).find(is_filled);
+                let high = high.expect("the cut has rows on its right");
                 Test::between(
                     self.extreme(low, found.lane, <[_]>::last),
-                    self.extreme(
-                        high.expect("the cut has rows on its right"),
-                        found.lane,
-                        <[_]>::first,
-                    ),
+                    self.extreme(high, found.lane, <[_]>::first),
                 )
             }
             Place::End => Test::Present,
@@ -319,9 +314,8 @@ impl<'a> Scan<'a> {
     fn extreme(&mut self, bin: usize, lane: usize, end: impl Fn(&[u32]) -> Option<&u32>) -> f64 {
         let column = self.sums.group.columns[lane];
         if !self.sums.group.is_mixed(bin, lane) {
-            return self.data.column(column).bins
-                [self.zoom.map_or(bin, |zoom| zoom.unmerged(bin, lane))]
-            .upper;
+            let bin = self.zoom.map_or(bin, |zoom| zoom.unmerged(bin, lane));
+            return self.data.column(column).bins[bin].upper;
         }
         self.members.clear();
         self.list_members(bin, lane);

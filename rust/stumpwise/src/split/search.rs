@@ -155,7 +155,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The entries of each set of rows on its grid and, where asked for, their totals.
+    /// The entries of each set of rows on its grid and, where its flag asks for them, their totals.
     fn collect(
         &mut self,
         stats: &RowStats,
