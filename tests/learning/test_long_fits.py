@@ -5,10 +5,16 @@ import pytest
 from boosters import assert_same_scores, booster_and_table, every_booster, noisy_table, scores
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.datasets import load_wine
 from sklearn.metrics import log_loss, mean_squared_error
 
 import stumpwise
-from stumpwise import AdaBoostClassifier, AdaBoostRegressor, RobustBoostClassifier
+from stumpwise import (
+    AdaBoostClassifier,
+    AdaBoostRegressor,
+    LogitBoostClassifier,
+    RobustBoostClassifier,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:Discrete stumps")
 
@@ -137,3 +143,12 @@ def test_the_seed_fixes_the_draws(name):
     first, again, other = (scores(model.set_params(random_state=s).fit(X, y), X) for s in seeds)
     assert_array_equal(first, again)
     assert not np.allclose(first, other)
+
+
+def test_rows_fitted_to_certainty_stop_pulling_on_logitboost():
+    """A gradient held at the hessian's floor would move scores by a whole step in every round."""
+    X, y = load_wine(return_X_y=True)
+    model = LogitBoostClassifier(n_estimators=300, max_depth=3).fit(X, y)
+    *_, before, last = model.staged_decision_function(X)
+    assert np.abs(last - before).max() < 0.05
+    assert np.abs(last).max() < 40

@@ -100,6 +100,7 @@ impl Sampler {
                 let drawn = self
                     .drawn_gradients
                     .get_or_insert_with(|| Gradients::new(counts.len(), all.penalty));
+                drawn.limits = all.limits;
                 drawn.fill(|rows, residuals, hessians| {
                     for (index, row) in rows.enumerate() {
                         let (count, hessian) = (f64::from(counts[row]), all.hessians()[row]);
@@ -113,7 +114,7 @@ impl Sampler {
                             (all.residuals()[row] * factor, hessian * factor);
                     }
                 });
-                (drawn.repeats, drawn.ratios) = (repeats, all.ratios);
+                drawn.repeats = repeats;
                 Target::Gradients(drawn)
             }
         };

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::ratios::{ANY_RATIO, Limits};
+use super::ratios::{ANY_RATIO, Limits, Ratios};
 use super::stats::{Grid, Quota, RowStats, Values, zoom_for};
 use crate::base::lanes::{sum, sum_of, vectorized};
+use crate::base::math::TIE;
 use crate::base::parallel::{self, BLOCK};
 
 pub struct Gradients {
@@ -16,29 +17,34 @@ pub struct Gradients {
     pub(super) totals: [f64; 2],
     /// The L2 penalty on leaf values.
     pub penalty: f64,
-    /// What the loss allows a row's residual size over its hessian to be.
-    pub ratios: Limits,
-    /// Among the rows that take part.
-    pub(super) least_hessian: f64,
+    /// What the loss allows a row's residual size over its hessian to be. Each fill checks the least.
+    pub limits: Limits,
+    /// What holds for the rows as they are.
+    pub(super) ratios: Ratios,
     is_complete: bool,
     pub repeats: Option<Vec<u32>>,
 }
 
-/// The same three facts as [`Gradients`] has, of one block.
+/// What a fill learns from one block.
 struct Summary {
     totals: [f64; 2],
+    /// Among the rows that take part.
     least_hessian: f64,
     is_complete: bool,
+    /// A floor on hessians can take a row below the least ratio.
+    has_least_ratio: bool,
 }
 
 impl Summary {
-    fn new(residuals: &[f64], hessians: &[f64]) -> Self {
+    fn new(residuals: &[f64], hessians: &[f64], least_ratio: f64) -> Self {
         vectorized(
             #[inline(always)]
             move || {
                 // The bits of floats above zero are ordered as they are, and zero wraps round to the top.
                 let (mut least, mut most) = (u64::MAX, 0);
-                for hessian in hessians {
+                let (mut has_least_ratio, least_ratio) = (true, least_ratio * (1.0 - TIE));
+                for (residual, hessian) in residuals.iter().zip(hessians) {
+                    has_least_ratio &= residual.abs() >= least_ratio * hessian;
                     let below = hessian.to_bits().wrapping_sub(1);
                     (least, most) = (least.min(below), most.max(below));
                 }
@@ -46,6 +52,7 @@ impl Summary {
                     totals: [sum_of(residuals, f64::abs), sum(hessians)],
                     least_hessian: f64::from_bits(least.min(f64::MAX.to_bits())),
                     is_complete: most < u64::MAX,
+                    has_least_ratio,
                 }
             },
         )
@@ -60,8 +67,8 @@ impl Gradients {
             totals: [0.0; 2],
             is_complete: false,
             penalty,
-            ratios: ANY_RATIO,
-            least_hessian: 0.0,
+            limits: ANY_RATIO,
+            ratios: Ratios::UNKNOWN,
             repeats: None,
         }
     }
@@ -79,19 +86,21 @@ impl Gradients {
         states: impl IntoIterator<Item = S>,
         write: impl Fn(S, Range<usize>, &mut [f64], &mut [f64]) -> R + Sync,
     ) -> Vec<R> {
-        let n_rows = self.residuals.len();
+        let (n_rows, [least, most]) = (self.residuals.len(), self.limits);
         let outputs = self.residuals.chunks_mut(BLOCK).zip(self.hessians.chunks_mut(BLOCK));
         let parts = parallel::map(
             parallel::blocks(n_rows).zip(states).zip(outputs),
             2 * n_rows,
             |((rows, state), (residuals, hessians))| {
                 let result = write(state, rows, residuals, hessians);
-                (Summary::new(residuals, hessians), result)
+                (Summary::new(residuals, hessians, least), result)
             },
         );
         let summaries = || parts.iter().map(|part| &part.0);
         self.totals = [0, 1].map(|at| summaries().map(|block| block.totals[at]).sum());
-        self.least_hessian = summaries().map(|block| block.least_hessian).fold(f64::MAX, f64::min);
+        let least = if summaries().all(|block| block.has_least_ratio) { least } else { 0.0 };
+        let least_hessian = summaries().map(|block| block.least_hessian).fold(f64::MAX, f64::min);
+        self.ratios = Ratios { by_sign: [[least, most]; 2], least_hessian };
         self.is_complete = summaries().all(|block| block.is_complete);
         parts.into_iter().map(|part| part.1).collect()
     }

@@ -8,7 +8,6 @@ use super::node::{ANY_VALUE, Family, Node};
 use super::plan::{Build, FEW_FAMILIES, Fill, Level, Plan, Planner, Step};
 pub use super::query::Rules;
 use super::query::{Query, live_slots};
-use super::ratios::Ratios;
 use super::scanner::{Scanner, scan_deferred};
 use super::stats::{Grid, Quota, RowStats};
 use super::weights::{ClassWeights, RootState};
@@ -94,8 +93,7 @@ impl<'a> Search<'a> {
         let mut root = Node::new(rows, totals, Arc::new(grid), ANY_VALUE);
         root.histogram = Some(histogram);
         if let Target::Gradients(gradients) = &*target {
-            root.ratios =
-                Ratios { by_sign: [gradients.ratios; 2], least_hessian: gradients.least_hessian };
+            root.ratios = gradients.ratios;
         }
         prepare(&mut root, &stats);
         let fill = if state == RootState::Stale { Fill::Build(0) } else { Fill::Update(0) };

@@ -43,7 +43,7 @@ impl GradientBoosting {
             problem.n_rows(),
             options.l2_regularization * problem.total() / problem.size(),
         );
-        gradients.ratios = objective.ratios(problem.n_classes);
+        gradients.limits = objective.ratios(problem.n_classes);
         let mut boosting = Self {
             problem: problem.clone(),
             objective,

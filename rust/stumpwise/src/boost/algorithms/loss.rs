@@ -35,7 +35,7 @@ impl Objective {
         Self { loss, is_capped: method == Method::LogitBoost, knee: 0.0 }
     }
 
-    /// The least and the most that a row's residual size over its hessian can be.
+    /// The least and the most that a row's residual size over its hessian can be, short of the floor on curvature.
     pub fn ratios(&self, n_classes: usize) -> Limits {
         let most = if self.is_capped { LARGEST_RESPONSE } else { f64::INFINITY };
         match self.loss {
@@ -82,8 +82,7 @@ impl Objective {
     /// The negative gradient and hessian of the log loss, where `miss` is 1 − p(the true answer).
     #[inline(always)]
     fn logistic(&self, is_own: bool, hit: f64, miss: f64) -> [f64; 2] {
-        let (curvature, miss) =
-            (larger(hit * miss, LEAST_CURVATURE), larger(miss, LEAST_CURVATURE));
+        let curvature = larger(hit * miss, LEAST_CURVATURE);
         let size = if self.is_capped { smaller(miss, LARGEST_RESPONSE * curvature) } else { miss };
         [if is_own { size } else { -size }, curvature]
     }
