@@ -7,6 +7,7 @@ from drawn_tables import (
     LIMITS,
     NUMBERS,
     RATES,
+    Problem,
     counts_of_draws,
     problems,
     share_of_examples,
@@ -164,3 +165,13 @@ def test_exponential_loss(problem, rate, l2, limits):
 def test_regression_losses(name, loss, problem, rate, l2, limits):
     model = GradientBoostingRegressor(loss=name, quantile=0.75, l2_regularization=l2)
     check_gradient(problem, model, loss, rate, l2, limits)
+
+
+def test_levels_whose_residuals_cancel_keep_their_order():
+    """After one round at rate 1, the sums of a and d are zero but for rounding of either sign."""
+    X = [(level,) for level in "addbadac"]
+    for seed in range(20):
+        y = np.random.default_rng(seed).normal(size=len(X)).tolist()
+        problem, limits = Problem(X, y, [1.0] * len(X), X), Limits(2, min_samples_leaf=2)
+        model = GradientBoostingRegressor(l2_regularization=0.0)
+        check_gradient(problem, model, gradient.SquaredError(), 1.0, 0.0, limits)

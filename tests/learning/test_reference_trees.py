@@ -4,7 +4,16 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from drawn_tables import CRITERIA, LIMITS, NUMBERS, TAME, WEIGHTS, problems, share_of_examples
+from drawn_tables import (
+    CRITERIA,
+    LIMITS,
+    NUMBERS,
+    TAME,
+    WEIGHTS,
+    Problem,
+    problems,
+    share_of_examples,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from reference.criteria import Impurity, Newton
@@ -123,3 +132,11 @@ def test_the_best_prefix_of_levels_is_the_best_set_for_regression(problem):
     model = problem.fit(GradientBoostingRegressor(n_estimators=1, l2_regularization=0))
     best = most_that_any_set_gains(problem, squared_error(problem, 0.0, np.mean(problem.y)))
     assert model[0].tree_.gain[0] == pytest.approx(best, abs=1e-9)
+
+
+def test_rounding_in_a_heavy_node_does_not_outrank_a_light_nodes_gain():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X = list(map(tuple, rng.integers(4, size=(18, 3)).astype(float).tolist()))
+        y, weights = [0, 1, 2] * 6, np.exp(rng.uniform(-40, 40, 18)).tolist()
+        check_classification_tree(Problem(X, y, weights, X), "gini", Limits(None, 7))

@@ -41,7 +41,7 @@ class Impurity:
     def is_worth_splitting(self, rows, gain):
         return any(len({y[i] for i in rows}) > 1 for y, _ in self.problems)
 
-    def responses(self, rows):
+    def responses(self, rows, _node_rows):
         """The numbers by which a category's levels are ordered, each in its turn."""
         shares = [[s / fsum(sums) for s in sums] for sums in self.sums(rows)]
         return shares[0] if len(shares) == 1 else [pair[1] for pair in shares]
@@ -82,8 +82,11 @@ class Newton:
         residuals, tolerance = [self.residuals[i] for i in rows], self.tolerance(rows, gain)
         return gain > (-tolerance if min(residuals) < 0 < max(residuals) else tolerance)
 
-    def responses(self, rows):
-        return [self.residual(rows) / self.weight(rows)]
+    def responses(self, rows, node_rows):
+        size = fsum(abs(self.residuals[i]) for i in node_rows)
+        response = self.residual(rows) / self.weight(rows)
+        is_noise = abs(response) < TIE * size / (self.weight(node_rows) + self.penalty)
+        return [0.0 if is_noise else response]
 
     def orderings(self, rows):
         return [0]

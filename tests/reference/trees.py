@@ -75,7 +75,8 @@ def number_questions(X, rows, feature):
 def category_questions(X, rows, feature, criterion):
     """The same for a category: each prefix of its levels, in order of their response."""
     levels = sorted({X[i][feature] for i in rows}, key=lambda level: (level is not None, level))
-    responses = {v: criterion.responses([i for i in rows if X[i][feature] == v]) for v in levels}
+    of_level = {level: [i for i in rows if X[i][feature] == level] for level in levels}
+    responses = {level: criterion.responses(of_level[level], rows) for level in levels}
     for k in criterion.orderings(rows):
         order = sorted(levels, key=lambda level: float(f"{responses[level][k]:.11e}"))
         for count in range(1, len(order)):
@@ -129,12 +130,16 @@ def grow(X, criterion, limits, weights, counts=None):
         if is_shallow and (split := best_split(X, node.rows, criterion, is_legal)):
             ready[node] = split
 
+    def real_gain(node):
+        gain = ready[node].gain
+        return gain if gain > criterion.tolerance(node.rows, 0) else 0
+
     root, ready = Node([i for i, weight in enumerate(weights) if weight > 0], 0), {}
     consider(root)
     while ready and len(root.leaves()) < (limits.max_leaf_nodes or inf):
-        top = max(ready, key=lambda node: ready[node].gain)
-        floor = ready[top].gain - criterion.tolerance(top.rows, ready[top].gain)
-        node = next(node for node in ready if ready[node].gain >= floor)
+        top = max(ready, key=real_gain)
+        floor = real_gain(top) - criterion.tolerance(top.rows, real_gain(top))
+        node = next(node for node in ready if real_gain(node) >= floor)
         split = ready.pop(node)
         node.question = split.question
         node.children = tuple(Node(rows, node.depth + 1) for rows in split.sides)

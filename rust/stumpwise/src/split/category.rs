@@ -5,7 +5,7 @@ use super::cuts::{TILE, accumulate};
 use super::histogram::GroupSums;
 use super::node::Candidate;
 use super::query::{Query, tolerance};
-use crate::base::math::ordered_bits;
+use crate::base::math::{TIE, ordered_bits};
 use crate::data::levels::FEW_LEVELS;
 use crate::data::question::{Question, Test};
 
@@ -58,7 +58,10 @@ impl Levels<'_> {
         // whatever the rounding.
         const PLACES: i64 = 1 << 13;
         let key = |(place, response): (i64, [f64; 2])| {
-            (ordered_bits(ratio(response)) + PLACES / 2) & -PLACES | place
+            // Residuals that cancel leave only rounding, of either sign.
+            let is_noise = self.query.stats.span() == 2 && ratio(response).abs() < TIE;
+            (ordered_bits(if is_noise { 0.0 } else { ratio(response) }) + PLACES / 2) & -PLACES
+                | place
         };
         let mut keys: Vec<i64> = (0..).zip(self.responses(response)).map(key).collect();
         keys.sort_unstable();

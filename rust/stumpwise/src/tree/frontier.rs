@@ -22,7 +22,9 @@ fn rank(merit: f64) -> u64 {
 
 impl Frontier {
     pub fn push(&mut self, open: Open, best: Candidate) {
-        self.0.insert((rank(best.merit), open.index), Box::new((open, best)));
+        // The rounding in a heavy node that gains nothing must not outrank a light node's real gain.
+        let merit = if best.gain > 0.0 { best.merit } else { 0.0 };
+        self.0.insert((rank(merit), open.index), Box::new((open, best)));
     }
 
     /// The oldest of the nodes that tie for the best split.
