@@ -76,7 +76,12 @@ pub fn ln(x: f64) -> f64 {
 /// The probabilities of the first and second class at log-odds `score`, each to full precision.
 #[inline(always)]
 pub fn sigmoid(score: f64) -> [f64; 2] {
-    let odds = exp(-score.abs());
+    sigmoid_with_odds(score, exp(-score.abs()))
+}
+
+/// The same, given the odds against the likelier class.
+#[inline(always)]
+pub fn sigmoid_with_odds(score: f64, odds: f64) -> [f64; 2] {
     let larger = 1.0 / (1.0 + odds);
     let smaller = odds * larger;
     if score > 0.0 { [smaller, larger] } else { [larger, smaller] }

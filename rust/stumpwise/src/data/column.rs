@@ -245,15 +245,12 @@ impl BinnedColumn {
             _ => (end, Mask::empty(n_rows), false),
         };
         mask.flip(self.rows(from.min(cut)..from.max(cut)));
-        if self.dense.is_some()
-            && from.abs_diff(cut) > n_rows / 32
-            && landmarks.len() < MOST_LANDMARKS
-        {
+        let is_far = from.abs_diff(cut) > n_rows / 32 && landmarks.len() < MOST_LANDMARKS;
+        if let Some(dense) = self.dense.as_mut().filter(|_| is_far) {
             let mut landmark = mask.clone();
-            landmark.flip(self.rows(0..if has_missing { 0 } else { first }));
-            if let Some(dense) = &mut self.dense {
-                dense.landmarks.push((cut, landmark));
-            }
+            let missing = &self.order[..if has_missing { 0 } else { first }];
+            landmark.flip(missing.iter().map(|entry| entry.row()));
+            dense.landmarks.push((cut, landmark));
         }
         (mask, has_missing)
     }

@@ -101,19 +101,13 @@ impl Entries {
     }
 }
 
-/// Copies the items of `all` at `rows`. In a loop this short, the cache misses overlap.
-#[inline(always)]
-fn fetch<T: Copy>(all: &[T], rows: &[u32], out: &mut [T]) {
-    out.iter_mut().zip(rows).for_each(|(out, &row)| *out = all[row as usize]);
-}
-
-/// The same as a slice, which for a run of rows needs no copy.
+/// The items of `all` at `rows`. A run needs no copy, and in a loop this short cache misses overlap.
 #[inline(always)]
 fn fetched<'a>(all: &'a [f64], rows: &[u32], is_run: bool, buffer: &'a mut [f64]) -> &'a [f64] {
     if is_run {
         return &all[rows[0] as usize..][..rows.len()];
     }
-    fetch(all, rows, buffer);
+    buffer.iter_mut().zip(rows).for_each(|(out, &row)| *out = all[row as usize]);
     &buffer[..rows.len()]
 }
 

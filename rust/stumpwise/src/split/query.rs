@@ -8,7 +8,7 @@ use super::criterion::{Criterion, Directions, ILLEGAL};
 use super::cuts::{Cuts, Sums, TILE};
 use super::histogram::GroupSums;
 use super::newton::Newton;
-use super::node::{ANY_VALUE, Candidate, Node};
+use super::node::{Candidate, Node};
 use super::stats::RowStats;
 use crate::base::math::TIE;
 use crate::data::question::Question;
@@ -86,8 +86,8 @@ impl<'a> Query<'a> {
         } else {
             let whole = [sums[0] + sums[2], sums[1] + sums[3] + penalty];
             let step = whole[0] / whole[1];
-            let range = (!rules.directions.is_empty() || node.range != ANY_VALUE)
-                .then(|| node.range.map(|limit| limit / step));
+            let range =
+                (!rules.directions.is_empty()).then(|| node.range.map(|limit| limit / step));
             gain_scale = whole[0] * step;
             units = (0..4).map(|at| (unit[at] / whole[at % 2]).clamp(1e-40, 1.0)).collect();
             criterion = Criterion::Newton(Newton::new(

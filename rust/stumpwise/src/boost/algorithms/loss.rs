@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::base::lanes::{LANES, sum, vectorized};
-use crate::base::math::{exp, larger, ln, smaller};
+use crate::base::math::{exp, larger, ln, sigmoid_with_odds, smaller};
 use crate::base::quantile::lower_quantile;
 use crate::boost::problem::Problem;
 use crate::options::{Loss, Method};
@@ -154,12 +154,7 @@ impl Objective {
         match self.loss {
             Loss::LogLoss => each_row!(problem.classes, |class, (&score, &odds)| {
                 let margin = if class == 1 { score } else { -score };
-                let likelier = 1.0 / (1.0 + odds);
-                let (hit, miss) = if margin > 0.0 {
-                    (likelier, odds * likelier)
-                } else {
-                    (odds * likelier, likelier)
-                };
+                let [miss, hit] = sigmoid_with_odds(margin, odds);
                 let [residual, hessian] = self.logistic(class == 1, hit, miss);
                 [larger(-margin, 0.0), residual, hessian]
             }),
