@@ -16,9 +16,11 @@ pytestmark = pytest.mark.filterwarnings("ignore:Discrete stumps")
 
 
 def fit_both(X, y, weights=None, tree=None, **settings):
-    tree = DecisionTreeClassifier(**tree or {"max_depth": 1})
-    ours = AdaBoostClassifier(tree, calibration="sklearn", **settings)
-    theirs = ensemble.AdaBoostClassifier(tree, random_state=0, **settings)
+    tree = tree or {"max_depth": 1}
+    ours = AdaBoostClassifier(DecisionTreeClassifier(**tree), calibration="sklearn", **settings)
+    # Without a least gain, scikit-learn splits a pure node whose impurity rounds to above zero.
+    learner = DecisionTreeClassifier(**tree, min_impurity_decrease=1e-12)
+    theirs = ensemble.AdaBoostClassifier(learner, random_state=0, **settings)
     return ours.fit(X, y, weights), theirs.fit(X, y, weights)
 
 
