@@ -20,8 +20,17 @@ use crate::tree::fit::{Fit, Part};
 
 /// The potential's width when the clock reaches 1.
 const FINAL_WIDTH: f64 = 0.1;
-/// How closely the search pins the smallest goal that can be met.
-const GOAL_PRECISION: f64 = 0.002;
+/// How closely the search pins the smallest goal that can be met, as a share of the largest tried.
+const GOAL_PRECISION: f64 = 0.004;
+
+/// The largest goal that the search tries: 2p², where the lighter class has a share p of the weight.
+///
+/// A constant meets a goal of p, and goals near p give up on most of a rare class.
+fn largest_goal(problem: &Problem) -> f64 {
+    let lighter = problem.groups.iter().map(|class| class.0).fold(f64::MAX, f64::min);
+    let share = lighter / problem.total();
+    (2.0 * share * share).clamp(1e-12, 0.5)
+}
 
 /// The weight e^(−z²) and the potential erfc(z) of a row at `z`. At or below 0 they are 0 and 1.
 #[inline(always)]
@@ -94,7 +103,7 @@ impl RobustBoost {
             bracket: (goal.is_none() && problem.n_present_classes() > 1).then_some([0.0, 1.0]),
             may_flip: !options.is_monotonic(),
         };
-        boost.reset(goal.unwrap_or(0.5));
+        boost.reset(goal.unwrap_or_else(|| largest_goal(problem)));
         boost
     }
 
@@ -211,11 +220,14 @@ impl RobustBoost {
                 .max(f64::MIN_POSITIVE);
             let longest = step.max(0.02 * reach);
             let change = (edge / fall).clamp(-longest, longest);
-            if change.abs().min(high - low) <= 1e-3 * step || tries == 40 {
+            // Where the wrong rows have all been given up, the edge is nearly zero too.
+            let is_minimum = change.abs() <= 1e-3 * step && totals.potential <= lowest * 1.001;
+            if is_minimum || high - low <= 1e-3 * step || tries == 40 {
                 return (step, totals);
             }
             previous = Some([step, edge]);
-            step = if low < step + change && step + change < high && tries % 8 != 7 {
+            let is_inside = low < step + change && step + change < high;
+            step = if is_inside && totals.potential <= lowest * 1.001 && tries % 8 != 7 {
                 step + change
             } else {
                 low.midpoint(high)
@@ -245,6 +257,8 @@ impl RobustBoost {
             } else if high - low <= 1e-4 * low || high < 1e-12 {
                 break;
             }
+            // A step that went too far may have left the valley for good.
+            step = best.map_or(step, |[feasible, _]| step.min(feasible));
             elapsed = if low < newton && newton < high {
                 newton
             } else {
@@ -332,16 +346,15 @@ impl Algorithm for RobustBoost {
         self.bracket.is_some()
     }
 
-    /// Bisects for the smallest goal that is met within the rounds allowed, then runs that one.
+    /// Bisects for the smallest goal that is met within the rounds allowed, then runs that one or,
+    /// if none is met, the largest.
     fn start_over(&mut self, reason: Option<StopReason>) -> bool {
         let Some(mut bracket) = self.bracket else { return false };
         bracket[usize::from(reason == Some(StopReason::GoalMet))] = self.goal;
-        self.bracket = Some(bracket).filter(|[missed, met]| met - missed > GOAL_PRECISION);
-        let goal = if self.is_trial() || bracket[1] == 1.0 {
-            bracket[0].midpoint(bracket[1])
-        } else {
-            bracket[1]
-        };
+        let ([missed, met], largest) = (bracket, largest_goal(&self.problem));
+        let is_open = missed < largest && met - missed > GOAL_PRECISION * largest;
+        self.bracket = is_open.then_some(bracket);
+        let goal = if is_open { missed.midpoint(met) } else { met.min(largest) };
         self.reset(goal);
         true
     }
