@@ -16,7 +16,7 @@ def _gradient_options(loss: Any, params: dict[str, Any]) -> dict[str, Any]:
 
 @estimator_class()
 class LogitBoostClassifier(BaseClassifier):
-    """LogitBoost: Newton steps on the logistic loss, with each working response capped at ±4."""
+    """LogitBoost: Newton steps on the logistic loss, from zero and without a penalty."""
 
     def __init__(
         self,

@@ -7,7 +7,7 @@ each of them. Two classes have one score, their log-odds.
 from math import exp, fsum, log
 
 from .adaboost import class_total
-from .criteria import Newton
+from .criteria import TIE, Newton
 from .rounds import Round, lower_quantile, size, total_votes, voter
 from .trees import grow
 
@@ -36,25 +36,20 @@ class LogLoss(Loss):
         logs = [log(class_total(y, weights, k) / fsum(weights)) for k in range(self.K)]
         return logs if self.K > 2 else [logs[1] - logs[0]]
 
-    def residual(self, difference, curvature):
-        return difference
-
     def derivatives(self, label, scores, k):
         if self.K == 2:
             scores, k = [0.0, scores[0]], 1
         odds = [exp(score - max(scores)) for score in scores]
         p, rest = odds[k] / fsum(odds), fsum(odds[:k] + odds[k + 1 :]) / fsum(odds)
-        residual = self.residual(rest if label == k else -p, p * rest)
+        residual = rest if label == k else -p
+        hessian = max(p * rest, abs(residual) / 4)
         # With a tree for each class, each takes (K - 1) / K of its step.
-        return residual, p * rest * (self.K / (self.K - 1) if self.K > 2 else 1)
+        return residual, hessian * (self.K / (self.K - 1) if self.K > 2 else 1)
 
 
 class LogitBoostLoss(LogLoss):
     def start(self, y, weights):
         return [0.0] * (self.K if self.K > 2 else 1)
-
-    def residual(self, difference, curvature):
-        return curvature * clip(difference / curvature, 4)
 
 
 class Exponential(LogLoss):
@@ -98,7 +93,14 @@ class Huber(Loss):
 
     def prepare(self, y, scores, weights):
         misses = [abs(value - score[0]) for value, score in zip(y, scores, strict=True)]
+        (median,) = self.start(y, weights)
+        others = [w * (value != median) for value, w in zip(y, weights, strict=True)]
+        if 0 < fsum(others) <= (1 - self.share + TIE) * fsum(weights):
+            weights = others
         self.knee = lower_quantile(misses, weights, self.share)
+        missed = [w * (miss > 0) for miss, w in zip(misses, weights, strict=True)]
+        if self.knee == 0 and any(missed):
+            self.knee = lower_quantile(misses, missed, self.share)
 
     def derivatives(self, value, scores, k):
         return clip(value - scores[0], self.knee), 1.0

@@ -17,7 +17,7 @@ pub enum Method {
     Mh,
     /// AdaBoost.R2, for regression.
     R2(R2Loss),
-    /// Newton steps on the logistic loss, with a capped working response.
+    /// Newton steps on the logistic loss, from zero and without a penalty.
     LogitBoost,
     /// Boosting that gives up on rows it cannot fit. Two classes.
     RobustBoost {

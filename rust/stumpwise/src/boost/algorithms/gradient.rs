@@ -1,7 +1,7 @@
 //! Gradient boosting with Newton leaves (Friedman 2001).
 //!
 //! LogitBoost (Friedman, Hastie and Tibshirani 2000) is the same on the log loss, but starts from
-//! zero, has no penalty, and caps each row's working response.
+//! zero and has no penalty.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use crate::base::parallel::{self, BLOCK};
 use crate::boost::problem::Problem;
 use crate::model::ensemble::{Round, StopReason};
 use crate::model::tree::{Leaf, Vote};
-use crate::options::{Loss, Options};
+use crate::options::{Loss, Method, Options};
 use crate::split::gradients::Gradients;
 use crate::split::search::Target;
 use crate::tree::fit::{Fit, Part};
@@ -31,8 +31,11 @@ pub struct GradientBoosting {
 
 impl GradientBoosting {
     pub fn new(options: &Options, problem: &Arc<Problem>, intercept: Option<Vec<f64>>) -> Self {
-        let objective = Objective::new(options.method);
-        let intercept = intercept.unwrap_or_else(|| best_constant(&objective, problem));
+        let objective = Objective::new(options.method, problem);
+        let intercept = intercept.unwrap_or_else(|| match options.method {
+            Method::LogitBoost => vec![0.0; problem.n_scores()],
+            _ => best_constant(&objective, problem),
+        });
         let start = |rows: std::ops::Range<usize>| {
             intercept.iter().flat_map(|&score| std::iter::repeat_n(score, rows.len())).collect()
         };
@@ -106,9 +109,7 @@ impl GradientBoosting {
 }
 
 fn best_constant(objective: &Objective, problem: &Problem) -> Vec<f64> {
-    if objective.is_capped {
-        return vec![0.0; problem.n_scores()];
-    } else if problem.n_classes > 0 {
+    if problem.n_classes > 0 {
         return problem.prior();
     }
     let values = || problem.weighted(|row| problem.values[row]);

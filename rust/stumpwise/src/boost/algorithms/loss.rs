@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::base::lanes::{LANES, sum, vectorized};
-use crate::base::math::{exp, larger, ln, sigmoid_with_odds, smaller};
+use crate::base::math::{TIE, exp, larger, ln, sigmoid_with_odds};
 use crate::base::quantile::lower_quantile;
 use crate::boost::problem::Problem;
 use crate::options::{Loss, Method};
@@ -11,7 +11,8 @@ use crate::split::ratios::{ANY_RATIO, Limits};
 
 /// Keeps a row that is fitted to certainty from vanishing.
 const LEAST_CURVATURE: f64 = 1e-16;
-/// LogitBoost's cap on the working response.
+/// The most that a row's gradient over its hessian can be under the log loss, and so the largest
+/// Newton step. Without it, a few badly scored rows can throw a leaf arbitrarily far.
 const LARGEST_RESPONSE: f64 = 4.0;
 /// Rows whose terms are kept on the stack at once.
 const TILE: usize = 512;
@@ -20,24 +21,27 @@ const TILE: usize = 512;
 #[derive(Clone, Copy)]
 pub struct Objective {
     pub loss: Loss,
-    pub is_capped: bool,
     /// Where the Huber loss turns from squared to linear.
     pub knee: f64,
+    /// A target so common that its rows alone would hold the knee at zero.
+    common_target: Option<f64>,
 }
 
 impl Objective {
-    pub fn new(method: Method) -> Self {
+    pub fn new(method: Method, problem: &Problem) -> Self {
         let loss = match method {
             Method::Gradient(loss) => loss,
             Method::R2(_) => Loss::SquaredError,
             _ => Loss::LogLoss,
         };
-        Self { loss, is_capped: method == Method::LogitBoost, knee: 0.0 }
+        let common_target =
+            if let Loss::Huber(share) = loss { common_target(problem, share) } else { None };
+        Self { loss, knee: 0.0, common_target }
     }
 
     /// The least and the most that a row's residual size over its hessian can be, short of the floor on curvature.
     pub fn ratios(&self, n_classes: usize) -> Limits {
-        let most = if self.is_capped { LARGEST_RESPONSE } else { f64::INFINITY };
+        let most = LARGEST_RESPONSE;
         match self.loss {
             Loss::LogLoss if n_classes > 2 => [1.0, most].map(|ratio| ratio / stiffness(n_classes)),
             Loss::LogLoss => [1.0, most],
@@ -48,11 +52,17 @@ impl Objective {
 
     /// Moves the Huber loss's knee to its quantile of the absolute errors.
     pub fn set_knee(&mut self, problem: &Problem, score: impl Fn(usize) -> f64) {
-        if let Loss::Huber(share) = self.loss {
-            self.knee = lower_quantile(
-                &mut problem.weighted(|row| (problem.values[row] - score(row)).abs()),
-                share,
-            );
+        let Loss::Huber(share) = self.loss else { return };
+        let mut errors = problem.weighted(|row| match problem.values[row] {
+            value if Some(value) == self.common_target => f64::NAN,
+            value => (value - score(row)).abs(),
+        });
+        errors.retain(|error| !error.0.is_nan());
+        self.knee = lower_quantile(&mut errors, share);
+        if self.knee == 0.0 {
+            // A knee of zero would clip every gradient to nothing.
+            errors.retain(|error| error.0 > 0.0);
+            self.knee = lower_quantile(&mut errors, share);
         }
     }
 
@@ -82,9 +92,8 @@ impl Objective {
     /// The negative gradient and hessian of the log loss, where `miss` is 1 − p(the true answer).
     #[inline(always)]
     fn logistic(&self, is_own: bool, hit: f64, miss: f64) -> [f64; 2] {
-        let curvature = larger(hit * miss, LEAST_CURVATURE);
-        let size = if self.is_capped { smaller(miss, LARGEST_RESPONSE * curvature) } else { miss };
-        [if is_own { size } else { -size }, curvature]
+        let hessian = larger(miss * larger(hit, 1.0 / LARGEST_RESPONSE), LEAST_CURVATURE);
+        [if is_own { miss } else { -miss }, hessian]
     }
 
     /// Writes the weighted residuals and hessians of rows with one score each, and returns their loss.
@@ -252,6 +261,14 @@ impl Objective {
     }
 }
 
+/// The median target, if the rows that equal it hold `share` of the weight, and others exist.
+fn common_target(problem: &Problem, share: f64) -> Option<f64> {
+    let mut targets = problem.weighted(|row| problem.values[row]);
+    let median = lower_quantile(&mut targets, 0.5);
+    let others: f64 = targets.iter().filter(|(value, _)| *value != median).map(|row| row.1).sum();
+    (others > 0.0 && others <= (1.0 - share + TIE) * problem.total()).then_some(median)
+}
+
 /// Σ weight · ln(1 + odds), for odds up to 1. Equal weights need the logarithm of a product only.
 #[inline(always)]
 fn weighted_log_sum(odds: &[f64], weights: &[f64], terms: &mut [f64]) -> f64 {
@@ -276,7 +293,7 @@ fn stiffness(n_classes: usize) -> f64 {
 
 /// The mean loss of a regression model's predictions. AdaBoost.R2 is judged by squared error.
 pub fn regression_loss(method: Method, problem: &Problem, predictions: &[f64]) -> f64 {
-    let mut objective = Objective::new(method);
+    let mut objective = Objective::new(method, problem);
     objective.set_knee(problem, |row| predictions[row]);
     let rows = predictions.iter().zip(&problem.values).zip(&*problem.weights);
     rows.map(|((prediction, value), weight)| weight * objective.regression(value - prediction)[0])
