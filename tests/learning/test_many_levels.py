@@ -8,9 +8,9 @@ import pytest
 from boosters import booster_and_table, noisy_table
 from sklearn.base import clone, is_classifier
 
-from stumpwise import AdaBoostClassifier
+from stumpwise import AdaBoostClassifier, GradientBoostingClassifier, GradientBoostingRegressor
 
-pytestmark = pytest.mark.filterwarnings("ignore:Discrete stumps")
+pytestmark = pytest.mark.filterwarnings("ignore:Discrete stumps", "ignore:.*column")
 
 N_TRAINING = 3000
 NAMES = ["SAMME", "SAMME-trees", "real", "gentle", "MH", "logit", "log_loss", "squared_error"]
@@ -29,6 +29,7 @@ def test_a_useless_column_costs_at_most_one_point(name):
         np.arange(len(y)),
         rng.integers(100, size=len(y)),
         rng.integers(500, size=len(y)),
+        rng.integers(1200, size=len(y)),
     ):
         assert held_out_score(model, X.assign(noise=pd.Categorical(codes)), y) >= plain - 0.01
 
@@ -64,3 +65,45 @@ def test_past_the_limit_on_levels_the_rarest_count_as_missing(tmp_path):
     assert (model.predict(pd.DataFrame({"code": common})) == common % 2).all()
     scores = model.decision_function(pd.DataFrame({"code": [*rare, None]}))
     assert (scores == scores[-1]).all()
+
+
+@pytest.mark.parametrize("n_levels", [32, 33, 64, 1000])
+@pytest.mark.parametrize("n_rows", [2, 4])
+def test_rare_levels_are_kept_when_their_rows_agree(n_levels, n_rows):
+    level = np.arange(n_levels * n_rows) % n_levels
+    X = pd.DataFrame({"kind": pd.Categorical(level)})
+    y = np.random.default_rng(0).random(n_levels)[level] < 0.5
+    assert AdaBoostClassifier().fit(X, y).score(X, y) == 1
+
+
+def test_the_ids_of_a_bootstrap_sample_are_not_mistaken_for_such_levels():
+    X, y = noisy_table(2, n_rows=2000)
+    rows = np.random.default_rng(0).integers(2000, size=2000)
+    frame = pd.DataFrame({"x": X[rows, 0], "id": pd.Categorical(rows)})
+    with pytest.warns(UserWarning, match='ignores column "id": 9.%'):
+        AdaBoostClassifier().fit(frame, y[rows])
+
+
+@pytest.mark.parametrize("name", ["real", "logit", "log_loss"])
+def test_one_telling_level_among_a_thousand_gets_its_rate(name):
+    shop = np.arange(50_000) % 1000
+    y = np.random.default_rng(0).random(50_000) < np.where(shop == 7, 0.6, 0.1)
+    model = booster_and_table(name, n_estimators=100)[0].set_params(categorical_features=[0])
+    risks = model.fit(shop[:, None], y).predict_proba(shop[:1000, None])[:, 1]
+    assert risks[7] == pytest.approx(y[shop == 7].mean(), abs=0.05)
+    assert np.abs(np.delete(risks, 7) - 0.1).mean() < 0.01
+
+
+def test_the_same_for_a_level_that_shows_only_once_other_columns_are_fitted():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.arange(50_000) % 1000, rng.integers(2, size=50_000)])
+    y = 30 * X[:, 1] + 2 * (X[:, 0] == 7) + rng.normal(size=50_000)
+    model = GradientBoostingRegressor(categorical_features=[0], n_estimators=150).fit(X, y)
+    assert model.predict([[7, 0]])[0] - model.predict([[8, 0]])[0] > 1
+
+
+def test_one_rare_event_does_not_make_its_level_telling():
+    rng = np.random.default_rng(0)
+    shop, y = np.arange(20_000)[:, None] % 2000, rng.random(20_000) < 0.001
+    model = GradientBoostingClassifier(categorical_features=[0]).fit(shop, y)
+    assert model.predict_proba(shop)[:, 1].max() < 0.01

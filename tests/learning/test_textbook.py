@@ -83,8 +83,9 @@ def test_the_stump_is_still_the_best_after_thousands_of_rounds(algorithm, is_sep
         if done % 100 == 0:
             weights = exponential_weights(scores, y)
             cuts = [gini_gains(column, y, weights) for column in X.T]
-            thresholds, gains = cuts[model.history_["feature"][done]]
-            (gain,) = gains[thresholds == model.history_["threshold"][done]]
+            stump = model[done].tree_
+            thresholds, gains = cuts[stump.feature[0]]
+            (gain,) = gains[thresholds == stump.threshold[0]]
             assert gain >= max(gains.max() for _, gains in cuts) - 1e-11
             error = weights[model[done].predict(X) != y].sum()
             assert model.estimator_errors_[done] == pytest.approx(error, abs=1e-9)

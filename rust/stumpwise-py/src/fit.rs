@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
-use stumpwise::{Booster, Label, Options, Progress, Training};
+use stumpwise::{Booster, Label, Options, Progress, Training, Warning};
 
 use crate::arrays::Rows;
 use crate::callbacks::{Learner, Link};
@@ -13,8 +13,8 @@ use crate::threads::Threads;
 
 const SLICE: Duration = Duration::from_millis(100);
 
-/// The model, its training error, and the packed draws by attempt.
-type Fitted = (Model, Option<f64>, Vec<(usize, Vec<u8>)>);
+/// The model, each warning with whether it is about convergence, and the packed draws by attempt.
+type Fitted = (Model, Vec<(String, bool)>, Vec<(usize, Vec<u8>)>);
 
 /// `options`, `classes` and `features` are JSON, as in a model file.
 #[pyfunction]
@@ -72,7 +72,10 @@ pub fn fit<'py>(
             }
         }
         let fitted = threads.run(py, || booster.finish())?;
-        Ok((Model(fitted.model), fitted.training_error, fitted.draws))
+        let describe = |warning: &Warning| {
+            (warning.to_string(), !matches!(warning, Warning::MostlyIgnoredColumn { .. }))
+        };
+        Ok((Model(fitted.model), fitted.warnings.iter().map(describe).collect(), fitted.draws))
     })
 }
 

@@ -1,5 +1,6 @@
 //! The fitted model and its stages, as Python objects.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
@@ -102,6 +103,18 @@ impl Model {
 
     fn used_features(&self) -> Vec<usize> {
         self.0.used_features()
+    }
+
+    /// For the features that need over seven, the digits that print all their thresholds.
+    fn threshold_digits(&self) -> BTreeMap<usize, u8> {
+        let mut digits = BTreeMap::new();
+        for split in self.0.weighted_trees().flat_map(|(_, tree)| tree.splits()) {
+            if let Some(needed) = split.digits {
+                let most = digits.entry(split.question.feature).or_default();
+                *most = needed.max(*most);
+            }
+        }
+        digits
     }
 
     fn feature_importances<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {

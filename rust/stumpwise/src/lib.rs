@@ -54,6 +54,7 @@ pub use boost::examples::{Examples, Target};
 pub use boost::finish::Fitted;
 pub use boost::learner::{Lesson, Rows, WeakLearner};
 pub use boost::training::{Training, fit};
+pub use boost::warning::Warning;
 pub use data::feature::{Feature, Kind, Label};
 pub use data::question::{Question, Test};
 pub use data::source::Value;

@@ -7,10 +7,13 @@ use super::learner::{Learner, Turn};
 use super::problem::Problem;
 use super::sampling::{Sampler, pack};
 use super::stopping::{Source, Validation};
+use super::warning::Warning;
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::model::ensemble::{Ensemble, Round, StopReason};
 use crate::model::stages::Stages;
+use crate::model::tree::Tree;
+use crate::options::Calibration;
 use crate::tree::fit::Fit;
 use crate::tree::monotone::clip_votes;
 
@@ -40,6 +43,7 @@ pub struct Booster<'a> {
     pub(super) to_replay: Vec<Round>,
     pub(super) draws: Vec<(usize, Vec<u8>)>,
     pub(super) stop: Option<StopReason>,
+    pub(super) warnings: Vec<Warning>,
 }
 
 impl Booster<'_> {
@@ -84,16 +88,25 @@ impl Booster<'_> {
                 round
             }
             // Another draw may do better.
-            Verdict::AtChance if self.ensemble.options.is_random() => return Ok(()),
+            Verdict::AtChance if self.is_random() => return Ok(()),
             Verdict::AtChance => return self.end(StopReason::Chance),
             Verdict::Stop(reason) => return self.end(reason),
         };
         round.attempt = attempt;
         round.trees = fits.iter_mut().filter_map(Fit::take_tree).collect();
+        for split in round.trees.iter_mut().flat_map(Tree::splits_mut) {
+            split.question.list_levels(&self.ensemble.features);
+        }
 
         // 4. Put more weight on the rows that it got wrong.
         self.algorithm.reweight(&mut round, &fits);
         self.keep(round, &fits)
+    }
+
+    /// Whether a round could come out differently under the same weights.
+    fn is_random(&self) -> bool {
+        self.sampler.is_random(&self.problem)
+            || matches!(&self.learner, Learner::Trees(grower) if grower.draws_features())
     }
 
     fn end(&mut self, reason: StopReason) -> Result<()> {
@@ -110,6 +123,8 @@ impl Booster<'_> {
             attempt,
             output,
             is_unweighted: self.sampler.resamples(),
+            // A learner with a penalty, such as an SVM, learns nothing from weights that sum to 1.
+            weight_sum: (options.calibration == Calibration::Fitted).then(|| self.problem.size()),
         };
         let (target, counts) =
             self.sampler.draw(self.algorithm.target(output), &self.problem, attempt);
@@ -140,9 +155,11 @@ impl Booster<'_> {
 
     /// Brings the weights to where a round of an earlier fit left them.
     fn replay(&mut self, mut round: Round) -> Result<()> {
-        let mut fits = self.learner.replay(&round, &self.problem)?;
+        let mut fits = self.learner.replay(&round, &self.ensemble.features, &self.problem)?;
         fits.iter_mut().enumerate().for_each(|(output, fit)| self.weigh_all_rows(output, fit));
         self.algorithm.reweight(&mut round, &fits);
+        // Early stopping must keep every earlier round, so its search starts after the last.
+        self.validation.iter_mut().for_each(Validation::restart);
         self.keep(round, &fits)
     }
 
@@ -163,7 +180,7 @@ impl Booster<'_> {
             let Validation { source, stages, problem, .. } = validation;
             source.add(stages, ensemble, round, fits, learner, problem)?;
             self.ensemble.rounds[last].validation_loss = Some(validation.judge(ensemble)?);
-            if validation.has_lost_patience() && self.to_replay.is_empty() {
+            if validation.has_lost_patience() {
                 self.stop = Some(StopReason::EarlyStopping);
             }
         }

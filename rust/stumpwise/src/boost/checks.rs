@@ -127,6 +127,12 @@ impl Training<'_> {
             self.learner.is_some() || n_columns(&self.examples) == Some(model.features.len()),
             "columns",
         )?;
+        // Dropping a constraint promises nothing new. Adding one would not bind the earlier rounds.
+        let mut directions = options.monotonic_cst.iter().enumerate();
+        let was_kept = |(column, direction): (usize, &i8)| {
+            *direction == 0 || model.options.monotonic_cst.get(column) == Some(direction)
+        };
+        kept(model.rounds.is_empty() || directions.all(was_kept), "monotonic_cst")?;
         require(options.n_estimators >= model.attempts, "n_estimators", || {
             format!(
                 "is {}, below the {} rounds already fitted; raise it, or turn warm_start off",
@@ -154,8 +160,11 @@ pub fn check_features(options: &Options, features: &[Feature]) -> Result<()> {
         format!("has {} entries for {n_features} features; give one for each", directions.len())
     })?;
     for (index, (feature, &direction)) in features.iter().zip(directions).enumerate() {
-        require(direction == 0 || !feature.is_category(), "monotonic_cst", || {
-            format!("cannot order {}, which is a category; set it to 0 there", feature.title(index))
+        require(direction == 0 || !feature.is_unordered(), "monotonic_cst", || {
+            format!(
+                "cannot order {}, which is a category without an order; give it one, or set it to 0 there",
+                feature.title(index)
+            )
         })?;
     }
     let too_many = matches!(options.max_features, Some(Amount::Count(count)) if count > n_features);

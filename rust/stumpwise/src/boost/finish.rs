@@ -1,14 +1,17 @@
 //! The end of a fit: the rounds to keep, a perfect learner's vote, and the scale of the probabilities.
 
 use super::booster::Booster;
+use super::calibration::{best_scale, least_unbiased_scale, mean_gap, n_trusted_rounds, safe_gap};
 use super::learner::Learner;
-use super::log_loss::LogLoss;
 use super::problem::Problem;
+use super::stopping::Source;
+use super::warning::Warning;
 use crate::base::error::Result;
 use crate::model::ensemble::{Ensemble, Round, StopReason};
 use crate::model::link::Output;
 use crate::model::predict::Model;
-use crate::options::Calibration;
+use crate::model::stages::Stages;
+use crate::options::{Calibration, Method};
 
 /// A finished fit.
 #[derive(Debug)]
@@ -18,6 +21,8 @@ pub struct Fitted {
     pub model: Model,
     /// The share of the starting weight that a classifier gets wrong, unless it was validated.
     pub training_error: Option<f64>,
+    /// What seems wrong with the result. Each worker of a cluster reports on its own columns.
+    pub warnings: Vec<Warning>,
     /// The rows that AdaBoost drew for each round of this fit, by [`attempt`](Round::attempt).
     /// From the lowest bit up, each row has a 1 for every time that it was drawn, and then a 0.
     pub draws: Vec<(usize, Vec<u8>)>,
@@ -49,21 +54,73 @@ impl Booster<'_> {
             (std::mem::take(&mut ensemble.rounds), std::mem::take(&mut ensemble.features));
         let mut model = Model::trusted(Ensemble { rounds, features, ..ensemble.clone() });
 
-        let mut training_error = None;
-        if self.problem.n_classes > 1 && !is_empty && !model.options.method.is_log_loss() {
+        let (mut error, is_validated) = (None, self.validation.is_some());
+        if self.problem.n_present_classes() > 1 && !is_empty && !model.options.method.is_log_loss()
+        {
             let (scores, problem) = match (best, &self.validation) {
                 (Some(best), Some(validation)) => (best.scores, &validation.problem),
                 _ => (self.training_scores(&model)?, &*self.problem),
             };
-            training_error = self.validation.is_none().then(|| error_rate(&scores, problem));
-            model.set_probability_scale(match model.options.calibration {
-                Calibration::Fitted => {
-                    steady(LogLoss::smoothed(&scores, problem).best_scale(1.0, 1e-5).0, 24)
-                }
+            error = Some(error_rate(&scores, problem));
+            let scale = match model.options.calibration {
                 Calibration::Sklearn => 1.0 / (problem.n_classes - 1) as f64,
-            });
+                Calibration::Fitted if is_validated => steady(best_scale(&scores, problem), 24),
+                Calibration::Fitted => steady(self.cautious_scale(&model, &scores)?, 24),
+            };
+            model.set_probability_scale(scale);
         }
-        Ok(Fitted { model, training_error, draws: self.draws })
+        self.warnings.extend(self.review(&model, error));
+        let training_error = error.filter(|_| !is_validated);
+        Ok(Fitted { model, training_error, warnings: self.warnings, draws: self.draws })
+    }
+
+    /// `error` is a classifier's, on the validation rows or else the training rows.
+    fn review(&self, model: &Model, error: Option<f64>) -> Option<Warning> {
+        let (options, n_rounds) = (&model.options, model.rounds.len());
+        let n_classes = self.problem.n_present_classes();
+        let are_weak_stumps = matches!(options.method, Method::Samme | Method::SammeR)
+            && options.grows_stumps()
+            && model.is_native()
+            && (n_rounds >= 20 || model.stop_reason == StopReason::EarlyStopping);
+        match (model.stop_reason, error) {
+            (StopReason::Underflow, _) => Some(Warning::Underflow { n_rounds }),
+            (StopReason::Chance, _) if n_rounds == 0 => Some(Warning::NoBetterThanChance),
+            (_, Some(error)) if are_weak_stumps && n_classes > 3 && error > 0.2 => {
+                Some(Warning::TooManyClassesForStumps { error, n_classes })
+            }
+            _ if self.validation.is_none() => self.algorithm.review(&model.rounds),
+            _ => None,
+        }
+    }
+
+    /// The best scale for the training rows' `scores`, lowered where overfitting inflates it.
+    fn cautious_scale(&mut self, model: &Model, scores: &[f64]) -> Result<f64> {
+        let problem = self.problem.clone();
+        let (scale, gap) = (best_scale(scores, &problem), mean_gap(scores, &problem));
+        let (mut limit, n_trusted) =
+            (safe_gap(&problem), n_trusted_rounds(&model.rounds, &problem));
+        if scale * gap <= limit || n_trusted == model.rounds.len() {
+            return Ok(scale);
+        }
+        if n_trusted > 0 {
+            let early = self.early_scores(model, n_trusted)?;
+            limit = limit.max(best_scale(&early, &problem) * mean_gap(&early, &problem));
+        }
+        Ok(least_unbiased_scale(scores, &problem, [scale.min(limit / gap), scale]))
+    }
+
+    /// The training rows' scores after the model's first `n_rounds`.
+    fn early_scores(&mut self, model: &Model, n_rounds: usize) -> Result<Vec<f64>> {
+        let (rounds, features) = (model.rounds[..n_rounds].to_vec(), model.features.clone());
+        let early = Model::trusted(Ensemble { rounds, features, ..self.ensemble.clone() });
+        if let Some(stages) = &mut self.followed {
+            *stages = Stages::unrounded(&early, self.problem.n_rows())?;
+            for round in &early.rounds {
+                let fits = self.learner.replay(round, &early.features, &self.problem)?;
+                Source::All.add(stages, &early, round, &fits, &mut self.learner, &self.problem)?;
+            }
+        }
+        self.training_scores(&early)
     }
 
     /// `model` must be the ensemble as it stands.

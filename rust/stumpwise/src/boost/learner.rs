@@ -2,7 +2,9 @@
 
 use super::problem::Problem;
 use crate::base::error::{Error, Result};
+use crate::base::lanes::sum;
 use crate::base::random::{Purpose, Random};
+use crate::data::feature::Feature;
 use crate::data::rows::RowSet;
 use crate::model::ensemble::Round;
 use crate::model::stages::check_predictions;
@@ -23,6 +25,9 @@ pub struct Lesson {
     /// A draw may hold one class only.
     pub rows: Option<Vec<u32>>,
     /// A weight for each of those rows. `None` means that they count equally.
+    ///
+    /// They sum to the number of training rows, or to the starting weights' sum if that is larger.
+    /// Under [`Calibration::Sklearn`](crate::Calibration::Sklearn) they are shares of 1.
     pub weights: Option<Vec<f64>>,
 }
 
@@ -66,6 +71,8 @@ pub struct Turn<'a> {
     pub attempt: usize,
     pub output: usize,
     pub is_unweighted: bool,
+    /// What a custom learner's weights are rescaled to sum to.
+    pub weight_sum: Option<f64>,
 }
 
 impl Learner<'_> {
@@ -95,10 +102,14 @@ impl Learner<'_> {
                 let repeat = |(row, count): (u32, u32)| std::iter::repeat_n(row, count as usize);
                 let rows: Option<Vec<u32>> =
                     times.map(|times| (0..).zip(times).flat_map(repeat).collect());
-                let weights = (!turn.is_unweighted).then(|| match &rows {
+                let mut weights = (!turn.is_unweighted).then(|| match &rows {
                     Some(rows) => rows.iter().map(|&row| weights[row as usize]).collect(),
                     None => weights,
                 });
+                if let (Some(weights), Some(wanted)) = (&mut weights, turn.weight_sum) {
+                    let factor = wanted / sum(weights);
+                    weights.iter_mut().for_each(|weight| *weight *= factor);
+                }
                 let seed =
                     Random::new(seed, Purpose::Learner, attempt).below(i32::MAX as usize) as u32;
                 learner.fit(Lesson { attempt, seed, rows, weights }).map_err(Error::Callback)?;
@@ -109,9 +120,16 @@ impl Learner<'_> {
     }
 
     /// The fits of a round that an earlier model kept.
-    pub fn replay(&mut self, round: &Round, problem: &Problem) -> Result<Vec<Fit>> {
+    pub fn replay(
+        &mut self,
+        round: &Round,
+        features: &[Feature],
+        problem: &Problem,
+    ) -> Result<Vec<Fit>> {
         match self {
-            Self::Trees(grower) => round.trees.iter().map(|tree| grower.replay(tree)).collect(),
+            Self::Trees(grower) => {
+                round.trees.iter().map(|tree| grower.replay(tree, features)).collect()
+            }
             Self::Outside(learner) => Ok(vec![outside_fit(*learner, round.attempt, problem)?]),
         }
     }

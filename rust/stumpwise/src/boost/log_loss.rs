@@ -24,9 +24,14 @@ impl<'a> LogLoss<'a> {
     }
 
     /// Against Platt's smoothed targets, which keep a perfect fit from claiming certainty.
-    pub fn smoothed(scores: &'a [f64], problem: &'a Problem) -> Self {
-        let spill = |&(weight, rows): &(f64, usize)| {
-            1.0 / (weight.max(rows as f64) + 2.0) / (problem.n_classes - 1) as f64
+    pub fn smoothed(scores: &'a [f64], problem: &'a Problem, n_given: f64) -> Self {
+        // Each class gives about `n_given` rows to the others. Each weighs what one of the lightest
+        // class does, or it would swamp that class's own rows.
+        let row_weight = |&(weight, rows): &(f64, usize)| (weight / rows as f64).min(1.0);
+        let lightest = problem.groups.iter().map(row_weight).fold(1.0, f64::min);
+        let spill = |class: &(f64, usize)| {
+            let n_rows = class.0.max(class.1 as f64);
+            n_given * lightest / row_weight(class) / (n_rows + 2.0) / (problem.n_classes - 1) as f64
         };
         Self { scores, problem, spill: problem.groups.iter().map(spill).collect() }
     }

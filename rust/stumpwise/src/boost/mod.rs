@@ -2,6 +2,7 @@
 
 mod algorithms;
 pub mod booster;
+mod calibration;
 mod checks;
 pub mod examples;
 pub mod finish;
@@ -12,3 +13,4 @@ mod sampling;
 mod start;
 mod stopping;
 pub mod training;
+pub mod warning;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::examples::{Examples, Target};
 use crate::base::lanes::SlotSums;
 use crate::base::math::ln;
+use crate::data::evidence::Response;
 use crate::model::ensemble::n_scores;
 use crate::split::weights::ClassWeights;
 
@@ -80,6 +81,11 @@ impl Problem {
             pick(&self.values, rows),
             pick(&self.weights, rows),
         )
+    }
+
+    pub fn response(&self) -> Response<'_> {
+        let Self { n_classes, classes, values, weights, .. } = self;
+        Response { n_classes: *n_classes, classes, values, weights }
     }
 
     /// The row's class, or 0 for regression.

@@ -37,6 +37,12 @@ impl Sampler {
         self.sampling != Sampling::Reweight || self.share != Amount::Share(1.0)
     }
 
+    /// Whether two draws can differ. A `subsample` that rounds to all the rows has only one.
+    pub fn is_random(&self, problem: &Problem) -> bool {
+        let n_rows = problem.n_present_rows();
+        self.sampling != Sampling::Reweight || self.share.of(n_rows, f64::round) < n_rows
+    }
+
     /// Whether the learner is fitted to the drawn rows without weights.
     pub fn resamples(&self) -> bool {
         self.sampling == Sampling::Resample

@@ -11,11 +11,15 @@ use super::problem::Problem;
 use super::sampling::Sampler;
 use super::stopping::{Source, Validation, hold_out};
 use super::training::Training;
+use super::warning::Warning;
 use crate::base::error::{Error, Result};
+use crate::base::parallel;
 use crate::data::binned::BinnedTable;
+use crate::data::evidence::telling_levels;
 use crate::data::feature::{Feature, Label};
 use crate::data::fineness::Fineness;
-use crate::data::levels::Kept;
+use crate::data::levels::{FEW_LEVELS, Kept};
+use crate::data::recoding::Recoding;
 use crate::model::ensemble::{Combine, Ensemble, StopReason};
 use crate::model::stages::Stages;
 use crate::options::{Method, Options, Sampling};
@@ -33,12 +37,23 @@ impl<'a> Training<'a> {
         let problem = Arc::new(problem);
         let algorithm =
             algorithms::new(&self.options, &problem, self.earlier.map(|model| &**model));
-        let (learner, Kept { features, recodings }) =
+        let (learner, Kept { features, recodings, mostly_ignored }) =
             self.make_learner(&problem, algorithm.n_trees())?;
-        let given = self.validation.as_ref().map(|rows| {
-            let table = rows.table.as_ref().map(|table| table.recoded(recodings));
-            (self.problem(rows, classes.len()), Source::Apart(table))
-        });
+        let ignored = |&(column, share): &(usize, f64)| Warning::MostlyIgnoredColumn {
+            column: features[column].title(column),
+            share,
+        };
+        let warnings = mostly_ignored.iter().map(ignored).collect();
+        let mut given = None;
+        if let Some(rows) = &self.validation {
+            let table = match &rows.table {
+                Some(table) if table.features().is_some() => {
+                    Some(table.for_model(&features)?.into_owned())
+                }
+                table => table.as_ref().map(|table| table.recoded(recodings)),
+            };
+            given = Some((self.problem(rows, classes.len()), Source::Apart(table)));
+        }
 
         let ensemble = empty_ensemble(self.options, features, classes, &*algorithm);
         let validation =
@@ -56,6 +71,7 @@ impl<'a> Training<'a> {
             sampler: Sampler::new(&ensemble.options),
             to_replay: Vec::new(),
             draws: Vec::new(),
+            warnings,
             problem,
             algorithm,
             learner,
@@ -91,20 +107,42 @@ impl<'a> Training<'a> {
         let missing =
             || Error::Input("the built-in trees need a table; pass one, or a weak learner".into());
         let (table, options) = (self.examples.table.as_ref().ok_or_else(missing)?, &self.options);
-        let Kept { features, recodings } = match self.earlier {
-            Some(model) => Kept { features: model.features.clone(), ..Kept::default() },
-            None => Kept::choose(table, &problem.weights)?,
+        let Kept { features, recodings, mut mostly_ignored } = match self.earlier {
+            Some(model) => Kept {
+                recodings: Recoding::for_model(
+                    table.features().unwrap_or(&model.features),
+                    &model.features,
+                )?,
+                features: model.features.clone(),
+                ..Kept::default()
+            },
+            None => Kept::choose(table, problem.response())?,
         };
+        let table = table.recoded(recodings.clone());
+        let large = features
+            .iter()
+            .enumerate()
+            .filter(|(_, feature)| feature.is_unordered() && feature.levels.len() > FEW_LEVELS);
+        let large: Vec<_> = large.map(|(column, feature)| (column, feature.levels.len())).collect();
+        let telling =
+            parallel::map(&large, 4 * large.len() * table.n_rows(), |&(column, n_levels)| {
+                (column, telling_levels(&table, column, n_levels, problem.response()))
+            });
         let (peers, features) = Peers::join(self.exchange.take(), features)?;
         check_features(options, &features)?;
         let fineness = Fineness::choose(options, table.n_columns(), problem.n_classes);
-        let data = BinnedTable::new(
-            &table.recoded(recodings.clone()),
-            &features[peers.own.clone()],
-            fineness,
+        let data = BinnedTable::new(&table, &features[peers.own.clone()], fineness);
+        mostly_ignored.iter_mut().for_each(|(column, _)| *column += peers.own.start);
+        let grower = Grower::new(
+            data,
+            peers,
+            options,
+            &problem.weights,
+            features.len(),
+            n_trees,
+            telling.into_iter().collect(),
         );
-        let grower = Grower::new(data, peers, options, &problem.weights, features.len(), n_trees);
-        Ok((Learner::Trees(Box::new(grower)), Kept { features, recodings }))
+        Ok((Learner::Trees(Box::new(grower)), Kept { features, recodings, mostly_ignored }))
     }
 }
 
@@ -114,6 +152,10 @@ impl Booster<'_> {
         // A search for RobustBoost's goal depends on the number of rounds, so it starts afresh.
         if earlier.rounds.is_empty() || self.algorithm.is_trial() {
             return;
+        }
+        if self.stop == Some(StopReason::OneClass) {
+            self.warnings.push(Warning::OneClassInWarmStart);
+            self.ensemble.probability_scale = earlier.probability_scale;
         }
         let is_finished =
             matches!(earlier.stop_reason, StopReason::PerfectFit | StopReason::GoalMet);

@@ -8,6 +8,7 @@ use super::log_loss::LogLoss;
 use super::problem::Problem;
 use super::sampling::choose_rows;
 use crate::base::error::Result;
+use crate::base::math::TIE;
 use crate::base::random::{Purpose, Random};
 use crate::data::rows::Mask;
 use crate::data::table::Table;
@@ -16,6 +17,9 @@ use crate::model::link::Output;
 use crate::model::stages::Stages;
 use crate::options::{EarlyStopping, require};
 use crate::tree::fit::Fit;
+
+/// Enough to end a fit whose validation rows are all right, and little beside a rare class's few rows.
+const SMOOTHING_ROWS: f64 = 0.1;
 
 /// Where the followed rows are.
 pub enum Source<'a> {
@@ -87,13 +91,17 @@ pub fn hold_out(problem: Problem, share: f64, seed: u64) -> Result<(Problem, Pro
     let size = |&(_, rows): &(f64, usize)| {
         ((share * rows as f64).round() as usize).min(rows.saturating_sub(1))
     };
-    let wanted: Vec<usize> = problem.groups.iter().map(size).collect();
+    let mut wanted: Vec<usize> = problem.groups.iter().map(size).collect();
     require(wanted.iter().any(|&size| size > 0), "validation_fraction", || {
         format!(
             "of {share} holds out none of {} rows; raise it, pass X_val, or turn early stopping off",
             problem.n_present_rows()
         )
     })?;
+    // Without a row of some class, ignoring that class would look best.
+    for (size, &(_, rows)) in wanted.iter_mut().zip(&problem.groups) {
+        *size = usize::from(rows > 1).max(*size);
+    }
     let is_held = choose_rows(
         &problem,
         &wanted,
@@ -129,6 +137,8 @@ pub struct Validation<'a> {
     rule: EarlyStopping,
     /// The loss at the last round that made progress, and how many rounds have passed since.
     progress: (f64, usize),
+    highest_loss: f64,
+    was_constant: bool,
     scale: f64,
 }
 
@@ -145,6 +155,8 @@ impl<'a> Validation<'a> {
             best: None,
             rule,
             progress: (f64::INFINITY, 0),
+            highest_loss: 0.0,
+            was_constant: false,
             scale: 1.0,
         })
     }
@@ -155,26 +167,44 @@ impl<'a> Validation<'a> {
     /// error still falls, and the error itself is too jumpy to show a trend.
     pub fn judge(&mut self, ensemble: &Ensemble) -> Result<f64> {
         let scores = self.stages.evaluate(ensemble, Output::Scores)?.into_raw_vec_and_offset().0;
-        let method = ensemble.options.method;
+        let (method, mut is_constant) = (ensemble.options.method, false);
         let loss = if method.is_regression() {
             regression_loss(method, &self.problem, &scores)
         } else if method.is_log_loss() {
             LogLoss::plain(&scores, &self.problem).at(1.0)[0]
         } else {
-            let (scale, loss) =
-                LogLoss::smoothed(&scores, &self.problem).best_scale(self.scale, 1e-3);
+            let (scale, loss) = LogLoss::smoothed(&scores, &self.problem, SMOOTHING_ROWS)
+                .best_scale(self.scale, 1e-3);
             self.scale = scale;
+            let width = ensemble.n_scores();
+            is_constant = ensemble.rounds.len() < self.rule.n_iter_no_change
+                && scores.chunks(width).all(|row| *row == scores[..width]);
             loss
         };
-        self.progress = if loss < self.progress.0 * (1.0 - self.rule.tol) {
+        // Scaled to the validation rows, a constant gives their exact rate. With few rows of a rare
+        // class that can beat every real model by luck, so the search starts after it.
+        if std::mem::replace(&mut self.was_constant, is_constant) {
+            self.restart();
+        }
+        // A stray target can add any constant to the loss, which must not raise the bar.
+        self.highest_loss = self.highest_loss.max(loss);
+        let unit = loss.min(10.0 * (self.highest_loss - loss));
+        let beats =
+            |earlier: f64, share: f64| earlier - loss > (share * unit).max(TIE / 100.0 * loss);
+        self.progress = if beats(self.progress.0, self.rule.tol) {
             (loss, 0)
         } else {
             (self.progress.0, self.progress.1 + 1)
         };
-        if self.best.as_ref().is_none_or(|best| loss < best.loss * (1.0 - 1e-9)) {
+        if self.best.as_ref().is_none_or(|best| beats(best.loss, 1e-9)) {
             self.best = Some(Best { n_rounds: ensemble.rounds.len(), scores, loss });
         }
         Ok(loss.min(f64::MAX))
+    }
+
+    /// Forgets the rounds so far, so that the next is the best and makes progress.
+    pub fn restart(&mut self) {
+        (self.best, self.progress) = (None, (f64::INFINITY, 0));
     }
 
     pub fn has_lost_patience(&self) -> bool {

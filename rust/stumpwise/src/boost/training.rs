@@ -62,14 +62,16 @@ impl<'a> Training<'a> {
         Self { classes: Some(labels.into_iter().map(Into::into).collect()), ..self }
     }
 
-    /// Stops early, and fits the probability scale, by these rows. They are coded as the training rows are.
+    /// Stops early, and fits the probability scale, by these rows.
+    ///
+    /// Unless their table has features of its own, they are coded as the training rows are.
     pub fn validation(self, examples: Examples<'a>) -> Self {
         Self { validation: Some(examples), ..self }
     }
 
     /// Keeps the rounds and seed of `model`, and goes on to `n_estimators` in all.
     ///
-    /// Categories must be coded by the model's own levels.
+    /// A table without features must code its categories by the model's own levels.
     pub fn warm_start(self, model: &'a Model) -> Self {
         Self { earlier: Some(model), ..self }
     }

@@ -192,7 +192,7 @@ pub fn bin_columns(
     let (mut dense, mut encoders) = (Vec::new(), Vec::new());
     let mut sample = None;
     for column in columns.clone() {
-        let levels = features[column].is_category().then_some(features[column].levels.len());
+        let levels = features[column].is_unordered().then_some(features[column].levels.len());
         match table.sparse_columns() {
             Some(lines) if levels.is_none() && SPARSE_RATIO * lines.length(column) <= n_rows => {
                 binned[column - columns.start] = bin_sparse(lines, column, fineness);

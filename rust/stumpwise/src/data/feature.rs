@@ -96,9 +96,13 @@ pub struct Feature {
     /// How its numbers are read.
     #[serde(skip_serializing_if = "is_number")]
     pub kind: Kind,
-    /// A category's levels. A model keeps those that it learned from, sorted by value.
+    /// A category's levels. A model keeps those that it learned from, sorted by value, or all of
+    /// them in their order if it is `ordered`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub levels: Vec<Label>,
+    /// Whether the levels ascend, so that splits keep neighbours together.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ordered: bool,
 }
 
 fn is_number(kind: &Kind) -> bool {
@@ -117,10 +121,36 @@ impl Feature {
         Self { kind: Kind::Category, levels, ..Self::number(name) }
     }
 
+    /// A category whose `levels` are given from the lowest to the highest.
+    pub fn ordered_category(
+        name: &str,
+        levels: impl IntoIterator<Item = impl Into<Label>>,
+    ) -> Self {
+        Self { ordered: true, ..Self::category(name, levels) }
+    }
+
     /// The number that stands for `level` in a table: its index, or NaN if it is unknown.
     pub fn code(&self, level: &Label) -> f64 {
         let index = self.levels.iter().position(|known| known.compare(level).is_eq());
-        index.map_or(f64::NAN, |index| index as f64)
+        index.map_or_else(|| self.code_after_cast(level), |index| index as f64)
+    }
+
+    /// The code of the one level that equals `level` once either has been through `f32`, or NaN.
+    pub(crate) fn code_after_cast(&self, level: &Label) -> f64 {
+        let &Label::Number(value) = level else { return f64::NAN };
+        let is_cast = |from: f64, to: f64| f64::from(from as f32) == to;
+        let mut matches = self.levels.iter().enumerate().filter(|(_, known)| {
+            matches!(**known, Label::Number(known) if is_cast(known, value) || is_cast(value, known))
+        });
+        match (matches.next(), matches.next()) {
+            (Some((index, _)), None) => index as f64,
+            _ => f64::NAN,
+        }
+    }
+
+    /// Whether splits choose any set of its levels.
+    pub(crate) fn is_unordered(&self) -> bool {
+        self.is_category() && !self.ordered
     }
 
     pub(crate) fn is_category(&self) -> bool {

@@ -3,11 +3,13 @@
 pub mod binned;
 pub mod binning;
 pub mod column;
+pub mod evidence;
 pub mod feature;
 pub mod fineness;
 pub mod levels;
 pub mod question;
 pub mod rank;
+pub mod recoding;
 pub mod rows;
 pub mod shard;
 pub mod source;

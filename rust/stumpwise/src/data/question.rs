@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::feature::level_of;
+use super::feature::{Feature, level_of};
 
 /// Which present values go left.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,16 @@ impl Test {
         }
     }
 
+    /// How many significant digits print the threshold well inside the gap from `low` to `high`,
+    /// if the usual seven do not.
+    pub(crate) fn digits_to_part(&self, low: f64, high: f64) -> Option<u8> {
+        let (mut digits, mut rounding) = (7, 5e-7 * self.threshold()?.abs());
+        while digits < 17 && rounding > (high - low) / 4.0 {
+            (digits, rounding) = (digits + 1, rounding / 10.0);
+        }
+        (digits > 7).then_some(digits)
+    }
+
     /// The largest number that goes left, or `None` for a category.
     #[inline]
     pub fn threshold(&self) -> Option<f64> {
@@ -56,6 +66,26 @@ pub struct Question {
 }
 
 impl Question {
+    /// An ordered category is searched as a number. This lists the levels at or below its cut.
+    pub(crate) fn list_levels(&mut self, features: &[Feature]) {
+        let feature = &features[self.feature];
+        if let (true, Some(cut)) = (feature.ordered, self.test.threshold()) {
+            let levels = 0..feature.levels.len() as u32;
+            self.test = Test::In(levels.take_while(|&level| f64::from(level) <= cut).collect());
+        }
+    }
+
+    /// The reverse of [`Self::list_levels`].
+    pub(crate) fn as_searched(&self, features: &[Feature]) -> Self {
+        let test = match &self.test {
+            Test::In(levels) if features[self.feature].ordered => {
+                Test::AtMost(levels.len() as f64 - 0.5)
+            }
+            test => test.clone(),
+        };
+        Self { test, ..*self }
+    }
+
     /// Whether `value` goes left. `n_levels` matters for categories only.
     #[inline]
     pub fn goes_left(&self, value: f64, n_levels: usize) -> bool {

@@ -82,6 +82,13 @@ impl RowSet {
         }
     }
 
+    pub fn contains(&self, row: u32) -> bool {
+        match self {
+            Self::Many { mask, .. } => mask.contains(row),
+            Self::Few(rows) => rows.binary_search(&row).is_ok(),
+        }
+    }
+
     /// How many rows [`Self::for_each_in`] would visit.
     pub fn count_in(&self, range: Range<usize>) -> usize {
         match self {

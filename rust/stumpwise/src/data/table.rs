@@ -1,12 +1,13 @@
 //! A table that borrows its numbers, in whatever type and layout the caller has them.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::{ArrayView1, ArrayView2, Axis};
 
 use super::feature::Feature;
-use super::levels::Recoding;
+use super::recoding::Recoding;
 use super::source::{NEIGHBOURS, Source, Stack, Value};
 use super::sparse::{Compressed, Index, Lines};
 use crate::base::error::{MAX_COLUMNS, MAX_ROWS, Result, ensure};
@@ -51,7 +52,7 @@ pub struct Table<'a> {
     n_columns: usize,
     storage: Arc<Storage<'a>>,
     features: Option<Arc<[Feature]>>,
-    /// An entry for each column, or none at all if no column is recoded.
+    /// An entry for each column up to the last that is recoded.
     recodings: Arc<[Option<Recoding>]>,
 }
 
@@ -149,9 +150,10 @@ impl<'a> Table<'a> {
         Self::new(starts.len() - 1, n_columns, Storage::SparseRows(Box::new(lines)))
     }
 
-    /// Names the columns of a training table, and says which are categories.
+    /// Names the columns, and says which are categories.
     ///
-    /// A table to predict on needs none: its codes are those of the model's own features.
+    /// A fitted model checks such a table's names, and matches its levels by value. Without
+    /// features, the codes must be those of the model's own.
     pub fn with_features(mut self, features: Vec<Feature>) -> Result<Self> {
         ensure!(
             features.len() == self.n_columns,
@@ -189,6 +191,12 @@ impl<'a> Table<'a> {
     /// The same table, with its categories read as a model codes them.
     pub(crate) fn recoded(&self, recodings: Arc<[Option<Recoding>]>) -> Self {
         Self { recodings, features: None, ..self.clone() }
+    }
+
+    /// The table as a model with these features reads it.
+    pub(crate) fn for_model(&self, trained: &[Feature]) -> Result<Cow<'_, Self>> {
+        let Some(given) = self.features() else { return Ok(Cow::Borrowed(self)) };
+        Ok(Cow::Owned(self.recoded(Recoding::for_model(given, trained)?)))
     }
 
     fn recoding(&self, column: usize) -> Option<&Recoding> {

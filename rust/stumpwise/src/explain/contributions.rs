@@ -31,7 +31,7 @@ impl Model {
     /// # Ok::<(), stumpwise::Error>(())
     /// ```
     pub fn contributions(&self, table: &Table) -> Result<Array3<f64>> {
-        self.check_input(table.n_columns())?;
+        let table = &*self.read(table)?;
         let explainer = Explainer::new(self, &terms(self)?, table.n_rows())?;
         let (n_rows, width) = (table.n_rows(), explainer.row_width);
         let mut out = try_zeros(n_rows, width)?;

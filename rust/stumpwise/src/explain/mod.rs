@@ -2,6 +2,7 @@
 
 mod contributions;
 mod cover;
+mod importance;
 mod margins;
 mod quadrature;
 pub mod shapes;

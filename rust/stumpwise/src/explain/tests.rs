@@ -29,7 +29,7 @@ fn grow(steps: impl IntoIterator<Item = (usize, Question, [(f64, Vote); 2])>) ->
     for (choice, question, new) in steps {
         let children = [nodes.len(), nodes.len() + 1];
         let parent = leaves.remove(leaves.len() - 1 - choice % leaves.len());
-        nodes[parent].role = Role::Split(Split { question, gain: 1.0, children });
+        nodes[parent].role = Role::Split(Split { question, gain: 1.0, children, digits: None });
         nodes.extend(new.map(leaf));
         leaves.extend(children);
     }

@@ -50,6 +50,10 @@ pub struct Round {
     pub decay: f64,
     /// Its weighted error or, in gradient boosting, the training loss after it.
     pub error: f64,
+    /// How much better than chance its error is. It is stored only if some class had no weight,
+    /// and otherwise follows from the number of classes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edge: Option<f64>,
     /// The training loss after it. For AdaBoost classifiers that is Π Z.
     pub loss: f64,
     /// The validation loss after it.
@@ -66,6 +70,7 @@ impl Round {
             weight,
             decay: 1.0,
             error,
+            edge: None,
             loss: error,
             validation_loss: None,
             trees: Vec::new(),
@@ -142,23 +147,6 @@ impl Ensemble {
         let used: std::collections::BTreeSet<usize> =
             splits.map(|split| split.question.feature).collect();
         used.into_iter().collect()
-    }
-
-    /// Each feature's share of the gain. AdaBoost's trees count by their vote, as in scikit-learn.
-    pub fn feature_importances(&self) -> Vec<f64> {
-        let (mut importances, mut total) = (vec![0.0; self.features.len()], 0.0);
-        for (weight, tree) in self.weighted_trees() {
-            let gain: f64 = tree.splits().map(|split| split.gain).sum();
-            let share = if self.options.method.is_gradient() { gain } else { weight.abs() };
-            total += share;
-            for split in tree.splits().filter(|split| split.gain > 0.0) {
-                importances[split.question.feature] += share * (split.gain / gain);
-            }
-        }
-        importances
-            .iter()
-            .map(|importance| importance / f64::max(total, f64::MIN_POSITIVE))
-            .collect()
     }
 
     /// The most that the votes could add to any score.

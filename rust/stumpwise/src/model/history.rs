@@ -13,7 +13,7 @@ impl Ensemble {
     /// | `alpha` | the textbook's vote, half the round's weight |
     /// | `bound` | Π Z, which bounds the training error of SAMME, and of any AdaBoost on two classes |
     /// | `loss` | otherwise, the training loss; for RobustBoost, its potential |
-    /// | `feature`, `threshold` | a stump's split: -1 or NaN where it has none |
+    /// | `feature`, `threshold` | a stump's split: -1 or NaN where it has none, or both sides vote alike |
     /// | `validation_loss` | what early stopping watched |
     pub fn history(&self) -> Vec<(&'static str, Vec<f64>)> {
         let method = self.options.method;
@@ -25,8 +25,12 @@ impl Ensemble {
         };
         let are_stumps =
             self.options.grows_stumps() && self.rounds.iter().all(|round| round.trees.len() == 1);
-        let question =
-            |round: &Round| round.trees[0].splits().next().map(|split| split.question.clone());
+        let question = |round: &Round| {
+            let (stump, mut leaves) = (&round.trees[0], round.trees[0].leaves());
+            let is_constant =
+                leaves.next().map(|leaf| &leaf.vote) == leaves.next().map(|leaf| &leaf.vote);
+            stump.splits().next().filter(|_| !is_constant).map(|split| split.question.clone())
+        };
         let is_bound =
             method == Method::Samme || (method.is_exponential() && self.classes.len() <= 2);
         let mut columns = Vec::new();
@@ -34,7 +38,7 @@ impl Ensemble {
             columns.extend(applies.then(|| (name, self.rounds.iter().map(value).collect())));
         };
         add("error", !method.is_gradient(), &|round| round.error);
-        add("edge", !method.is_gradient(), &|round| chance - round.error);
+        add("edge", !method.is_gradient(), &|round| round.edge.unwrap_or(chance - round.error));
         add("alpha", votes_classes, &|round| round.weight / 2.0);
         add(if is_bound { "bound" } else { "loss" }, true, &|round| round.loss);
         add("feature", are_stumps, &|round| {

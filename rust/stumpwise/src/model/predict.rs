@@ -1,5 +1,6 @@
 //! A checked, fitted model, and its predictions.
 
+use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::OnceLock;
 
@@ -81,11 +82,17 @@ impl Model {
         Ok(())
     }
 
-    /// `output` for each row of `table`, whose categories are coded by the model's own levels.
+    /// Checks `table`, and reads it by its names and levels if it has any.
+    pub(crate) fn read<'t, 'a>(&self, table: &'t Table<'a>) -> Result<Cow<'t, Table<'a>>> {
+        self.check_input(table.n_columns())?;
+        table.for_model(&self.features)
+    }
+
+    /// `output` for each row of `table`.
     pub fn evaluate(&self, table: &Table, output: Output) -> Result<Array2<f64>> {
         /// Below this many rows, walking the trees beats ranking every column.
         const FEW_ROWS: usize = 8;
-        self.check_input(table.n_columns())?;
+        let table = &*self.read(table)?;
         let width = self.width(output)?;
         let mut out = try_zeros(table.n_rows(), width)?;
         let link = |votes: &mut [f64], out: &mut [f64]| self.link(votes, self.factor, output, out);
@@ -113,7 +120,7 @@ impl Model {
 
     /// For each row, the index of the node where it ends in one tree of one round.
     pub fn leaves(&self, table: &Table, round: usize, tree: usize) -> Result<Vec<usize>> {
-        self.check_input(table.n_columns())?;
+        let table = &*self.read(table)?;
         let found = self.rounds.get(round).and_then(|round| round.trees.get(tree));
         let found = found.ok_or_else(|| {
             Error::Input(format!("the model has no tree {tree} in round {round}"))

@@ -79,7 +79,7 @@ impl Stages {
 
     /// Adds the next round, by its trees' votes on `table`.
     pub fn add_trees(&mut self, model: &Model, table: &Table) -> Result<()> {
-        model.check_input(table.n_columns())?;
+        let table = &*model.read(table)?;
         let round = self.next_round(model, table.n_rows())?;
         self.add_round(model, round, table);
         Ok(())

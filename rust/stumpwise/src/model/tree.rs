@@ -51,6 +51,9 @@ pub struct Split {
     pub gain: f64,
     /// The left and right child.
     pub children: [usize; 2],
+    /// The significant digits that the threshold needs in print to part the node's rows, if over seven.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digits: Option<u8>,
 }
 
 /// A node that votes.
@@ -113,6 +116,13 @@ impl Tree {
         self.nodes
             .iter()
             .filter_map(|node| if let Role::Split(split) = &node.role { Some(split) } else { None })
+    }
+
+    pub(crate) fn splits_mut(&mut self) -> impl Iterator<Item = &mut Split> {
+        self.nodes.iter_mut().filter_map(|node| match &mut node.role {
+            Role::Split(split) => Some(split),
+            Role::Leaf(_) => None,
+        })
     }
 
     /// Every leaf.

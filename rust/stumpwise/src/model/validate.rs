@@ -33,6 +33,12 @@ impl Ensemble {
                 "{} has repeated levels, or more than its kind allows",
                 feature.title(index)
             );
+            ensure!(
+                feature.is_category() || !feature.ordered,
+                Format,
+                "{} is ordered, but is not a category",
+                feature.title(index)
+            );
         }
         ensure!(
             [0, n_features].contains(&self.options.monotonic_cst.len()),
@@ -104,7 +110,13 @@ impl Ensemble {
 
     fn validate_round(&self, round: &Round) -> std::result::Result<(), &'static str> {
         let is_median = self.combine == Combine::Median;
-        let figures = [round.weight, round.error, round.loss, round.validation_loss.unwrap_or(0.0)];
+        let figures = [
+            round.weight,
+            round.error,
+            round.loss,
+            round.validation_loss.unwrap_or(0.0),
+            round.edge.unwrap_or(0.0),
+        ];
         need(figures.iter().all(|figure| figure.is_finite()), "has a figure that is not finite")?;
         need(
             !is_median || (round.weight > 0.0 && round.decay == 1.0),
@@ -144,6 +156,7 @@ impl Ensemble {
                         need(!std::mem::replace(seen, true), "has a node with two parents")?;
                     }
                     need(split.gain.is_finite() && split.gain >= 0.0, "has a negative gain")?;
+                    need(split.digits.is_none_or(|digits| digits <= 17), "has too many digits")?;
                     self.validate_question(&split.question)?;
                 }
             }
@@ -164,7 +177,9 @@ impl Ensemble {
                 need(
                     exist && levels.is_sorted_by(|a, b| a < b),
                     "has levels that do not exist or do not ascend",
-                )
+                )?;
+                let is_prefix = levels.last().is_none_or(|&last| last as usize + 1 == levels.len());
+                need(is_prefix || !feature.ordered, "skips levels of an ordered category")
             }
             Test::AtMost(threshold) => {
                 need(threshold.is_finite(), "has a threshold that is not finite")

@@ -61,7 +61,8 @@ pub struct EarlyStopping {
     pub validation_fraction: f64,
     /// How many rounds without progress end the fit.
     pub n_iter_no_change: usize,
-    /// The least relative fall in validation loss that counts as progress.
+    /// The least fall in validation loss that counts as progress, as a share of that loss or, if
+    /// smaller, of ten times its fall so far.
     pub tol: f64,
 }
 
@@ -158,10 +159,5 @@ impl Options {
 
     pub(crate) fn grows_stumps(&self) -> bool {
         self.max_depth == Some(1) || self.max_leaf_nodes == Some(2)
-    }
-
-    /// Whether a round could come out differently under the same weights.
-    pub(crate) fn is_random(&self) -> bool {
-        self.sampling != Sampling::Reweight || self.subsample < 1.0 || self.max_features.is_some()
     }
 }

@@ -6,8 +6,11 @@ use super::histogram::GroupSums;
 use super::node::Candidate;
 use super::query::{Query, tolerance};
 use crate::base::math::{TIE, ordered_bits};
+use crate::data::binned::BinnedTable;
+use crate::data::evidence::{chance_peak, chance_spread, level_variance, strongest};
 use crate::data::levels::FEW_LEVELS;
 use crate::data::question::{Question, Test};
+use crate::data::rows::RowSet;
 
 /// The bins of one category that hold some of a node's rows. Missing is a level like any other.
 struct Levels<'a> {
@@ -15,6 +18,20 @@ struct Levels<'a> {
     sums: GroupSums<'a>,
     lane: usize,
     bins: Vec<usize>,
+    /// Each component's sum over the bins that [`REST`] stands for.
+    rest: Vec<u64>,
+}
+
+/// Stands for all of a node's bins that are not listed, taken as one.
+const REST: usize = usize::MAX;
+
+/// The first `length` bins of `order` go left.
+struct Prefix {
+    gain: f64,
+    /// Each component's sum on the left.
+    left: Vec<u64>,
+    order: Vec<usize>,
+    length: usize,
 }
 
 fn ratio([above, below]: [f64; 2]) -> f64 {
@@ -38,17 +55,37 @@ fn node_response(query: &Query, response: usize) -> [f64; 2] {
 }
 
 impl Levels<'_> {
+    /// A bin's sum of the query's component number `place`.
+    #[inline]
+    fn sum(&self, place: usize, bin: usize) -> u64 {
+        if bin == REST {
+            self.rest[place]
+        } else {
+            self.sums.get(self.query.components[place], bin, self.lane)
+        }
+    }
+
+    /// Those of `bins` that the node has, and the rest as one level.
+    fn only(&self, mut bins: Vec<usize>) -> Self {
+        bins.retain(|bin| self.bins.binary_search(bin).is_ok());
+        bins.sort_unstable();
+        let totals = self.query.totals.iter().enumerate();
+        let rest = totals
+            .map(|(place, total)| total - bins.iter().map(|&bin| self.sum(place, bin)).sum::<u64>())
+            .collect();
+        bins.extend((bins.len() < self.bins.len()).then_some(REST));
+        Self { bins, rest, ..*self }
+    }
+
     /// Each level's numerator and denominator.
     fn responses(&self, response: usize) -> Vec<[f64; 2]> {
         let mut totals = vec![[0.0; 2]; self.bins.len()];
-        for (place, &component) in
-            self.query.components[..self.query.units.len()].iter().enumerate()
-        {
+        for place in 0..self.query.units.len() {
             let add = adder(self.query, response, place);
             totals
                 .iter_mut()
                 .zip(&self.bins)
-                .for_each(|(total, &bin)| add(total, self.sums.get(component, bin, self.lane)));
+                .for_each(|(total, &bin)| add(total, self.sum(place, bin)));
         }
         totals
     }
@@ -68,77 +105,141 @@ impl Levels<'_> {
         keys.into_iter().map(|key| self.bins[(key & (PLACES - 1)) as usize]).collect()
     }
 
-    /// The best gain of any order's prefix, with that order and the prefix's length.
-    fn best_prefix(
-        &self,
-        Buffers { tile, gains: [gains, _], .. }: &mut Buffers,
-    ) -> Option<(f64, Vec<usize>, usize)> {
+    /// The best prefix of any order.
+    fn best_prefix(&self, Buffers { tile, gains: [gains, _], .. }: &mut Buffers) -> Option<Prefix> {
         let query = self.query;
         let (mut best, mut need) = (None, query.least_gain);
         for order in (0..query.criterion.n_responses()).map(|response| self.ordered(response)) {
-            let (mut left, mut improved) = (vec![0; query.totals.len()], None);
+            let (mut running, mut improved) = (vec![0; query.totals.len()], None);
             for (bins, first) in order.chunks(TILE).zip((1..).step_by(TILE)) {
-                for (sums, &component) in tile.iter_mut().zip(&query.components) {
-                    sums.0
-                        .iter_mut()
-                        .zip(bins)
-                        .for_each(|(sum, &bin)| *sum = self.sums.get(component, bin, self.lane));
+                for (place, sums) in tile[..running.len()].iter_mut().enumerate() {
+                    sums.0.iter_mut().zip(bins).for_each(|(sum, &bin)| *sum = self.sum(place, bin));
                 }
-                accumulate(tile, bins.len(), &mut left);
+                accumulate(tile, bins.len(), &mut running);
                 query.gains(tile, 0..bins.len(), &FREE, gains);
-                for (&gain, length) in gains[..bins.len()].iter().zip(first..) {
+                let mut record = None;
+                for (cut, &gain) in gains[..bins.len()].iter().enumerate() {
                     if gain > need {
-                        (improved, need) = (Some((gain, length)), gain + tolerance(gain));
+                        (record, need) = (Some(cut), gain + tolerance(gain));
                     }
                 }
+                if let Some(cut) = record {
+                    let left = tile[..running.len()].iter().map(|sums| sums.0[cut]).collect();
+                    improved = Some((gains[cut], left, first + cut));
+                }
             }
-            best = improved.map(|(gain, length)| (gain, order, length)).or(best);
+            best =
+                improved.map(|(gain, left, length)| Prefix { gain, left, order, length }).or(best);
         }
         best
     }
 
-    /// The share of the spread between levels that chance cannot explain. It may be negative.
-    fn credit(&self) -> f64 {
-        let mut spread = 0.0;
+    /// What each level adds to the spread between levels: its weight times its squared deviation.
+    fn spreads(&self) -> Vec<f64> {
+        let mut spreads = vec![0.0; self.bins.len()];
         for response in 0..self.query.criterion.n_responses() {
             let mean = ratio(node_response(self.query, response));
-            for [above, below] in self.responses(response) {
-                spread += (above - mean * below) * ratio([above - mean * below, below]);
+            for (spread, [above, below]) in spreads.iter_mut().zip(self.responses(response)) {
+                *spread += (above - mean * below) * ratio([above - mean * below, below]);
             }
         }
-        // By chance the spread is about chi-squared. Allow its mean and three standard deviations.
-        let freedom = self.bins.len().saturating_sub(1) as f64;
-        let noise = *self.query.noise.get_or_init(|| noise(self.query));
-        1.0 - ratio([noise * (freedom + 3.0 * (2.0 * freedom).sqrt()), spread])
+        spreads
+    }
+
+    /// The bins of the levels that stand out on their own, in the whole table or in this node.
+    fn telling_bins(
+        &self,
+        known: &[usize],
+        spreads: &[f64],
+        noise: f64,
+        data: &BinnedTable,
+    ) -> Vec<usize> {
+        let mut bins: Vec<usize> = known.iter().map(|level| level + 1).collect();
+        let scores = spreads.iter().map(|&spread| ratio([spread, noise])).enumerate();
+        let mut sorted = Vec::new();
+        for place in strongest(scores, self.bins.len()) {
+            let bin = self.bins[place];
+            if bins.len() < FEW_LEVELS && !bins.contains(&bin) {
+                data.sorted(self.sums.group.columns[self.lane], bin, &mut sorted);
+                let rows = sorted.iter().map(|entry| entry.row());
+                let mut rows: Vec<u32> =
+                    rows.filter(|&row| self.query.node.rows.contains(row)).collect();
+                rows.sort_unstable();
+                let alone = self.only(vec![bin]);
+                let own = noise_of(self.query, &RowSet::Few(rows), |response| {
+                    alone.responses(response)[0][1]
+                });
+                if spreads[place] > chance_peak(self.bins.len()) * level_variance(noise, own) {
+                    bins.push(bin);
+                }
+            }
+        }
+        bins
+    }
+
+    /// Among so many levels, the best set may only fit noise. So `free` competes with its gain less
+    /// the share that chance explains, against a split of just the telling levels at its full gain.
+    fn discount(
+        &self,
+        free: Prefix,
+        known: &[usize],
+        data: &BinnedTable,
+        buffers: &mut Buffers,
+    ) -> Option<(Prefix, f64)> {
+        let (query, spreads) = (self.query, self.spreads());
+        let of_node =
+            || noise_of(query, &query.node.rows, |response| node_response(query, response)[1]);
+        let noise = *query.noise.get_or_init(of_node);
+        let credit =
+            1.0 - ratio([noise * chance_spread(self.bins.len() - 1), spreads.iter().sum()]);
+        let merit = free.gain * credit;
+        let few = self.only(self.telling_bins(known, &spreads, noise, data)).best_prefix(buffers);
+        if let Some(few) = few.filter(|few| few.gain > merit.max(TIE)) {
+            // Columns are pruned by the free gain, so no merit may exceed it.
+            let merit = few.gain.min(free.gain);
+            return Some((few, merit));
+        }
+        (credit > 0.0).then_some((free, merit))
     }
 }
 
-/// The best split of the category in `lane`, which has `n_levels` levels, if it could win.
+/// The best split of the category in `lane`, if it could win.
 pub fn best_levels(
     query: &Query,
     sums: GroupSums,
     lane: usize,
-    n_levels: usize,
+    data: &BinnedTable,
     buffers: &mut Buffers,
 ) -> Option<Candidate> {
+    let column = sums.group.columns[lane];
+    let n_levels = data.column(column).bins.len() - 1;
     let levels = Levels {
         query,
         sums,
         lane,
         bins: (0..=n_levels).filter(|&bin| query.is_filled(sums, bin, lane)).collect(),
+        rest: Vec::new(),
     };
-    let (gain, order, length) =
-        levels.best_prefix(buffers).filter(|best| best.0 >= query.cutoff())?;
-    let credit = if n_levels > FEW_LEVELS { levels.credit() } else { 1.0 };
-    let merit = Some(gain * credit).filter(|&merit| credit > 0.0 && merit >= query.cutoff())?;
+    let free = levels.best_prefix(buffers).filter(|best| best.gain >= query.cutoff())?;
+    let (merit, Prefix { gain, left, order, length }) =
+        match query.rules.telling_levels.get(&column) {
+            Some(known) => levels
+                .discount(free, known, data, buffers)
+                .map(|(prefix, merit)| (merit, prefix))?,
+            None => (free.gain, free),
+        };
+    if merit < query.cutoff() {
+        return None;
+    }
     query.raise_floor(merit);
 
-    let total = |&component: &usize| {
-        order[..length].iter().map(|&bin| sums.get(component, bin, lane)).sum()
-    };
-    let left: Vec<u64> = query.components.iter().map(total).collect();
     let mut sides = vec![None; n_levels + 1];
-    order.iter().enumerate().for_each(|(place, &bin)| sides[bin] = Some(place < length));
+    if let Some(place) = order.iter().position(|&bin| bin == REST) {
+        levels.bins.iter().for_each(|&bin| sides[bin] = Some(place < length));
+    }
+    for (place, &bin) in order.iter().enumerate().filter(|(_, bin)| **bin != REST) {
+        sides[bin] = Some(place < length);
+    }
     // Levels that the node has not seen go with the missing values.
     let missing_left = sides[0].unwrap_or_else(|| query.is_left_heavier(&left));
     let test = Test::In(
@@ -146,16 +247,12 @@ pub fn best_levels(
             .filter(|&level| sides[level as usize + 1].unwrap_or(missing_left))
             .collect(),
     );
-    Some(query.candidate(
-        Question { feature: sums.group.columns[lane], test, missing_left },
-        &left,
-        gain,
-        merit,
-    ))
+    Some(query.candidate(Question { feature: column, test, missing_left }, &left, gain, merit))
 }
 
-/// The spread that a level adds when it is unrelated to the target.
-fn noise(query: &Query) -> f64 {
+/// The spread that a level like `rows` adds when it is unrelated to the target. `weight` gives the
+/// rows' denominator of each response.
+fn noise_of(query: &Query, rows: &RowSet, weight: impl Fn(usize) -> f64) -> f64 {
     let (span, zoom) = (query.stats.span(), &query.node.grid.zoom);
     let mut to_share = vec![0.0; zoom.len()];
     query
@@ -163,7 +260,7 @@ fn noise(query: &Query) -> f64 {
         .iter()
         .zip(&query.units)
         .for_each(|(&component, unit)| to_share[component] = zoom[component] * unit);
-    let [squares, products] = query.stats.moments(&query.node.rows, &to_share);
+    let [squares, products] = query.stats.moments(rows, &to_share);
     let of_response = |response: usize| {
         let whole = node_response(query, response);
         let centred = |place: usize| {
@@ -177,7 +274,7 @@ fn noise(query: &Query) -> f64 {
                 * (centred(place) * squares
                     + if place % span == 1 { 2.0 * centred(place - 1) * products } else { 0.0 })
         });
-        ratio([variance.sum(), whole[1]])
+        ratio([variance.sum(), weight(response)])
     };
     (0..query.criterion.n_responses()).map(of_response).sum()
 }

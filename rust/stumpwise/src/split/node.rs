@@ -24,6 +24,8 @@ pub struct Candidate {
     pub tolerance: f64,
     /// The fixed-point totals of the left side.
     pub left: Vec<u64>,
+    /// As in [`Split::digits`](crate::Split::digits).
+    pub digits: Option<u8>,
 }
 
 /// The winner: among those that tie with the best, the first of the lowest feature.

@@ -1,5 +1,6 @@
 //! Everything that the search of one node shares between threads.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -22,6 +23,8 @@ pub struct Rules {
     pub min_weight_share: f64,
     /// Each feature's monotonic direction, or nothing where none has one.
     pub directions: Vec<i8>,
+    /// Each category with so many levels that it could fit noise, and those that stand out.
+    pub telling_levels: BTreeMap<usize, Vec<usize>>,
 }
 
 pub struct Query<'a> {
@@ -184,6 +187,7 @@ impl<'a> Query<'a> {
             merit: merit * scale,
             tolerance: tolerance(merit) * scale,
             left: totals,
+            digits: None,
         }
     }
 

@@ -285,29 +285,27 @@ impl<'a> Scan<'a> {
 
     fn candidate(&mut self, found: Found) -> Candidate {
         let (table, feature) = (self.data.table(), self.sums.group.columns[found.lane]);
-        let test = match found.place {
+        let neighbours = match found.place {
             Place::Inside(low, high) => {
-                Test::between(table.get(low as usize, feature), table.get(high as usize, feature))
+                Some([low, high].map(|row| table.get(row as usize, feature)))
             }
             Place::After(low) => {
                 let is_filled = |&bin: &usize| self.query.is_filled(self.sums, bin, found.lane);
                 let high = (low + 1..self.sums.group.n_bins()).find(is_filled);
                 let high = high.expect("the cut has rows on its right");
-                Test::between(
+                Some([
                     self.extreme(low, found.lane, <[_]>::last),
                     self.extreme(high, found.lane, <[_]>::first),
-                )
+                ])
             }
-            Place::End => Test::Present,
+            Place::End => None,
         };
+        let test = neighbours.map_or(Test::Present, |[low, high]| Test::between(low, high));
+        let digits = neighbours.and_then(|[low, high]| test.digits_to_part(low, high));
         let missing_left =
             found.missing_left.unwrap_or_else(|| self.query.is_left_heavier(&found.left));
-        self.query.candidate(
-            Question { feature, test, missing_left },
-            &found.left,
-            found.gain,
-            found.gain,
-        )
+        let question = Question { feature, test, missing_left };
+        Candidate { digits, ..self.query.candidate(question, &found.left, found.gain, found.gain) }
     }
 
     /// The value at one end of the node's rows in a bin that holds some.

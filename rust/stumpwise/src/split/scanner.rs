@@ -46,8 +46,7 @@ impl Scanner {
                     continue;
                 }
                 for lane in hopeful.iter().map(|category| usize::from(category.lane)) {
-                    let n_levels = level.data.column(group.columns[lane]).bins.len() - 1;
-                    best_levels(query, sums, lane, n_levels, buffers).map(&mut keep);
+                    best_levels(query, sums, lane, level.data, buffers).map(&mut keep);
                 }
             }
             members.forget(&query.node.rows);

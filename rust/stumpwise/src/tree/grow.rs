@@ -1,5 +1,6 @@
 //! Grows one tree: a level at a time, or best split first under a cap on leaves.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::columns::Peers;
@@ -10,6 +11,7 @@ use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::random::{Purpose, Random};
 use crate::data::binned::BinnedTable;
+use crate::data::feature::Feature;
 use crate::data::rows::RowSet;
 use crate::model::tree::{self, Role, Split, Tree, Vote};
 use crate::options::Options;
@@ -72,6 +74,7 @@ impl<'a> Grower<'a> {
         weights: &Arc<[f64]>,
         n_features: usize,
         n_trees: usize,
+        telling_levels: BTreeMap<usize, Vec<usize>>,
     ) -> Self {
         let (total, n_present) =
             (weights.iter().sum::<f64>(), weights.iter().filter(|&&weight| weight > 0.0).count());
@@ -91,6 +94,7 @@ impl<'a> Grower<'a> {
             impurity: options.criterion,
             min_weight_share: if options.method.is_gradient() { 0.0 } else { share },
             directions: directions.get(peers.own.clone()).unwrap_or_default().to_vec(),
+            telling_levels,
         };
         let limits = Limits {
             max_depth: options.max_depth.unwrap_or(usize::MAX),
@@ -117,6 +121,11 @@ impl<'a> Grower<'a> {
 
     pub fn data(&self) -> &BinnedTable<'a> {
         &self.search.data
+    }
+
+    /// Whether a node may be shown only some of the features.
+    pub fn draws_features(&self) -> bool {
+        self.limits.max_features < self.limits.n_features
     }
 
     /// Grows a round's tree number `output`. Its leaves have no votes yet.
@@ -149,7 +158,7 @@ impl<'a> Grower<'a> {
                 turn.iter().map(|(open, best)| (&open.node.rows, &best.question)).collect();
             let sides = self.peers.split(&self.search.data, &asks)?;
             let (mut families, mut places) = (Vec::new(), Vec::new());
-            for ((open, Candidate { question, gain, left, .. }), rows) in
+            for ((open, Candidate { question, gain, left, digits, .. }), rows) in
                 turn.into_iter().zip(sides)
             {
                 let children = [nodes.len(), nodes.len() + 1];
@@ -165,7 +174,7 @@ impl<'a> Grower<'a> {
                         seed,
                     );
                 }
-                nodes[open.index].role = Role::Split(Split { question, gain, children });
+                nodes[open.index].role = Role::Split(Split { question, gain, children, digits });
                 places.extend(children.map(|index| (index, open.depth + 1)));
                 families.push(family);
             }
@@ -286,7 +295,7 @@ impl<'a> Grower<'a> {
     }
 
     /// Sends the training rows through a tree of an earlier fit.
-    pub fn replay(&mut self, tree: &Tree) -> Result<Fit> {
+    pub fn replay(&mut self, tree: &Tree, features: &[Feature]) -> Result<Fit> {
         let (mut parts, mut level) =
             (Vec::new(), vec![(0, RowSet::all(self.search.data.n_rows()))]);
         loop {
@@ -294,18 +303,20 @@ impl<'a> Grower<'a> {
             for (index, rows) in level {
                 match &tree.nodes[index].role {
                     Role::Leaf(leaf) => parts.push(Part::new(index, rows, leaf.vote.clone())),
-                    Role::Split(split) => splits.push((rows, split)),
+                    Role::Split(split) => {
+                        splits.push((rows, split.question.as_searched(features), split.children))
+                    }
                 }
             }
             if splits.is_empty() {
                 return Ok(Fit { parts, ..Fit::default() });
             }
-            let asks: Vec<_> = splits.iter().map(|(rows, split)| (rows, &split.question)).collect();
+            let asks: Vec<_> = splits.iter().map(|(rows, question, _)| (rows, question)).collect();
             let sides = self.peers.split(&self.search.data, &asks)?;
             level = splits
                 .iter()
                 .zip(sides)
-                .flat_map(|((_, split), rows)| split.children.into_iter().zip(rows))
+                .flat_map(|((.., children), rows)| children.iter().copied().zip(rows))
                 .collect();
         }
     }

@@ -5,6 +5,7 @@ mod control;
 mod data;
 mod files;
 mod full_scan;
+mod levels;
 mod prediction;
 mod search;
 mod threads;

@@ -31,11 +31,10 @@ fn row_parts(
     };
     let parts = match model.options.method {
         Method::Gradient(Loss::SquaredError) => vec![data.values[row] - scores[0], 1.0],
-        method @ (Method::Gradient(Loss::LogLoss) | Method::LogitBoost) => {
+        Method::Gradient(Loss::LogLoss) | Method::LogitBoost => {
             let sign = 2.0 * class as f64 - 1.0;
             let [miss, hit] = [sign, -sign].map(|sign| 1.0 / (1.0 + (sign * scores[0]).exp()));
-            let cap = if method == Method::LogitBoost { 4.0 * hit * miss } else { 1.0 };
-            vec![sign * miss.min(cap), hit * miss]
+            vec![sign * miss, f64::max(hit * miss, miss / 4.0)]
         }
         Method::Gradient(Loss::Exponential) => {
             let sign = class as f64 - 0.5;

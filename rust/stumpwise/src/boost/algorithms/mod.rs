@@ -13,6 +13,7 @@ mod samme_r;
 use std::sync::Arc;
 
 use super::problem::Problem;
+use super::warning::Warning;
 use crate::model::ensemble::{Ensemble, Round, StopReason};
 use crate::model::tree::{Leaf, Vote};
 use crate::options::{Method, Options};
@@ -72,6 +73,11 @@ pub trait Algorithm: Send + Sync {
         false
     }
 
+    /// What to say about a fit that kept these rounds, if it was not validated.
+    fn review(&self, _rounds: &[Round]) -> Option<Warning> {
+        None
+    }
+
     fn error_goal(&self) -> Option<f64> {
         None
     }
@@ -92,7 +98,11 @@ pub fn new(
         Method::Mh => Box::new(mh::new(options, problem)),
         Method::R2(loss) => Box::new(r2::R2::new(options, problem, loss)),
         Method::RobustBoost { error_goal } => {
-            Box::new(robust::RobustBoost::new(options, problem, error_goal))
+            // Rows of one class allow no search, so a warm start on them keeps its goal.
+            let kept = earlier
+                .filter(|_| problem.n_present_classes() == 1)
+                .and_then(|model| model.error_goal);
+            Box::new(robust::RobustBoost::new(options, problem, error_goal.or(kept)))
         }
         Method::LogitBoost | Method::Gradient(_) => {
             Box::new(gradient::GradientBoosting::new(options, problem, intercept))

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::{Algorithm, Verdict};
 use crate::base::lanes::{sum, vectorized};
-use crate::base::math::{exp, ln};
+use crate::base::math::{TIE, exp, ln};
 use crate::base::quantile::lower_quantile;
 use crate::boost::problem::Problem;
+use crate::boost::warning::Warning;
 use crate::model::ensemble::{Round, StopReason};
 use crate::model::tree::{Leaf, Vote};
 use crate::options::{Options, R2Loss};
@@ -16,6 +17,8 @@ use crate::tree::fit::{Fit, Part};
 
 /// No row that exists falls below this share of the weight.
 const LIGHTEST: f64 = 1e-100;
+/// The most rows on which the model is compared with its first round.
+const REVIEWED_ROWS: usize = 4096;
 
 pub struct R2 {
     problem: Arc<Problem>,
@@ -27,12 +30,18 @@ pub struct R2 {
     centre: f64,
     target: Gradients,
     is_first: bool,
-    /// Each row's loss under the learner just weighed.
-    losses: Option<Vec<f64>>,
+    /// Whether the first round was no better than chance, which ends the fit.
+    has_failed: bool,
+    /// Evenly spread rows, and each kept round's values for them.
+    reviewed: (Vec<usize>, Vec<Vec<f64>>),
+    /// What [`Self::losses`] gave for the learner just weighed.
+    losses: Option<[Vec<f64>; 2]>,
 }
 
 impl R2 {
     pub fn new(options: &Options, problem: &Arc<Problem>, loss: R2Loss) -> Self {
+        let present = (0..problem.n_rows()).filter(|&row| problem.weights[row] > 0.0);
+        let step = problem.n_present_rows().div_ceil(REVIEWED_ROWS);
         Self {
             weights: problem.weights.iter().map(|weight| weight / problem.total()).collect(),
             centre: lower_quantile(&mut problem.weighted(|row| problem.values[row]), 0.5),
@@ -40,13 +49,17 @@ impl R2 {
             problem: problem.clone(),
             learning_rate: options.learning_rate,
             is_first: true,
+            has_failed: false,
+            reviewed: (present.step_by(step).collect(), Vec::new()),
             losses: None,
             loss,
         }
     }
 
-    fn losses(&self, fit: &Fit) -> Vec<f64> {
+    /// Each row's loss, and the learner's values for the reviewed rows.
+    fn losses(&self, fit: &Fit) -> [Vec<f64>; 2] {
         let mut losses = fit.values(self.problem.n_rows());
+        let reviewed = self.reviewed.0.iter().map(|&row| losses[row]).collect();
         vectorized(
             #[inline(always)]
             || {
@@ -69,7 +82,15 @@ impl R2 {
                 }
             },
         );
-        losses
+        [losses, reviewed]
+    }
+
+    fn mean_loss(&self, losses: &[f64]) -> f64 {
+        sum(&losses
+            .iter()
+            .zip(&self.weights)
+            .map(|(loss, weight)| loss * weight)
+            .collect::<Vec<f64>>())
     }
 }
 
@@ -107,18 +128,16 @@ impl Algorithm for R2 {
 
     fn weigh(&mut self, fits: &[Fit]) -> Verdict {
         let losses = self.losses(&fits[0]);
-        let error = sum(&losses
-            .iter()
-            .zip(&self.weights)
-            .map(|(loss, weight)| loss * weight)
-            .collect::<Vec<f64>>());
+        let error = self.mean_loss(&losses[0]);
         let vote = |error: f64| self.learning_rate * ln((1.0 - error) / error);
         self.losses = Some(losses);
-        if error == 0.0 {
+        if self.has_failed {
+            Verdict::Stop(StopReason::Chance)
+        } else if error == 0.0 {
             Verdict::Perfect(Round::new(vote(0.5 / self.problem.size().max(2.0)), error))
         } else if error < 1e10 * LIGHTEST && !self.is_first {
             Verdict::Stop(StopReason::Underflow)
-        } else if error < 0.5 - crate::base::math::TIE {
+        } else if error < 0.5 - TIE {
             Verdict::Keep(Round::new(vote(error), error))
         } else if self.is_first {
             // A median needs one vote, however poor.
@@ -129,7 +148,10 @@ impl Algorithm for R2 {
     }
 
     fn reweight(&mut self, round: &mut Round, fits: &[Fit]) {
-        let losses = self.losses.take().unwrap_or_else(|| self.losses(&fits[0]));
+        let [losses, values] = self.losses.take().unwrap_or_else(|| self.losses(&fits[0]));
+        self.reviewed.1.push(values);
+        // A warm start ends where one fit would have, unless its rows are kinder to that round.
+        self.has_failed = round.error >= 0.5 - TIE && self.mean_loss(&losses) >= 0.5 - TIE;
         let (weights, top) = (
             &mut self.weights,
             if self.loss == R2Loss::Exponential { 1.0 - exp(-1.0) } else { 1.0 },
@@ -148,6 +170,27 @@ impl Algorithm for R2 {
             },
         );
         self.is_first = false;
+    }
+
+    fn review(&self, rounds: &[Round]) -> Option<Warning> {
+        /// Smaller differences come and go with the seed.
+        const WORTH_A_WARNING: f64 = 1.02;
+        let ((rows, values), mut errors) = (&self.reviewed, [0.0; 2]);
+        let mut votes = Vec::with_capacity(rounds.len());
+        for (place, &row) in rows.iter().enumerate() {
+            votes.clear();
+            votes.extend(
+                values.iter().zip(rounds).map(|(values, round)| (values[place], round.weight)),
+            );
+            let predictions = [votes.first()?.0, lower_quantile(&mut votes, 0.5)];
+            for (error, prediction) in errors.iter_mut().zip(predictions) {
+                let miss = prediction - self.problem.values[row];
+                *error += self.problem.weights[row] * miss * miss;
+            }
+        }
+        let ratio = errors[1] / errors[0];
+        (ratio > WORTH_A_WARNING && ratio.is_finite())
+            .then_some(Warning::WorseThanFirstRound { ratio })
     }
 
     fn row_weights(&self) -> Vec<f64> {

@@ -23,6 +23,8 @@ pub struct RealVotes {
     learning_rate: f64,
     n_rows: usize,
     n_scores: usize,
+    /// Whether each class has weight.
+    is_present: Vec<bool>,
 }
 
 impl RealVotes {
@@ -38,6 +40,7 @@ impl RealVotes {
             learning_rate: options.learning_rate,
             n_rows: problem.n_rows(),
             n_scores: problem.n_scores(),
+            is_present: problem.groups.iter().map(|class| class.1 > 0).collect(),
             weights,
             vote,
         }
@@ -95,10 +98,17 @@ impl Algorithm for RealVotes {
     fn weigh(&mut self, fits: &[Fit]) -> Verdict {
         let (mut wrong, mut total, mut largest) = (0.0, 0.0, 0.0f64);
         let slots_per_plane = fits[0].parts[0].sums().len() / self.weights[0].stats(&[]).n_planes();
-        for part in fits.iter().flat_map(|fit| &fit.parts) {
+        let are_classes = self.weights.len() == 1 && self.weights[0].stats(&[]).n_planes() == 1;
+        let parts = fits
+            .iter()
+            .enumerate()
+            .flat_map(|(tree, fit)| fit.parts.iter().map(move |part| (tree, part)));
+        for (tree, part) in parts {
             part.leaf.vote.for_each(0, 1, |_, amount| largest = largest.max(amount.abs()));
-            for (seen, sums) in
-                part.seen.chunks(slots_per_plane).zip(part.sums().chunks(slots_per_plane))
+            let planes = part.seen.chunks(slots_per_plane).zip(part.sums().chunks(slots_per_plane));
+            // Telling a class without rows from the rest is no achievement.
+            for (_, (seen, sums)) in
+                (tree..).zip(planes).filter(|(class, _)| are_classes || self.is_present[*class])
             {
                 let voted = heaviest(seen);
                 wrong += sums
@@ -110,7 +120,11 @@ impl Algorithm for RealVotes {
                 total += sums.iter().sum::<f64>();
             }
         }
-        let round = Round::new(self.learning_rate, wrong / total);
+        let mut round = Round::new(self.learning_rate, wrong / total);
+        let n_present = self.is_present.iter().filter(|&&is_present| is_present).count();
+        if are_classes && n_present < self.is_present.len() {
+            round.edge = Some(1.0 - 1.0 / n_present as f64 - round.error);
+        }
         if largest <= TIE {
             Verdict::AtChance
         } else if wrong == 0.0 && self.log_bounds.iter().all(|&bound| bound == 0.0) {

@@ -16,7 +16,9 @@ const UNDERFLOW: f64 = 1e-80;
 pub struct Samme {
     weights: ClassWeights,
     learning_rate: f64,
+    /// Those that have weight.
     n_classes: f64,
+    lacks_class: bool,
     n_scores: usize,
     /// The error that a perfect learner is credited with.
     least_error: f64,
@@ -31,6 +33,7 @@ impl Samme {
             weights: problem.class_weights(),
             learning_rate: options.learning_rate,
             n_classes: problem.n_present_classes() as f64,
+            lacks_class: problem.n_present_classes() < problem.n_classes,
             n_scores: problem.n_scores(),
             least_error: 0.5 / problem.size(),
             may_flip: problem.n_classes == 2 && !options.is_monotonic(),
@@ -56,7 +59,8 @@ impl Algorithm for Samme {
         let [error, right] = wrong_and_right(&fits[0]);
         let edge = 1.0 - 1.0 / self.n_classes - error;
         let round = |right: f64, wrong: f64| {
-            Round::new(self.learning_rate * (ln(right / wrong) + ln(self.n_classes - 1.0)), error)
+            let weight = self.learning_rate * (ln(right / wrong) + ln(self.n_classes - 1.0));
+            Round { edge: self.lacks_class.then_some(edge), ..Round::new(weight, error) }
         };
         if edge.abs() <= TIE || (edge < 0.0 && !self.may_flip) {
             Verdict::AtChance

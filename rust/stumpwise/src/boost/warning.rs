@@ -1,0 +1,69 @@
+//! What a fit has to say about its own result.
+
+use std::fmt;
+
+/// A sign that a fit is not what its caller can have meant. Its text names the remedy.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Warning {
+    /// The weights or scores left the range of floats.
+    Underflow {
+        /// The rounds that were kept.
+        n_rounds: usize,
+    },
+    /// No weak learner did better than chance.
+    NoBetterThanChance,
+    /// The stumps of SAMME or SAMME.R cannot tell so many classes apart.
+    TooManyClassesForStumps {
+        /// The share of the validation or training weight that the model gets wrong.
+        error: f64,
+        /// The classes that have weight.
+        n_classes: usize,
+    },
+    /// AdaBoost.R2 fits its training rows worse than its first round did alone.
+    WorseThanFirstRound {
+        /// The model's squared error over the first round's.
+        ratio: f64,
+    },
+    /// A warm start was given rows of one class, and added no round.
+    OneClassInWarmStart,
+    /// Most rows of a category have levels too rare to learn from, and count as missing.
+    MostlyIgnoredColumn {
+        /// The column's name, or its number.
+        column: String,
+        /// The share of its present values that count as missing.
+        share: f64,
+    },
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Underflow { n_rounds } => write!(
+                out,
+                "Boosting stopped after {n_rounds} rounds, because its weights left the range of floating point. Lower learning_rate."
+            ),
+            Self::NoBetterThanChance => out.write_str(
+                "No weak learner did better than chance, so the model predicts the class prior. Raise max_depth to let features interact, or check that X says something about y.",
+            ),
+            Self::TooManyClassesForStumps { error, n_classes } => write!(
+                out,
+                "Discrete stumps and those of SAMME.R do poorly on many classes: with {n_classes}, this model gets {:.0}% of the rows wrong. Set algorithm='gentle', or raise max_depth.",
+                100.0 * error
+            ),
+            Self::WorseThanFirstRound { ratio } => write!(
+                out,
+                "AdaBoost.R2 ended worse than its first tree, with {:.0}% more squared error on the training rows: it chases noisy targets. Set early_stopping=True, lower learning_rate, or use GradientBoostingRegressor.",
+                100.0 * (ratio - 1.0)
+            ),
+            Self::OneClassInWarmStart => out.write_str(
+                "y has only one class, so the warm start added no rounds. Pass rows of at least two classes.",
+            ),
+            Self::MostlyIgnoredColumn { column, share } => write!(
+                out,
+                "The model mostly ignores {column}: {:.0}% of its rows have levels too rare to learn from, and count as missing. Drop it if it is an ID or free text. Otherwise merge its levels, make it a number, or repeat the rows that a weight stands for.",
+                100.0 * share
+            ),
+        }
+    }
+}

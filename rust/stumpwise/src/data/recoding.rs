@@ -1,0 +1,75 @@
+//! Maps a table's category codes to a model's.
+
+use std::sync::Arc;
+
+use super::feature::{Feature, Kind, level_of};
+use crate::base::error::{Result, ensure};
+
+/// The model's code for each of the table's, or NaN for a level that the model lacks.
+pub struct Recoding(Box<[f32]>);
+
+impl Recoding {
+    /// Numbers `kept`, some of `n_levels` levels, from 0.
+    pub fn keeping(kept: &[usize], n_levels: usize) -> Self {
+        let mut codes = vec![f32::NAN; n_levels];
+        kept.iter().zip(0u16..).for_each(|(&level, code)| codes[level] = code.into());
+        Self(codes.into())
+    }
+
+    /// Matches the levels by value.
+    fn between(given: &Feature, trained: &Feature) -> Self {
+        let known = &trained.levels;
+        let mut sorted: Vec<usize> = (0..known.len()).collect();
+        sorted.sort_by(|&a, &b| known[a].compare(&known[b]));
+        let code = |level| match sorted.binary_search_by(|&code| known[code].compare(level)) {
+            Ok(place) => sorted[place] as f32,
+            Err(_) => trained.code_after_cast(level) as f32,
+        };
+        Self(given.levels.iter().map(code).collect())
+    }
+
+    /// How to read a table with the `given` features for a model that was `trained` on others.
+    pub fn for_model(given: &[Feature], trained: &[Feature]) -> Result<Arc<[Option<Self>]>> {
+        let mut recodings = Vec::new();
+        for (column, (given, trained)) in given.iter().zip(trained).enumerate() {
+            if let (Some(found), Some(expected)) = (&given.name, &trained.name) {
+                ensure!(
+                    found == expected,
+                    Input,
+                    "column {column} of X is {found:?}, but was {expected:?} in training; pass the same columns in the same order"
+                );
+            }
+            // Dates and times are plain numbers of seconds too.
+            let is_number =
+                |kind: Kind, other: Kind| kind == Kind::Number && other != Kind::Category;
+            ensure!(
+                given.kind == trained.kind
+                    || is_number(given.kind, trained.kind)
+                    || *given == Feature::default(),
+                Input,
+                "{} is of kind {:?}, but was {:?} in training; describe it as it was then",
+                trained.title(column),
+                given.kind,
+                trained.kind
+            );
+            // An ordered category is binned as a number, so even its own codes need a check.
+            if given.is_category() || trained.ordered {
+                let given = if given.is_category() { given } else { trained };
+                recodings.resize_with(column, || None);
+                recodings.push(Some(Self::between(given, trained)));
+            }
+        }
+        Ok(recodings.into())
+    }
+
+    /// The recodings of a table in which only `column` has one.
+    pub fn only_for(self, column: usize) -> Arc<[Option<Self>]> {
+        (0..column).map(|_| None).chain([Some(self)]).collect()
+    }
+
+    pub fn apply(&self, codes: &mut [f64]) {
+        for code in codes {
+            *code = level_of(*code, self.0.len()).map_or(f64::NAN, |level| self.0[level].into());
+        }
+    }
+}
