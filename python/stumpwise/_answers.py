@@ -31,11 +31,21 @@ class Answers:
     factors: Floats | None = None
 
     @classmethod
-    def read(cls, y: Any, sample_weight: Any, class_weight: Any, is_classifier: bool) -> "Answers":
+    def read(
+        cls,
+        y: Any,
+        sample_weight: Any,
+        class_weight: Any,
+        is_classifier: bool,
+        known: NDArray[Any] | None = None,
+    ) -> "Answers":
+        """`known` are the classes of an earlier fit, which these rows need not all have."""
         if not is_classifier:
             values = read_values(y)
             return cls(None, values, read_weights(sample_weight, len(values)))
         classes, codes = find_classes(y)
+        if known is not None and set(classes) <= set(known):
+            classes, codes = known, encode_labels(classes, known).take(codes)
         weights = read_weights(sample_weight, len(codes))
         return cls(classes, codes, weights, class_factors(class_weight, classes, codes, weights))
 

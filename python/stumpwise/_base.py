@@ -5,14 +5,16 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
+from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from . import _fitting
 from ._answers import Answers, check_length
 from ._explain import Explains
-from ._fitted import Fitted
+from ._fitted import Fitted, read_only
 from ._input import column_names, count_columns
 from ._learners import OutsideLearner, resolve_estimator
 from ._metadata import describe_estimator, naming_file
@@ -90,24 +92,18 @@ class BaseBooster(Explains, BaseEstimator):
 
     def _adopt(self, fitted: Fitted, X: Any = None) -> Self:
         """Become the estimator of `fitted`. X is needed only where outside learners read it."""
-        model, header = fitted.model, fitted.header
+        header = fitted.header
         names: Any = [feature.name for feature in fitted.features]
         n_features: int | None = len(names)
         if fitted.learners is not None:
             names, n_features = column_names(X), count_columns(X)
-        history = dict[str, Any](model.history())
-        if "feature" in history:
-            history["feature"] = history["feature"].astype(np.intp)
         is_named = names and None not in names
         attributes = {
             "_fitted_": fitted,
             "classes_": fitted.classes,
             "n_classes_": None if fitted.classes is None else len(fitted.classes),
             "n_features_in_": n_features,
-            "feature_names_in_": np.array(names, dtype=object) if is_named else None,
-            "estimator_weights_": model.weights(),
-            "estimator_errors_": model.errors(),
-            "history_": history,
+            "feature_names_in_": read_only(np.array(names, dtype=object)) if is_named else None,
             "n_iter_": header["n_rounds"],
             "stop_reason_": header["stop_reason"],
             "probability_scale_": header["probability_scale"] if self._is_classifier else None,
@@ -128,14 +124,31 @@ class BaseBooster(Explains, BaseEstimator):
         return Trees(self._fitted) if learners is None else list(learners.values())
 
     @property
+    def estimator_weights_(self) -> Floats:
+        """Each kept round's weight, on scikit-learn's scale."""
+        return self._fitted.weights
+
+    @property
+    def estimator_errors_(self) -> Floats:
+        """Each kept round's weighted error; in gradient boosting and LogitBoost, the loss."""
+        return self._fitted.errors
+
+    @property
+    def history_(self) -> dict[str, NDArray[Any]]:
+        """What happened in each round."""
+        return dict(self._fitted.history)
+
+    @property
     def feature_importances_(self) -> Floats:
-        """Each feature's share of the gain."""
+        """Each feature's share of the fall in loss, or of the vote in SAMME, R2 and RobustBoost."""
         if self._fitted.learners is None:
-            return self._fitted.model.feature_importances()
-        each = [learner.feature_importances_ for learner in self.estimators_]
-        if not each:
-            return np.zeros(self.n_features_in_)
-        return np.average(each, axis=0, weights=np.abs(self.estimator_weights_))
+            return read_only(self._fitted.model.feature_importances())
+        totals = np.zeros(self.n_features_in_)
+        for learner, weight in zip(self.estimators_, self.estimator_weights_, strict=True):
+            # This stands in for the learner where a draw held one class.
+            if not isinstance(learner, DummyClassifier):
+                totals = totals + abs(weight) * learner.feature_importances_
+        return read_only(totals / (totals.sum() or 1.0))
 
     def row_weights(
         self, X: Any, y: Any, sample_weight: Any = None, *, n_rounds: int | None = None
@@ -170,6 +183,7 @@ class BaseBooster(Explains, BaseEstimator):
             table = fitted.read_whole(X)
         else:
             check_length(X, answers)
+            fitted.check_names(X)
             learner = OutsideLearner(
                 None, (X, None), answers.target, fitted.classes, fitted.learners
             )
@@ -209,6 +223,12 @@ class BaseBooster(Explains, BaseEstimator):
         from ._onnx import to_onnx
 
         return to_onnx(self._fitted.with_own_trees("ONNX export"))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # A pickle forgets that an array is read-only.
+        if "feature_names_in_" in state:
+            read_only(state["feature_names_in_"])
 
     def __len__(self) -> int:
         return len(self.estimators_)

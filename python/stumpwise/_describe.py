@@ -81,7 +81,9 @@ def _tree_rules(fitted: Fitted, tree: dict[str, Any], weight: float) -> Iterator
             yield _INDENT * depth + lead
             depth += 1
         left, right = role["split"]["children"]
-        condition = condition_text(fitted.features, role["split"]["question"])
+        condition = condition_text(
+            fitted.features, role["split"]["question"], fitted.threshold_digits
+        )
         pending += [(right, "else:", depth), (left, f"if {condition}:", depth)]
 
 

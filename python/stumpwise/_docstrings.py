@@ -37,7 +37,7 @@ _PARAMETERS = {
     ),
     "subsample": ("float", "The share of the rows that each round's learner sees."),
     "monotonic_cst": (
-        "list or dict",
+        "list, dict or Series",
         "For each feature, or by column name: 1 if the score may only rise with it, -1 if it may "
         "only fall, 0 if it is free. Not for more than two classes, and for deeper trees than "
         "stumps only in gradient boosting and LogitBoost.",
@@ -45,8 +45,8 @@ _PARAMETERS = {
     "class_weight": ("dict or 'balanced'", "Multiplies the starting weights of each class."),
     "categorical_features": (
         "'from_dtype', None, or a list of names, indices or booleans",
-        "Which columns are split as sets of values. Category, enum and text columns always are, "
-        "unless this is None.",
+        "Which columns are split as sets of values. Category and text columns always are, unless "
+        "this is None. An ordered category or enum is split by its order, unless it is listed.",
     ),
     "early_stopping": (
         "bool",
@@ -55,7 +55,11 @@ _PARAMETERS = {
     ),
     "validation_fraction": ("float", "The share of each class to hold out, without `X_val`."),
     "n_iter_no_change": ("int", "How many rounds without progress end the fit. None is 50."),
-    "tol": ("float", "The least relative fall in validation loss that counts as progress."),
+    "tol": (
+        "float",
+        "The least fall in validation loss that counts as progress, as a share of that loss or, "
+        "if smaller, of ten times its fall so far.",
+    ),
     "warm_start": ("bool", "Whether `fit` keeps the rounds so far, and adds to `n_estimators`."),
     "n_jobs": (
         "int",
@@ -73,7 +77,11 @@ _ATTRIBUTES = {
         "ndarray",
         "Each kept round's weighted error; in gradient boosting and LogitBoost, the training loss.",
     ),
-    "feature_importances_": ("ndarray", "Each feature's share of the gain."),
+    "feature_importances_": (
+        "ndarray",
+        "Each feature's share of the fall in loss. SAMME, AdaBoost.R2 and RobustBoost follow "
+        "scikit-learn's rule, in which each tree counts by its weight.",
+    ),
     "history_": ("dict of ndarray", "What happened in each round. A DataFrame accepts it."),
     "n_iter_": ("int", "The number of kept rounds."),
     "stop_reason_": (

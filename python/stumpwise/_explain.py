@@ -12,7 +12,7 @@ from ._fitted import Fitted
 from ._input import Feature, count_rows
 from ._options import count, jobs
 from ._targets import Floats, encode_labels
-from ._wording import feature_name, interval_texts, level_text
+from ._wording import DIGITS, feature_name, interval_texts, level_text
 
 _SHAPE_COLUMNS = {
     "feature": np.intp,
@@ -78,7 +78,12 @@ class Explains(_UsesFit):
         bias, shapes = _core.shape_functions(fitted.model)
         steps = [(-1, "bias", "bias", np.nan, np.nan, None, "bias")]
         for index, thresholds, _ in shapes:
-            steps += _steps(index, fitted.features[index], thresholds)
+            steps += _steps(
+                index,
+                fitted.features[index],
+                thresholds,
+                fitted.threshold_digits.get(index, DIGITS),
+            )
         table = {
             name: np.fromiter(column, dtype, len(steps)).repeat(len(bias))
             for (name, dtype), column in zip(
@@ -144,7 +149,7 @@ class HasMargins(_UsesFit):
         return _core.margins(fitted.model, scores, codes, n_rounds)
 
 
-def _steps(index: int, feature: Feature, thresholds: list[float]) -> list[Any]:
+def _steps(index: int, feature: Feature, thresholds: list[float], digits: int) -> list[Any]:
     """Return the rows of one shape function, without their scores."""
     name = feature_name(index, feature)
     present: list[tuple[str, float, float, Any, str]]
@@ -152,7 +157,7 @@ def _steps(index: int, feature: Feature, thresholds: list[float]) -> list[Any]:
         present = [("level", np.nan, np.nan, level, level_text(level)) for level in feature.levels]
     else:
         bounds = zip([-np.inf, *thresholds], [*thresholds, np.inf], strict=True)
-        labels = interval_texts(feature, thresholds)
+        labels = interval_texts(feature, thresholds, digits)
         present = [
             ("interval", *pair, None, text) for pair, text in zip(bounds, labels, strict=True)
         ]

@@ -8,7 +8,16 @@ from . import _core
 from ._answers import Answers, check_length
 from ._feedback import progress_bar, warn_about
 from ._fitted import Fitted, features_to_json
-from ._input import Feature, Reader, Table, check_listed, count_columns, read_training
+from ._input import (
+    Feature,
+    Reader,
+    Table,
+    check_listed,
+    check_names,
+    column_keys,
+    count_columns,
+    read_training,
+)
 from ._learners import OutsideLearner, check_takes_weights, resolve_estimator
 from ._options import flag, jobs, shared_options
 
@@ -19,11 +28,11 @@ if TYPE_CHECKING:
 def core_options(
     booster: "BaseBooster",
     params: dict[str, Any],
-    features: Sequence[Feature],
+    keys: list[str] | None,
     has_validation: bool,
 ) -> dict[str, Any]:
     """Return all of the core's options."""
-    shared = shared_options(params, booster._default_depth, features, has_validation)
+    shared = shared_options(params, booster._default_depth, keys, has_validation)
     return shared | booster._own_options(params)
 
 
@@ -44,13 +53,17 @@ def fit(
 
     table: Table | None = None
     features: list[Feature] = []
+    keys = (earlier and earlier.keys) or column_keys(X)
     if outside is None and earlier is not None and earlier.learners is None:
-        check_listed(params["categorical_features"], earlier.features)
+        check_listed(params["categorical_features"], earlier.features, keys)
         table, features = earlier.read_whole(X), earlier.features
     elif outside is None:
         table, features = read_training(X, params["categorical_features"])
-    answers = Answers.read(y, sample_weight, params.get("class_weight"), is_classifier)
-    options = core_options(booster, params, features, X_val is not None)
+    elif earlier is not None:
+        earlier.check_names(X)
+    known = earlier.classes if earlier else None
+    answers = Answers.read(y, sample_weight, params.get("class_weight"), is_classifier, known)
+    options = core_options(booster, params, keys, X_val is not None)
 
     learner, held = None, None
     if outside is not None:
@@ -62,10 +75,10 @@ def fit(
     if X_val is not None:
         held_answers = answers.like(y_val, weight_val, "_val")
         check_length(X_val, held_answers, "_val")
-        held = held_answers.rows(None if learner else _read_validation(X_val, features, owner))
+        held = held_answers.rows(_read_validation(X_val, features, owner, keys))
 
     with progress_bar(params["verbose"], options["n_estimators"], owner) as report:
-        model, training_error, draws = _core.fit(
+        model, found, draws = _core.fit(
             json.dumps(options),
             answers.rows(table),
             answers.labels_json(),
@@ -81,13 +94,27 @@ def fit(
     )
     all_draws = (earlier.draws if earlier else {}) | dict(draws)
     n_columns = count_columns(X) if learner else None
-    fitted = Fitted(model, owner, answers.classes, learners, all_draws, n_columns)
-    warn_about(fitted, training_error)
+    fitted = Fitted(
+        model, owner, answers.classes, learners, all_draws, n_columns, spare_keys(features, keys)
+    )
+    warn_about(found)
     return fitted
 
 
-def _read_validation(X_val: Any, features: Sequence[Feature], owner: str) -> Table:
+def spare_keys(features: Sequence[Feature], keys: list[str] | None) -> list[str] | None:
+    """Return the column names, unless the features hold them."""
+    return None if features and features[0].name is not None else keys
+
+
+def _read_validation(
+    X_val: Any, features: Sequence[Feature], owner: str, keys: list[str] | None
+) -> Table | None:
+    """Outside learners, which have no features, read it themselves."""
     try:
-        return Reader(features, range(len(features)), owner).read(X_val)
+        if features:
+            return Reader(features, range(len(features)), owner, keys).read(X_val)
+        if keys and (found := column_keys(X_val)):
+            check_names(found, keys)
+        return None
     except ValueError as error:
         raise ValueError(f"X_val does not suit the training table. {error}") from error

@@ -17,6 +17,7 @@ from ._learners import CRITERIA, TREE_DEFAULTS
 from ._loading import estimator_for
 from ._targets import Floats, plain_labels
 
+_FLOAT32_DIGITS = 9
 # Exact types, because a subclass may predict in some other way.
 _BOOSTERS = (ensemble.AdaBoostClassifier, ensemble.AdaBoostRegressor)
 _TREES = (
@@ -107,7 +108,7 @@ def _options(fitted: Any) -> dict[str, Any]:
         if hasattr(fitted, "classes_")
         else AdaBoostRegressor(loss=fitted.loss, **params)
     )
-    return core_options(booster, booster.get_params(), [], has_validation=False)
+    return core_options(booster, booster.get_params(), None, has_validation=False)
 
 
 def _stop_reason(fitted: Any, rounds: list[dict[str, Any]]) -> str:
@@ -151,6 +152,14 @@ def _float64_thresholds(thresholds: Floats) -> Floats:
     return np.where(middle.astype(np.float32) == low, middle, np.nextafter(middle, -np.inf))
 
 
+def _prints_safely(midpoint: float, threshold: float) -> bool:
+    """Whether seven digits of `threshold` lie between any two float32 with this midpoint."""
+    nearest = np.float32(midpoint)
+    below, above = (np.nextafter(nearest, np.float32(end)) for end in (-np.inf, np.inf))
+    low, high = nearest if nearest < midpoint else below, nearest if nearest > midpoint else above
+    return float(low) <= float(f"{threshold:.7g}") < float(high)
+
+
 def _nodes(learner: Any) -> list[dict[str, Any]]:
     arrays = learner.tree_
     rows, weights = arrays.n_node_samples.tolist(), arrays.weighted_n_node_samples
@@ -172,6 +181,8 @@ def _nodes(learner: Any) -> list[dict[str, Any]]:
             }
             gain = max(weighted[index] - weighted[left] - weighted[right], 0.0)
             role = {"split": {"question": question, "gain": gain, "children": [left, right]}}
+            if not _prints_safely(arrays.threshold[index], thresholds[index]):
+                role["split"]["digits"] = _FLOAT32_DIGITS
         # scikit-learn keeps no starting weights, so row counts stand in for them.
         cover = rows[index] / rows[0]
         nodes.append({"cover": cover, "weight": weights[index], "rows": rows[index], "role": role})

@@ -54,11 +54,14 @@ def estimator_for(model: _core.Model) -> BaseBooster:
             booster.n_jobs = jobs(booster.n_jobs)
         dtype = saved and saved["classes_dtype"]
         classes = restore_labels(header["classes"], dtype) if header["classes"] else None
+        keys = saved.get("columns") if saved else None
+        if keys is not None and list(map(type, keys)) != [str] * header["n_features"]:
+            raise ValueError("it does not name each column")
     except (AttributeError, KeyError, OverflowError, SyntaxError, TypeError, ValueError) as error:
         raise ValueError(
             f"not a usable stumpwise model: its Python metadata is damaged ({error!r})"
         ) from None
-    return booster._adopt(Fitted(model, owner, classes))
+    return booster._adopt(Fitted(model, owner, classes, column_keys=keys))
 
 
 def _unwrap(value: Any) -> Any:

@@ -7,13 +7,17 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_pandas_series
 from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ._fitted import Fitted
+from ._input import in_column_order
 from ._targets import plain_labels
 
 _TREES = {kind.__name__: kind for kind in (DecisionTreeClassifier, DecisionTreeRegressor)}
+#: In place of a dtype, for labels that are `bytes` objects.
+_BYTES_OBJECTS = "bytes"
 
 
 @contextmanager
@@ -53,6 +57,8 @@ def decode(value: Any) -> Any:
 def restore_labels(labels: list[Any], dtype: str | None) -> NDArray[Any]:
     """Return `classes_` from a file's labels. Without a dtype, the labels' own types choose one."""
     is_mixed = len(set(map(type, labels))) > 1
+    if dtype == _BYTES_OBJECTS:
+        return np.array([label.encode("latin-1") for label in labels], object)
     kind = np.dtype(object if is_mixed and dtype is None else dtype or np.array(labels).dtype)
     if kind.kind not in "biufmMOSU":
         raise ValueError(f"its labels have the dtype {kind}")
@@ -70,6 +76,8 @@ def describe_estimator(kind: type, parameters: dict[str, Any], fitted: Fitted) -
     """Return the metadata from which `load` makes an estimator of class `kind` again."""
     classes, seed = fitted.classes, fitted.header["options"]["seed"]
     dtype = None if classes is None else classes.dtype.str
+    if classes is not None and classes.dtype == object and isinstance(classes[0], bytes):
+        dtype = _BYTES_OBJECTS
     if classes is not None and not np.array_equal(
         restore_labels(plain_labels(classes), dtype), classes
     ):
@@ -77,9 +85,21 @@ def describe_estimator(kind: type, parameters: dict[str, Any], fitted: Fitted) -
             f"A model file cannot hold labels like {classes[-1]!r}. Use text, numbers or NumPy "
             "dates as labels, or use pickle."
         )
+    # A Series would lose its index.
+    for name in ("monotonic_cst", "categorical_features"):
+        value = parameters.get(name)
+        if is_pandas_series(value) and (name == "monotonic_cst" or value.dtype.kind == "b"):
+            default = 0 if name == "monotonic_cst" else False
+            parameters = parameters | {name: in_column_order(name, value, fitted.keys, default)}
     params = {name: _encode(value, seed) for name, value in parameters.items()}
     try:
-        entry = {"estimator": kind.__name__, "params": params, "classes_dtype": dtype}
+        entry: dict[str, Any] = {
+            "estimator": kind.__name__,
+            "params": params,
+            "classes_dtype": dtype,
+        }
+        if fitted.column_keys:
+            entry["columns"] = fitted.column_keys
         return json.dumps({"python": entry}, allow_nan=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"A model file cannot hold a parameter ({error}). Use pickle.") from None

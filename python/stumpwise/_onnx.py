@@ -68,7 +68,7 @@ def to_onnx(fitted: Fitted) -> "ModelProto":
     if fitted.classes is None:
         outputs = [graph.declare(graph.add("Reshape", scores, [-1], to_names=["value"]))]
     else:
-        outputs = _classify(graph, scores, fitted.header)
+        outputs = _classify(graph, scores, fitted)
     helper = graph.onnx.helper
     model = helper.make_model(
         graph.finish(fitted.owner, [graph.declare("X", len(fitted.features))], outputs),
@@ -141,8 +141,11 @@ def _sum_vectors(graph: _Graph, leaves: str, votes: Floats) -> str:
     return graph.add("Scan", zeros, leaves, body=step, num_scan_inputs=1, scan_input_axes=[1])
 
 
-def _classify(graph: _Graph, scores: str, header: dict[str, Any]) -> list[Any]:
-    classes = header["classes"]
+def _classify(graph: _Graph, scores: str, fitted: Fitted) -> list[Any]:
+    header, classes = fitted.header, fitted.header["classes"]
+    if fitted.classes is not None and isinstance(fitted.classes[0], bytes):
+        # ONNX's strings are UTF-8.
+        classes = [label.decode(errors="backslashreplace") for label in fitted.classes]
     if len(classes) == 2:
         # The softmax of (0, s) is the sigmoid, and a tie still goes to the first class.
         scores = graph.add("Mul", scores, [0.0, 1.0])

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from numbers import Integral, Real
@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from sklearn.utils import check_random_state
 
-from ._input import Feature
+from ._input import in_column_order
 
 T = TypeVar("T")
 _LARGEST_COUNT = 2**31 - 1
@@ -114,18 +114,10 @@ def _seed(random_state: Any) -> int:
     raise _refuse("random_state", "None, an integer of at least 0 or a RandomState", random_state)
 
 
-def _directions(constraints: Any, features: Sequence[Feature]) -> list[int]:
+def _directions(constraints: Any, keys: list[str] | None) -> list[int]:
     if constraints is None:
         return []
-    if isinstance(constraints, Mapping):
-        names = [feature.name for feature in features]
-        unknown = [name for name in constraints if name is None or name not in names]
-        if unknown:
-            raise ValueError(
-                f"monotonic_cst names {unknown}, which are not column names of X. Use a data "
-                "frame's names, or give a list with an entry for each feature."
-            )
-        constraints = [constraints.get(name, 0) for name in names]
+    constraints = in_column_order("monotonic_cst", constraints, keys, 0)
     entries = np.array(constraints, dtype=object)
     if entries.ndim != 1 or not all(isinstance(e, Real) and e in (-1, 0, 1) for e in entries):
         raise _refuse("monotonic_cst", "a list or dict of -1, 0 and 1", constraints)
@@ -147,7 +139,7 @@ def _early_stopping(params: Mapping[str, Any], has_validation: bool) -> dict[str
 
 
 def shared_options(
-    params: Mapping[str, Any], default_depth: int, features: Sequence[Feature], has_validation: bool
+    params: Mapping[str, Any], default_depth: int, keys: list[str] | None, has_validation: bool
 ) -> dict[str, Any]:
     """Return the options that every estimator has."""
     depth, leaves, max_features = (
@@ -170,7 +162,7 @@ def shared_options(
             None if max_features is None else _amount("max_features", max_features, "sqrt", "log2")
         ),
         "subsample": number("subsample", params["subsample"]),
-        "monotonic_cst": _directions(params.get("monotonic_cst"), features),
+        "monotonic_cst": _directions(params.get("monotonic_cst"), keys),
         "early_stopping": _early_stopping(params, has_validation),
         "seed": _seed(params["random_state"]),
     }

@@ -13,7 +13,8 @@ from ._tasks import BaseClassifier
     error_goal=(
         "float or 'auto'",
         "The share of the rows to give up on. 'auto' searches for the smallest that can be met "
-        "within `n_estimators` rounds, which takes about ten fits.",
+        "within `n_estimators` rounds, and is well under the lighter class's share. That takes up "
+        "to ten fits.",
     ),
     error_goal_=("float", "The goal that was used."),
 )

@@ -135,6 +135,22 @@ def encode_labels(y: Any, classes: NDArray[Any], name: str = "y") -> Codes:
     return np.array([index[label] for label in found], np.uint32).take(codes)
 
 
+def class_indices(y: Any, classes: NDArray[Any]) -> NDArray[np.intp]:
+    """Return each label's index in `classes`, or -1 for one that training did not see."""
+    found, codes = find_classes(y)
+    if len({_label_type(labels[0]) for labels in (found, classes) if len(labels)}) > 1:
+        raise ValueError(
+            f"y has labels like {found[0]!r}, but training had labels like {classes[0]!r}. "
+            "Convert y to their type."
+        )
+    index = {label: code for code, label in enumerate(classes)}
+    return np.array([index.get(label, -1) for label in found], np.intp).take(codes)
+
+
+def _label_type(label: Any) -> type:
+    return next(kind for kind in (str, bytes, object) if isinstance(label, kind))
+
+
 def _are_own_indices(y: Any, classes: NDArray[Any]) -> bool:
     """The usual case, which an outside learner brings up in every round."""
     is_plain = type(y) is np.ndarray and y.ndim == 1 and y.size > 0
@@ -205,8 +221,8 @@ def class_factors(
 
 def plain_labels(classes: NDArray[Any]) -> list[Any]:
     """Return the labels as a model file holds them: as numbers or truth values, or else as text."""
-    if classes.dtype.kind == "S":
-        return np.char.decode(classes, "latin-1").tolist()
+    if all(isinstance(label, bytes) for label in classes):
+        return [label.decode("latin-1") for label in classes]
     if classes.dtype.kind in "mM":
         return classes.astype(np.int64 if classes.dtype.kind == "m" else str).tolist()
     labels = [label.item() if isinstance(label, np.generic) else label for label in classes]

@@ -12,7 +12,7 @@ from sklearn.utils.validation import column_or_1d
 from ._base import BaseBooster
 from ._docstrings import prediction_method
 from ._explain import HasMargins
-from ._targets import Floats
+from ._targets import Floats, class_indices
 
 _SCORES = "ndarray of shape (n_rows,) for two classes, else (n_rows, n_classes)"
 _BY_CLASS = "ndarray of shape (n_rows, n_classes), in the order of `classes_`"
@@ -72,17 +72,26 @@ class BaseClassifier(HasMargins, ClassifierMixin, BaseBooster):
         yield from map(_squeeze, self._fitted.staged(X, "scores"))
 
     @prediction_method("float")
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy."""
+        # By index, since scikit-learn's metrics refuse labels of dtype object or bytes.
+        predicted = self._evaluate(X, "prediction")[:, 0]
+        return accuracy_score(
+            class_indices(y, self.classes_), predicted, sample_weight=sample_weight
+        )
+
+    @prediction_method("float")
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """Yield the accuracy after each round."""
-        stages = self.staged_predict(X)
+        stages = map(_squeeze, self._fitted.staged(X, "prediction"))
         if (first := next(stages, None)) is None:
             return
         # The metric's checks take far longer than a round, and one pass serves for all.
-        yield accuracy_score(y, first, sample_weight=sample_weight)
-        labels = column_or_1d(y)
+        indices = class_indices(y, self.classes_)
+        yield accuracy_score(indices, first, sample_weight=sample_weight)
         weights = None if sample_weight is None else column_or_1d(sample_weight)
         for predicted in stages:
-            yield float(np.average(predicted == labels, weights=weights))
+            yield float(np.average(predicted == indices, weights=weights))
 
 
 class BaseRegressor(RegressorMixin, BaseBooster):

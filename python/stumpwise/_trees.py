@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._docstrings import prediction_method
-from ._fitted import Fitted
+from ._fitted import Fitted, read_only
 from ._targets import Floats
 
 _LEAF, _UNDEFINED = -1, -2
@@ -48,6 +48,9 @@ class TreeArrays:
         self._set_values(
             fitted, {i: n["role"]["leaf"] for i, n in enumerate(nodes) if "leaf" in n["role"]}
         )
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                read_only(value)
 
     def _set_split(self, fitted: Fitted, index: int, split: dict[str, Any]) -> None:
         question, test = split["question"], split["question"]["test"]
@@ -138,7 +141,7 @@ class TreeView:
         gains = np.bincount(
             self.tree_.feature[splits], self.tree_.gain[splits], self.n_features_in_
         )
-        return gains / (gains.sum() or 1.0)
+        return read_only(gains / (gains.sum() or 1.0))
 
     @prediction_method("ndarray of shape (n_rows,)")
     def apply(self, X: Any) -> NDArray[np.intp]:

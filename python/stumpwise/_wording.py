@@ -1,7 +1,7 @@
 """Puts features, thresholds and questions in the user's own terms."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from ._input import SPELLED_LEVEL, Feature
 
 #: Enough for any value that was typed in, and few enough to hide float32's noise.
-_DIGITS = 7
+DIGITS = 7
 _MOST_LEVELS = 12
 
 
@@ -18,20 +18,27 @@ def feature_name(index: int, feature: Feature) -> str:
     return f"x{index}" if feature.name is None else feature.name
 
 
-def value_text(kind: str, value: float, digits: int = _DIGITS) -> str:
+def value_text(kind: str, value: float, digits: int = DIGITS) -> str:
     """Return a threshold as the number, date, time or duration that it stands for."""
     if not math.isfinite(value):
         return str(value)
     if kind == "number":
         # A large number keeps its fraction: 1234567.5 is a cut between two whole numbers.
         return f"{value:.{max(digits, len(f'{abs(value):.0f}') + 2) if abs(value) < 1e15 else 17}g}"
+    # Dates and times print to the microsecond, which a threshold may be finer than.
+    if abs(round(value, 6) - value) > abs(value) * 10.0 ** (1 - digits) / 2:
+        return _in_seconds(kind, value)
     try:
         if kind in ("duration", "time"):
             return "-" * (value < 0) + str(timedelta(seconds=abs(value)))
         moment = str(datetime(1970, 1, 1) + timedelta(seconds=value))
     except OverflowError:
-        return f"{value} seconds" + " from 1970" * kind.startswith("datetime")
+        return _in_seconds(kind, value)
     return f"{moment} UTC" if kind == "datetime_utc" else moment.removesuffix(" 00:00:00")
+
+
+def _in_seconds(kind: str, value: float) -> str:
+    return f"{value} seconds" + " from 1970" * kind.startswith("datetime")
 
 
 def level_text(level: Any) -> str:
@@ -45,18 +52,20 @@ def level_text(level: Any) -> str:
     return text.replace("T", " ") + " UTC" * (kind == "datetime_utc")
 
 
-def interval_texts(feature: Feature, thresholds: Sequence[float]) -> list[str]:
+def interval_texts(feature: Feature, thresholds: Sequence[float], least_digits: int) -> list[str]:
     """Name the intervals that ascending thresholds cut, with the digits to tell them apart."""
     if not thresholds:
         return ["not missing"]
-    for digits in range(_DIGITS, 18):
+    for digits in range(least_digits, 18):
         cuts = [value_text(feature.kind, threshold, digits) for threshold in thresholds]
         if len(set(cuts)) == len(cuts):
             break
     return [f"<= {cuts[0]}", *(f"({a}, {b}]" for a, b in pairwise(cuts)), f"> {cuts[-1]}"]
 
 
-def condition_text(features: Sequence[Feature], question: dict[str, Any]) -> str:
+def condition_text(
+    features: Sequence[Feature], question: dict[str, Any], digits: Mapping[int, int]
+) -> str:
     """Return the condition for going left, from a question in the form of a model file."""
     feature, test = features[question["feature"]], question["test"]
     name = feature_name(question["feature"], feature)
@@ -65,9 +74,15 @@ def condition_text(features: Sequence[Feature], question: dict[str, Any]) -> str
     elif test == "negative_infinity":
         condition = "is -inf"
     elif "at_most" in test:
-        condition = f"<= {value_text(feature.kind, test['at_most'])}"
+        needed = digits.get(question["feature"], DIGITS)
+        condition = f"<= {value_text(feature.kind, test['at_most'], needed)}"
     elif not test["in"] and question["missing_left"]:
         return f"{name} is missing"
+    elif feature.ordered and test["in"]:
+        is_all = len(test["in"]) == len(feature.levels)
+        condition = (
+            "is not missing" if is_all else f"<= {level_text(feature.levels[test['in'][-1]])}"
+        )
     else:
         levels = [level_text(feature.levels[level]) for level in test["in"][:_MOST_LEVELS]]
         n_more = len(test["in"]) - len(levels)

@@ -113,6 +113,35 @@ def test_uneven_and_empty_blocks_of_each_dtype(client, dtype, is_persisted):
     assert_same_fit(AdaBoostClassifier(n_estimators=8, max_depth=2), (X, y), (lazy, y))
 
 
+def test_a_scale_that_is_capped_by_the_early_rounds(client):
+    X = table(n_columns=3, n_rows=5000)[0]
+    X, y = np.nan_to_num(X), np.nansum(X[:, :2], axis=1) > 0
+    model = AdaBoostClassifier(n_estimators=60, max_depth=2)
+    found = assert_same_fit(model, (X, y), (da.from_array(X, 2000), y))
+    assert found.probability_scale_ * np.abs(found.decision_function(X)).mean() > 6
+
+
+def test_ordered_and_many_levels_and_numbered_columns(client):
+    X, y = binary(n_columns=1)
+    ranks, names = np.argsort(np.argsort(X[:, 0])) // 15, [f"g{40 - rank}" for rank in range(40)]
+    grades = pd.Categorical.from_codes(ranks, names, ordered=True)
+    frame = pd.DataFrame({7: np.arange(N_ROWS) % 5, 3: grades, 5: pd.Categorical(ranks)})
+    model = GradientBoostingClassifier(n_estimators=8, monotonic_cst=pd.Series({3: 1}))
+    found = assert_same_fit(model, (frame, y), (dd.from_pandas(frame, 4), y))
+    with pytest.raises(ValueError, match="same order"):
+        found.predict(frame[[7, 5, 3]])
+
+
+def test_a_column_that_would_vanish_is_named_whichever_worker_has_it(client):
+    X, y = binary(n_columns=2)
+    frame = pd.DataFrame(X, columns=["a", "b"]).assign(c=[f"id {row}" for row in range(N_ROWS)])
+    with pytest.warns(UserWarning, match='ignores column "c"'):
+        stumpwise.dask.fit(AdaBoostClassifier(n_estimators=2), dd.from_pandas(frame, 3), y)
+    frame["c"] = ["?", *map(str, range(1, N_ROWS))]
+    with pytest.raises(ValueError, match=r"'c'.*'\?'"):
+        stumpwise.dask.fit(AdaBoostClassifier(n_estimators=2), dd.from_pandas(frame, 3), y)
+
+
 @pytest.mark.parametrize("n_columns", [1, 2])
 def test_fewer_columns_than_workers(client, n_columns):
     X, y = binary(n_columns=n_columns)

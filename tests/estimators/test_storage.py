@@ -124,6 +124,21 @@ def test_the_checked_in_file_of_version_1():
         assert values.tolist() == cases[name]
 
 
+def test_a_checked_in_file_of_version_2():
+    model = stumpwise.load(FOLDER / "model_v2.json")
+    rows = pd.DataFrame(
+        {"size": ["small", "large", "small"], "longitude": [151.20927, 151.20927, 151.20929]}
+    )
+    assert model.predict_proba(rows)[:, 1].tolist() == [
+        0.04991696856197561,
+        0.514138884403216,
+        0.381560955945569,
+    ]
+    assert_allclose(model.history_["edge"], 0.5 - model.estimator_errors_)
+    assert "size <= small" in model.describe()
+    assert "longitude <= 151.20928" in model.describe()
+
+
 def test_a_pickle_holds_the_versioned_format():
     pickled = pickle.dumps(fitted("samme"))
     with pytest.raises(ValueError, match="newer"):
@@ -154,7 +169,7 @@ def test_a_path_that_does_not_exist(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version":1', '"version":2', "newer"),
+        ('"version":1', '"version":3', "newer"),
         ('"format":"stumpwise"', '"format":"other"', "format"),
         ('"children":[1,', '"children":[0,', "cycle"),
         ('"children":[1,', '"children":[99,', "child that does not exist"),
@@ -271,14 +286,14 @@ def test_a_warm_start_equals_one_fit_also_from_a_file(kind, tmp_path):
     [
         ({"n_estimators": 2}, 3, "n_estimators"),
         ({"algorithm": "gentle"}, 3, "warm_start needs the same algorithm"),
-        ({}, 2, "warm_start needs the same classes"),
+        ({}, 4, "warm_start needs the same classes"),
         ({"categorical_features": ["visits"]}, 3, "warm_start needs the same categorical"),
     ],
 )
 def test_a_warm_start_refuses_another_problem(params, n_classes, message):
     model = fitted("samme", warm_start=True).set_params(**params)
     with pytest.raises(ValueError, match=message):
-        model.fit(FRAME, target(model, SIGNAL) % n_classes)
+        model.fit(FRAME, np.arange(len(FRAME)) % n_classes)
 
 
 def test_a_file_past_the_limit_on_size_is_refused_unread(tmp_path):

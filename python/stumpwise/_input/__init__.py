@@ -3,8 +3,10 @@
 from .cells import SPELLED_LEVEL
 from .columns import factorize
 from .groups import group_rows
+from .names import check_names, in_column_order
+from .orders import merge_orders
 from .reader import Reader
-from .sources import column_names, count_columns, count_rows, take_rows
+from .sources import column_keys, column_names, count_columns, count_rows, take_rows
 from .table import BORROWED_DTYPES, Feature, RowBlocks, Table, dense_buffer, table_length
 from .training import check_listed, listed_columns, read_training
 
@@ -16,13 +18,17 @@ __all__ = [
     "RowBlocks",
     "Table",
     "check_listed",
+    "check_names",
+    "column_keys",
     "column_names",
     "count_columns",
     "count_rows",
     "dense_buffer",
     "factorize",
     "group_rows",
+    "in_column_order",
     "listed_columns",
+    "merge_orders",
     "read_training",
     "table_length",
     "take_rows",

@@ -1,7 +1,10 @@
 """Finds the levels of a category column in training, and matches them by value afterwards."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +12,7 @@ from .cells import Cell, changed_kind, common_kind, kind_of_levels, read_cell, t
 from .columns import FEW_ROWS, Column, Labels, Numbers, factorize
 from .table import Array, Level
 
-_MISSING = -1
+_MISSING, _UNSEEN = -1, -2
 
 
 def _to_labels(column: Column) -> Labels:
@@ -50,6 +53,11 @@ def find_levels(column: Column) -> tuple[Array, tuple[Level, ...]]:
     return column.per_row(places[1:] - 1, _MISSING), tuple(levels[1:])
 
 
+def _to_float32(values: Any) -> Array:
+    with np.errstate(over="ignore"):
+        return np.asarray(values, np.float64).astype(np.float32).astype(np.float64)
+
+
 class LevelMatcher:
     """Gives each row of a column its index into the levels of a fitted model."""
 
@@ -59,12 +67,22 @@ class LevelMatcher:
         # The last labels seen and their indices: one tuple, so that threads see a matching pair.
         self._last: tuple[object, Array] | None = None
 
-    def match(self, column: Column) -> Array:
-        """Return the indices, with -1 for missing and unseen values."""
+    def match(self, column: Column) -> tuple[Array, int]:
+        """Return the indices, with -1 for missing and unseen values, and how many are unseen."""
+        if isinstance(column, Numbers) and column.values.dtype == np.float32:
+            self._refuse_merged(column.values)
         column = _to_labels(column)
         last = self._last
         if last and last[0] is column.identity and column.codes is not None:
-            return last[1].take(column.codes)
+            indices = last[1].take(column.codes)
+        else:
+            indices = self._match_labels(column)
+        is_unseen = indices == _UNSEEN
+        if n_unseen := np.count_nonzero(is_unseen):
+            indices[is_unseen] = _MISSING
+        return indices, int(n_unseen)
+
+    def _match_labels(self, column: Labels) -> Array:
         try:
             indices = self._look_up(column.labels())
         except ValueError:
@@ -73,6 +91,34 @@ class LevelMatcher:
         if column.identity is not None:
             self._last = column.identity, np.append(indices, np.int32(_MISSING))
         return column.per_row(indices, _MISSING)
+
+    @cached_property
+    def _by_float32(self) -> dict[float, list[Any]]:
+        """The numeric levels, by the float32 that each rounds to."""
+        numbers = [level for level in self._indices if isinstance(level, int | float)]
+        groups = defaultdict(list)
+        for level, rounded in zip(numbers, _to_float32(numbers).tolist(), strict=True):
+            groups[rounded].append(level)
+        return dict(groups)
+
+    @cached_property
+    def _merged(self) -> list[float]:
+        return [rounded for rounded, levels in self._by_float32.items() if len(levels) > 1]
+
+    def _refuse_merged(self, values: Array) -> None:
+        if self._merged and len(found := values[np.isin(values, self._merged)]):
+            levels = self._by_float32[float(found[0])][:2]
+            raise ValueError(
+                f"it is float32, which cannot tell the levels {levels} apart. Pass it in the type "
+                "that it had in training."
+            )
+
+    def _match_cast(self, value: float) -> int:
+        """Match a number to the one level that it equals once either has been through float32."""
+        rounded = _to_float32(value).item()
+        levels = self._by_float32.get(rounded, [])
+        is_cast = len(levels) == 1 and rounded in (value, levels[0])
+        return self._indices[levels[0]] if is_cast else _UNSEEN
 
     def _look_up(self, labels: list[object]) -> Array:
         found = map(self._indices.get, labels, repeat(_MISSING))
@@ -87,6 +133,8 @@ class LevelMatcher:
         unmatched = list(map(labels.__getitem__, places.tolist()))
         if self._kind != "text" or not {str, type(None)}.issuperset(map(type, unmatched)):
             indices[places] = list(map(self._look_closer, unmatched))
+        else:
+            indices[places] = [_MISSING if label is None else _UNSEEN for label in unmatched]
         return indices
 
     def _look_closer(self, label: object) -> int:
@@ -96,4 +144,6 @@ class LevelMatcher:
             return _MISSING
         if cell.kind != self._kind:
             raise changed_kind(cell.kind, self._kind)
-        return self._indices.get(to_level(cell), _MISSING)
+        index = self._indices.get(to_level(cell), _UNSEEN)
+        is_float = cell.kind == "number" and isinstance(cell.value, float)
+        return self._match_cast(cell.value) if index == _UNSEEN and is_float else index

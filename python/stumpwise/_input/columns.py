@@ -28,13 +28,15 @@ class Labels(NamedTuple):
 
     Row i holds `labels()[codes[i]]`, where code -1 is missing. Without codes, each row has a label
     of its own. `declared` marks a category dtype. Columns with the same `identity`, an immutable
-    object, have the same labels, which then need not be fetched again.
+    object, have the same labels, which then need not be fetched again. An ordered category has
+    `order`, which gives all of its levels from the lowest.
     """
 
     labels: Callable[[], list[Any]]
     codes: Array | None = None
     declared: bool = False
     identity: object = None
+    order: Callable[[], list[Any]] | None = None
 
     def per_row(self, per_label: Array, missing: float) -> Array:
         """Spread a value for each label over the rows."""

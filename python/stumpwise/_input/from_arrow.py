@@ -7,6 +7,7 @@ from pyarrow import types
 
 from .cells import to_seconds
 from .columns import FEW_ROWS, Column, Labels, Numbers, from_numpy
+from .orders import merge_orders
 
 _TEXT_TYPES = frozenset({pa.string().id, pa.large_string().id, pa.string_view().id})
 
@@ -20,6 +21,8 @@ def read_array(array: Any, as_category: bool) -> Column:
     """Read an Array or ChunkedArray."""
     dtype = array.type
     declared = types.is_dictionary(dtype)
+    if declared and dtype.ordered:
+        return _read_ordered(array)
     is_integer = types.is_integer(dtype)
     # Integers with nulls would become floats, which merges large identifiers.
     if declared or dtype.id in _TEXT_TYPES or (as_category and is_integer and array.null_count):
@@ -39,6 +42,15 @@ def read_array(array: Any, as_category: bool) -> Column:
     if types.is_timestamp(dtype) or types.is_date(dtype) or types.is_duration(dtype):
         return from_numpy(array.to_numpy(zero_copy_only=False))
     return Labels(array.to_pylist)
+
+
+def _read_ordered(array: Any) -> Labels:
+    chunks = array.chunks if isinstance(array, pa.ChunkedArray) else [array]
+
+    def order() -> list[Any]:
+        return merge_orders(chunk.dictionary.to_pylist() for chunk in chunks)
+
+    return _read_labels(array, declared=True)._replace(order=order)
 
 
 def _read_labels(array: Any, declared: bool) -> Labels:

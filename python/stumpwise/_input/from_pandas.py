@@ -20,7 +20,8 @@ def read_column(frame: Any, index: int, as_category: bool) -> Column:
         return _read_numpy(array)
     if isinstance(array, pd.Categorical):
         categories = array.dtype.categories
-        return Labels(categories.tolist, array.codes, declared=True, identity=categories)
+        order = categories.tolist if array.ordered else None
+        return Labels(categories.tolist, array.codes, True, categories, order)
     if isinstance(array, pd.arrays.ArrowExtensionArray):
         from .from_arrow import read_array
 

@@ -17,8 +17,12 @@ def read_column(frame: pl.DataFrame, index: int, as_category: bool) -> Column:
     declared = isinstance(dtype, pl.Categorical | pl.Enum)
     if declared or isinstance(dtype, pl.String):
         if len(series) <= FEW_ROWS:
-            return Labels(series.to_list, None, declared)
-        return _read_categories(series) if declared else _read_text(series)
+            labels = Labels(series.to_list, None, declared)
+        else:
+            labels = _read_categories(series) if declared else _read_text(series)
+        if isinstance(dtype, pl.Enum):
+            return labels._replace(order=lambda: dtype.categories.to_list())
+        return labels
     if dtype.is_integer():
         # These would become floats, which merges large identifiers.
         is_wide = str(dtype).endswith("128")

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from .._warn import warn
 from .categories import LevelMatcher
 from .cells import changed_kind
 from .columns import Column, name_column, to_numbers
+from .names import check_names
 from .sources import check_columns, open_source
 from .table import Array, Feature, Table, dense_buffer, sparse_buffers
 
@@ -16,15 +18,23 @@ class Reader:
     """Reads X for one model. It may be used by several threads at once.
 
     `used` lists the columns that the model reads, and `owner` names the estimator in messages.
+    `keys` are the training frame's column names as text, where the features do not hold them.
     """
 
-    def __init__(self, features: Sequence[Feature], used: Sequence[int], owner: str) -> None:
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        used: Sequence[int],
+        owner: str,
+        keys: list[str] | None = None,
+    ) -> None:
         self._features = features
         self._used = sorted(set(map(int, used)))
         self._owner = owner
         self._n_columns = len(features)
         names = [feature.name for feature in features if feature.name is not None]
         self._names = names if names and len(names) == len(features) else None
+        self._keys = self._names or keys
         self._not_numbers = [index for index in self._used if features[index].kind != "number"]
         self._matchers = {
             index: LevelMatcher(features[index].levels)
@@ -47,6 +57,9 @@ class Reader:
             names = None
         if names != self._names or n_columns != self._n_columns:
             check_columns(source, self._names, self._n_columns, self._owner)
+        if self._keys and source.names and names != self._keys:
+            # scikit-learn checks only names that are strings, and in some versions not polars'.
+            check_names(source.names, self._keys, (names is None) == (self._names is None))
         if read_column is None:
             return self._read_sparse(data)
         if not self._not_numbers and source.is_numeric_array:
@@ -60,10 +73,25 @@ class Reader:
             matcher = self._matchers.get(index)
             try:
                 column = read_column(data, index, matcher is not None)
-                buffers[index] = matcher.match(column) if matcher else self._numbers(column, index)
+                buffers[index] = (
+                    self._codes(column, index) if matcher else self._numbers(column, index)
+                )
             except (TypeError, ValueError, OverflowError) as error:
                 raise name_column(error, self._features[index].name, index) from error
         return buffers
+
+    def _codes(self, column: Column, index: int) -> Array:
+        codes, n_unseen = self._matchers[index].match(column)
+        # A few unseen values among missing ones are no sign of a fault.
+        if n_unseen > min(len(codes) / 2, 10) and n_unseen > np.count_nonzero(codes >= 0):
+            name = self._features[index].name
+            warn(
+                f"Most values in column {index if name is None else name!r} of X are levels that "
+                "the model does not know, and count as missing. Check that they are spelled as in "
+                "training.",
+                UserWarning,
+            )
+        return codes
 
     def _numbers(self, column: Column, index: int) -> Array:
         kind, numbers = to_numbers(column)

@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
 from .columns import Column, from_numpy
+from .names import as_keys
 from .table import Array
 
 
@@ -137,6 +138,12 @@ def column_names(X: Any) -> list[str] | None:
     """Return the column names of X if it is a frame and all are strings."""
     frame = _open_frame(X)
     return feature_names(frame) if frame else None
+
+
+def column_keys(X: Any) -> list[str] | None:
+    """Return the column names of X as text if it is a frame, whatever their types."""
+    frame = _open_frame(X)
+    return as_keys(frame.names) if frame and frame.names else None
 
 
 def count_rows(X: Any) -> int:

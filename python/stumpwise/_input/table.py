@@ -26,6 +26,8 @@ class Feature:
     name: str | None
     kind: Kind
     levels: tuple[Level, ...] = ()
+    #: Whether the levels ascend.
+    ordered: bool = False
 
 
 def table_length(table: Table) -> int:

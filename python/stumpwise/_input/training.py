@@ -5,9 +5,12 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_pandas_series
 
-from .categories import find_levels
+from .categories import LevelMatcher, find_levels
 from .columns import Column, Labels, holds_text, name_column, to_numbers
+from .disguised import refuse_disguised
+from .names import as_keys, in_column_order
 from .sources import feature_names, open_source
 from .table import Array, Feature, Table, dense_buffer, sparse_buffers
 
@@ -17,7 +20,7 @@ def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Tab
     source = open_source(X)
     n_columns = source.data.shape[1]
     names = feature_names(source)
-    listed = listed_columns(categorical_features, names, n_columns)
+    listed = listed_columns(categorical_features, source.names and as_keys(source.names), n_columns)
     if source.read_column is None:
         if listed:
             raise ValueError(
@@ -43,10 +46,11 @@ def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Tab
     return buffers, features
 
 
-def check_listed(categorical_features: Any, features: Sequence[Feature]) -> None:
+def check_listed(
+    categorical_features: Any, features: Sequence[Feature], keys: list[str] | None
+) -> None:
     """Refuse to go on from a fit in which a column that is now listed was not a category."""
-    names = [feature.name for feature in features if feature.name is not None] or None
-    listed = listed_columns(categorical_features, names, len(features))
+    listed = listed_columns(categorical_features, keys, len(features))
     if any(features[index].kind != "category" for index in listed):
         raise ValueError(
             "warm_start needs the same categorical_features as the earlier fit; turn it off to "
@@ -57,11 +61,18 @@ def check_listed(categorical_features: Any, features: Sequence[Feature]) -> None
 def _read_feature(
     column: Column, name: str | None, is_listed: bool, by_dtype: bool
 ) -> tuple[Array, Feature]:
+    is_text = False
     if isinstance(column, Labels):
         column = column._replace(labels=column.labels().copy)
-        is_listed = is_listed or (by_dtype and (column.declared or holds_text(column)))
-    if is_listed:
+        if by_dtype and not is_listed and column.order is not None:
+            _, levels = find_levels(Labels(column.order))
+            return LevelMatcher(levels).match(column)[0], Feature(name, "category", levels, True)
+        is_listed = is_listed or (by_dtype and column.declared)
+        is_text = by_dtype and not is_listed and holds_text(column)
+    if is_listed or is_text:
         codes, levels = find_levels(column)
+        if is_text:
+            refuse_disguised(codes, levels)
         return codes, Feature(name, "category", levels)
     kind, numbers = to_numbers(column)
     if kind == "text":
@@ -76,6 +87,8 @@ def listed_columns(choice: Any, names: list[str] | None, n_columns: int) -> set[
     """Return the positions of the columns that `categorical_features` names."""
     if choice is None or (isinstance(choice, str) and choice == "from_dtype"):
         return set()
+    if is_pandas_series(choice) and choice.dtype.kind == "b":
+        choice = in_column_order("categorical_features", choice, names, False)
     if isinstance(choice, Iterable) and not isinstance(choice, str | bytes | dict):
         items = list(choice)
         if not items:

@@ -11,7 +11,7 @@ from distributed import futures_of
 from pandas.api.types import union_categoricals
 from scipy import sparse
 
-from .._input import BORROWED_DTYPES
+from .._input import BORROWED_DTYPES, merge_orders
 
 
 def check_table(X: Any) -> None:
@@ -111,6 +111,13 @@ def _join_series(parts: Sequence[Any]) -> Any:
         return pd.concat(parts, ignore_index=True)
     # `concat` would turn categories that differ into plain values, and numbers into a quantity.
     arrays = [pd.Categorical(part) for part in parts]
+    if any(array.ordered for array in arrays):
+        try:
+            order = merge_orders(array.categories.tolist() for array in arrays)
+        except ValueError as error:
+            raise ValueError(f"Cannot read column {parts[0].name!r}: {error}") from None
+        arrays = [array.set_categories(order, ordered=True) for array in arrays]
+        return pd.Series(union_categoricals(arrays))
     if len({array.categories.dtype for array in arrays}) > 1:
         arrays = [pd.Categorical.from_codes(a.codes, a.categories.astype(object)) for a in arrays]
     return pd.Series(union_categoricals(arrays, ignore_order=True))

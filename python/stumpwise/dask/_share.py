@@ -45,7 +45,7 @@ class Outcome:
 
     digest: bytes
     fitted: Fitted | None
-    training_error: float | None
+    warnings: list[tuple[str, bool]]
 
 
 def fit_share(plan: Plan, rank: int, shard: Any, answers: Answers) -> Outcome | Exception:
@@ -67,7 +67,7 @@ def _fit_share(plan: Plan, rank: int, shard: Any, answers: Answers) -> Outcome:
     _, target, weights = answers.rows(None)
     target = np.require(target, requirements="A")
     weights = None if weights is None else np.require(weights, requirements="A")
-    model, training_error, draws = _core.fit(
+    model, found, draws = _core.fit(
         plan.options,
         (table, target, weights),
         answers.labels_json(),
@@ -77,7 +77,7 @@ def _fit_share(plan: Plan, rank: int, shard: Any, answers: Answers) -> Outcome:
         report=link.report,
     )
     fitted = None if rank else Fitted(model, plan.owner, answers.classes, None, dict(draws))
-    return Outcome(hashlib.sha256(model.to_json()).digest(), fitted, training_error)
+    return Outcome(hashlib.sha256(model.to_json()).digest(), fitted, found)
 
 
 def _read(

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -15,8 +16,8 @@ from .._answers import Answers
 from .._base import BaseBooster
 from .._feedback import progress_bar, warn_about
 from .._fitted import Fitted
-from .._fitting import core_options
-from .._input import Feature, column_names, listed_columns
+from .._fitting import core_options, spare_keys
+from .._input import column_keys, column_names, listed_columns
 from .._learners import resolve_estimator
 from .._options import flag, jobs
 from ._blocks import count_columns, join_rows
@@ -99,8 +100,14 @@ def _fit(estimator: BaseBooster, X: Any, y: Any, sample_weight: Any) -> Fitted:
         raise RuntimeError(
             "The workers ended with different models. Install the same version of stumpwise on all."
         )
-    warn_about(first.fitted, first.training_error)
-    return first.fitted
+    # Each worker adds the warnings about its own columns to those that all have.
+    warn_about(dict.fromkeys(found for each in (first, *others) for found in each.warnings))
+    keys = spare_keys(first.fitted.features, _column_keys(X))
+    return replace(first.fitted, column_keys=keys) if keys else first.fitted
+
+
+def _column_keys(X: Any) -> list[str] | None:
+    return column_keys(pd.DataFrame(columns=X.columns)) if isinstance(X, dd.DataFrame) else None
 
 
 def _parameters(estimator: Any) -> dict[str, Any]:
@@ -133,14 +140,14 @@ def _plan(estimator: BaseBooster, params: dict[str, Any], X: Any, addresses: lis
     if not addresses:
         raise RuntimeError("The cluster has no workers. Call client.wait_for_workers(n) first.")
     n_columns, choice = count_columns(X), params["categorical_features"]
-    names = column_names(pd.DataFrame(columns=X.columns)) if isinstance(X, dd.DataFrame) else None
-    # The options need only the names.
-    features = [Feature(names[index] if names else None, "number") for index in range(n_columns)]
+    names = _column_keys(X)
+    if names is not None:
+        column_names(pd.DataFrame(columns=X.columns))  # Refuses repeated or mixed names.
     return Plan(
         uuid4().hex,
         dict(zip(addresses, share_columns(X, len(addresses)), strict=False)),
         owner=type(estimator).__name__,
-        options=json.dumps(core_options(estimator, params, features, has_validation=False)),
+        options=json.dumps(core_options(estimator, params, names, has_validation=False)),
         categorical=None if choice is None else listed_columns(choice, names, n_columns),
         n_jobs=jobs(params["n_jobs"]),
     )

@@ -61,7 +61,12 @@ def shape_functions(
         rows, kind = steps["feature"] == index, fitted.features[index].kind
         if kind == "category":
             labels = steps["label"][rows] if rows.any() else np.array(["any level"])
-            _draw_levels(panel, labels, scores[rows] if rows.any() else 0 * scores[:1])
+            _draw_levels(
+                panel,
+                labels,
+                scores[rows] if rows.any() else 0 * scores[:1],
+                fitted.features[index].ordered,
+            )
             panel.set(xlabel=plain(subject), ylabel=plain(names[index]))
         else:
             _draw_steps(panel, steps["upper"][rows][:-1], scores[rows], kind)
@@ -106,10 +111,12 @@ def _grid(count: int) -> NDArray[Any]:
     return panels[:count]
 
 
-def _draw_levels(ax: "Axes", labels: NDArray[Any], scores: Floats) -> None:
-    """Draw the levels that matter most, by score, and then the missing value, which comes last."""
+def _draw_levels(ax: "Axes", labels: NDArray[Any], scores: Floats, is_ordered: bool) -> None:
+    """Draw the levels that matter most, in their order or by score, and then the missing value."""
     largest = np.argsort(-np.abs(scores[:-1]).max(axis=1), kind="stable")[:_MOST_LEVELS]
     shown = [*sorted(largest, key=lambda level: -scores[level, 0]), -1]
+    if is_ordered:
+        shown = [*np.linspace(0, len(labels) - 2, len(largest)).round().astype(int), -1]
     for index, column in enumerate(scores[shown].T):
         ax.plot(column, range(len(shown)), linestyle="", **marker_style(index))
     ax.axvline(0, color=GREY, linewidth=0.6)

@@ -65,7 +65,7 @@ def tree(
             return vote_text(fitted, role["leaf"]["vote"], shown["output"], weight)
         if places[node][1] == max_depth:
             return "more splits"
-        return condition_text(features, role["split"]["question"])
+        return condition_text(features, role["split"]["question"], fitted.threshold_digits)
 
     boxes = {node: [*_wrap(text(node)), f"{nodes[node]['cover']:.1%} of rows"] for node in places}
     level_height = 0.75 + 0.14 * max(map(len, boxes.values()))
