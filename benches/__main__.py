@@ -30,7 +30,7 @@ def main() -> None:
 
     # For calls that take no thread count. OpenMP reads it on loading, hence the late imports.
     os.environ["OMP_NUM_THREADS"] = str(options.threads)
-    warnings.filterwarnings("ignore", "Discrete stumps")
+    warnings.filterwarnings("ignore", "Discrete stumps|AdaBoost.R2 ended")
     for name in chosen:
         start = time.perf_counter()
         print(f"\n## {name}", flush=True)

@@ -15,8 +15,8 @@ from benches.workloads import Workload, with_flipped_labels
 _SPHERES = "spheres 2000x10"
 _STUMPS = {
     _SPHERES: {"SAMME": 11.6, "SAMME.R": 6.0},
-    "satimage": {"SAMME": 23.0, "gentle": 11.8, "LogitBoost": 11.1, "MH": 12.1},
-    "letter": {"SAMME": 49.3, "gentle": 15.0, "LogitBoost": 14.9, "MH": 17.2},
+    "satimage": {"SAMME": 23.0, "gentle": 11.8, "LogitBoost": 12.5, "MH": 12.1},
+    "letter": {"SAMME": 49.3, "gentle": 15.0, "LogitBoost": 12.7, "MH": 17.2},
 }
 # Leaves, the expected error, and the points by which ours may exceed it.
 _TREES = {
