@@ -26,6 +26,16 @@ FITS = [
     (stumpwise.RobustBoostClassifier(error_goal=0.2), X, two),
     (stumpwise.GradientBoostingClassifier(), X, three),
     (stumpwise.GradientBoostingRegressor(loss="huber"), X, amount),
+    (stumpwise.AdaBoostClassifier(algorithm="gentle", class_weight="balanced"), X, three),
+    (stumpwise.AdaBoostClassifier(algorithm="MH", early_stopping=True), X, three),
+    (stumpwise.AdaBoostClassifier(sampling="undersample", max_depth=6), X, two),
+    (stumpwise.AdaBoostClassifier(calibration="sklearn", class_weight={1: 3}), X, two),
+    (stumpwise.RobustBoostClassifier(early_stopping=True), X, two),
+    (stumpwise.GradientBoostingClassifier(categorical_features=[0, 3]), X // 100, two),
+    (stumpwise.GradientBoostingClassifier(loss="exponential", max_features=3), X, two),
+    (stumpwise.GradientBoostingRegressor(max_leaf_nodes=9, min_samples_leaf=20), X, amount),
+    (stumpwise.GradientBoostingRegressor(loss="absolute_error", early_stopping=True), X, amount),
+    (stumpwise.GradientBoostingRegressor(loss="quantile", monotonic_cst=[1] + [0] * 9), X, amount),
 ]
 
 with tempfile.TemporaryDirectory() as folder:
