@@ -23,50 +23,47 @@
 
 #![deny(missing_docs)]
 
-// Each module uses only those above it.
-mod base;
-
-mod options;
-
+// docs/architecture.md lists these in the order in which they build on each other.
+mod algorithms;
+mod binning;
 mod data;
-
-mod model;
-
 mod explain;
-
+mod format;
+mod model;
+mod options;
+mod predict;
 mod split;
-
+mod train;
 mod tree;
-
-mod boost;
+mod util;
 
 #[cfg(test)]
 mod testing;
 
 pub use ndarray;
 
-pub use base::error::{
-    Error, MAX_CLASSES, MAX_COLUMNS, MAX_FILE_BYTES, MAX_LEVELS, MAX_ROWS, Result,
-};
-pub use base::parallel::single_threaded;
-pub use boost::booster::{Booster, Progress};
-pub use boost::examples::{Examples, Target};
-pub use boost::finish::Fitted;
-pub use boost::learner::{Lesson, Rows, WeakLearner};
-pub use boost::training::{Training, fit};
-pub use boost::warning::Warning;
+pub use algorithms::warning::Warning;
+pub use data::dense::Value;
+pub use data::examples::{Examples, Target};
 pub use data::feature::{Feature, Kind, Label};
-pub use data::question::{Question, Test};
-pub use data::source::Value;
 pub use data::sparse::Index;
+pub use data::split_rule::{Question, Test};
 pub use data::table::{Column, Table};
-pub use explain::shapes::{Shape, ShapeFunctions};
+pub use explain::shape_functions::{Shape, ShapeFunctions};
 pub use model::ensemble::{Combine, Ensemble, Round, StopReason};
-pub use model::link::Output;
-pub use model::predict::{Model, RowPredictor};
-pub use model::stages::Stages;
 pub use model::tree::{Leaf, Node, Role, Split, Tree, Vote};
 pub use options::{
     Amount, Calibration, EarlyStopping, Impurity, Loss, Method, Options, R2Loss, Sampling,
 };
-pub use tree::columns::Exchange;
+pub use predict::model::{Model, RowPredictor};
+pub use predict::output::Output;
+pub use predict::staged::Stages;
+pub use train::booster::{Booster, Progress};
+pub use train::finish::Fitted;
+pub use train::training::{Training, fit};
+pub use train::weak_learner::{Lesson, Rows, WeakLearner};
+pub use tree::distributed::Exchange;
+pub use util::error::{
+    Error, MAX_CLASSES, MAX_COLUMNS, MAX_FILE_BYTES, MAX_LEVELS, MAX_ROWS, Result,
+};
+pub use util::parallel::single_threaded;

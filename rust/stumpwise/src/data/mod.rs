@@ -1,17 +1,11 @@
-//! Borrowed input columns, and the bins and sorted orders made from them.
+//! Borrowed tables, their targets, and sets of their rows.
 
-pub mod binned;
-pub mod binning;
-pub mod column;
-pub mod evidence;
+pub mod dataset;
+pub mod dense;
+pub mod examples;
 pub mod feature;
-pub mod fineness;
-pub mod levels;
-pub mod question;
-pub mod rank;
 pub mod recoding;
-pub mod rows;
-pub mod shard;
-pub mod source;
+pub mod row_set;
 pub mod sparse;
+pub mod split_rule;
 pub mod table;

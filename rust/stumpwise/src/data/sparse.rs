@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::source::Value;
-use crate::base::error::{Result, ensure};
+use super::dense::Value;
+use crate::util::error::{Result, ensure};
 
 /// An integer type that can index a sparse matrix.
 pub trait Index: Copy + Send + Sync + 'static {

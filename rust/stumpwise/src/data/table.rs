@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use ndarray::{ArrayView1, ArrayView2, Axis};
 
+use super::dense::{NEIGHBOURS, Source, Stack, Value};
 use super::feature::Feature;
 use super::recoding::Recoding;
-use super::source::{NEIGHBOURS, Source, Stack, Value};
 use super::sparse::{Compressed, Index, Lines};
-use crate::base::error::{MAX_COLUMNS, MAX_ROWS, Result, ensure};
+use crate::util::error::{MAX_COLUMNS, MAX_ROWS, Result, ensure};
 
 /// One borrowed column, for [`Table::from_columns`].
 pub struct Column<'a>(Option<(usize, Box<dyn Source + 'a>)>);

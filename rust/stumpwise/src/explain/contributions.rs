@@ -6,12 +6,12 @@ use ndarray::Array3;
 
 use super::cover::{Term, bias, centre, terms};
 use super::quadrature::gauss_legendre;
-use super::shapes::{Shape, StepFinder, is_deep, merge_stumps};
-use super::shapley::{Plan, Scratch, TILE, Tile};
-use crate::base::error::{Result, try_zeros};
-use crate::base::parallel;
+use super::shape_functions::{Shape, StepFinder, is_deep, merge_stumps};
+use super::tree_shap::{Plan, Scratch, TILE, Tile};
 use crate::data::table::Table;
-use crate::model::predict::Model;
+use crate::predict::model::Model;
+use crate::util::error::{Result, try_zeros};
+use crate::util::parallel;
 
 impl Model {
     /// Exact SHAP values, by row, column and score. The bias is an extra, last column, so the sum

@@ -1,9 +1,9 @@
 //! A model as a sum of trees, and what they give on average over the training rows.
 
-use crate::base::error::{Result, ensure};
 use crate::model::ensemble::Combine;
-use crate::model::predict::Model;
 use crate::model::tree::{Role, Split, Tree};
+use crate::predict::model::Model;
+use crate::util::error::{Result, ensure};
 
 /// A tree, and what its votes are multiplied by in the final scores.
 pub type Term<'a> = (f64, &'a Tree);

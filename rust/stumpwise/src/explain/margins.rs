@@ -2,12 +2,12 @@
 
 use ndarray::{ArrayView1, ArrayView2};
 
-use crate::base::error::{Result, ensure};
 use crate::data::table::Table;
 use crate::model::ensemble::Round;
-use crate::model::link::Output;
-use crate::model::predict::Model;
 use crate::model::tree::Vote;
+use crate::predict::model::Model;
+use crate::predict::output::Output;
+use crate::util::error::{Result, ensure};
 
 impl Model {
     /// How far each row's class in `classes` is ahead of the best other one, from -1 to 1.

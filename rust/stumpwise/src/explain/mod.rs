@@ -1,11 +1,12 @@
-//! What a fitted model has learned: margins, shape functions and Shapley values.
+//! What a model has learned: its history, importances, margins, shape functions and SHAP values.
 
 mod contributions;
 mod cover;
+mod history;
 mod importance;
 mod margins;
 mod quadrature;
-pub mod shapes;
-mod shapley;
+pub mod shape_functions;
 #[cfg(test)]
 mod tests;
+mod tree_shap;

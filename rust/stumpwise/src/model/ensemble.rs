@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::tree::Tree;
-use crate::base::math::Rounding;
 use crate::data::feature::{Feature, Label};
 use crate::options::Options;
+use crate::util::math::Rounding;
 
 /// How the rounds' votes make a score.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

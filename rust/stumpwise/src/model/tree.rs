@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::data::feature::Feature;
-use crate::data::question::Question;
-use crate::data::rows::RowSet;
+use crate::data::row_set::RowSet;
+use crate::data::split_rule::Question;
 use crate::data::table::Table;
 
 /// What a leaf says, before its round's weight.

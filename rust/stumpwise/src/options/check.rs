@@ -1,7 +1,7 @@
 //! Refuses options that are out of range, or that do not go together.
 
 use super::{Amount, Calibration, EarlyStopping, Impurity, Loss, Method, Options, Sampling};
-use crate::base::error::{Error, Result};
+use crate::util::error::{Error, Result};
 
 /// Returns an [`Error::Option`] unless the condition holds.
 pub(crate) fn require(

@@ -1,12 +1,12 @@
 //! What to fit. A model keeps its options, so these are plain data.
 
 mod check;
-mod choices;
+mod method;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use check::require;
-pub use choices::{Calibration, Impurity, Loss, Method, R2Loss, Sampling};
+pub use method::{Calibration, Impurity, Loss, Method, R2Loss, Sampling};
 
 /// A number of rows or features.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,9 +6,9 @@ use super::cuts::{Bits, LINES, Sums, TILE, cuts_in, reaching};
 use super::histogram::{GroupSums, Histogram};
 use super::query::Query;
 use super::shortlist::Shortlist;
-use crate::base::lanes::{LANES, vectorized};
-use crate::base::math::larger;
-use crate::data::shard::Group;
+use crate::binning::layout::Group;
+use crate::util::math::larger;
+use crate::util::simd::{LANES, vectorized};
 
 pub const FREE: Directions = [0.0; TILE];
 
@@ -150,7 +150,7 @@ impl Pass<'_> {
         self.query.gains(tile, 0..LANES, &FREE, &mut self.gains[0]);
         let gains = &self.gains[0];
         for lane in cuts_in(reaching(gains, self.query.cutoff()) & self.usable & 0xFF) {
-            self.query.raise_floor(gains[lane]);
+            self.query.report_gain(gains[lane]);
             out.push(place, lane, gains[lane]);
         }
     }
@@ -194,7 +194,7 @@ impl Pass<'_> {
         }
         query.gains(tile, LANES..LANES + n, self.directions, edges);
         let records = cuts_in(hopeful & reaching(edges, query.cutoff()));
-        query.raise_floor(records.map(|cut| edges[cut]).fold(ILLEGAL, larger));
+        query.report_gain(records.map(|cut| edges[cut]).fold(ILLEGAL, larger));
         let Some(mixed) = mixed else { return hopeful & reaching(bounds, query.cutoff()) };
         vectorized(
             #[inline(always)]

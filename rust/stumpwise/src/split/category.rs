@@ -5,12 +5,12 @@ use super::cuts::{TILE, accumulate};
 use super::histogram::GroupSums;
 use super::node::Candidate;
 use super::query::{Query, tolerance};
-use crate::base::math::{TIE, ordered_bits};
-use crate::data::binned::BinnedTable;
-use crate::data::evidence::{chance_peak, chance_spread, level_variance, strongest};
-use crate::data::levels::FEW_LEVELS;
-use crate::data::question::{Question, Test};
-use crate::data::rows::RowSet;
+use crate::binning::categories::FEW_LEVELS;
+use crate::binning::evidence::{chance_peak, chance_spread, level_variance, strongest};
+use crate::binning::table::BinnedTable;
+use crate::data::row_set::RowSet;
+use crate::data::split_rule::{Question, Test};
+use crate::util::math::{TIE, ordered_bits};
 
 /// The bins of one category that hold some of a node's rows. Missing is a level like any other.
 struct Levels<'a> {
@@ -190,16 +190,16 @@ impl Levels<'_> {
         let of_node =
             || noise_of(query, &query.node.rows, |response| node_response(query, response)[1]);
         let noise = *query.noise.get_or_init(of_node);
-        let credit =
+        let penalty_factor =
             1.0 - ratio([noise * chance_spread(self.bins.len() - 1), spreads.iter().sum()]);
-        let merit = free.gain * credit;
+        let penalised_gain = free.gain * penalty_factor;
         let few = self.only(self.telling_bins(known, &spreads, noise, data)).best_prefix(buffers);
-        if let Some(few) = few.filter(|few| few.gain > merit.max(TIE)) {
-            // Columns are pruned by the free gain, so no merit may exceed it.
-            let merit = few.gain.min(free.gain);
-            return Some((few, merit));
+        if let Some(few) = few.filter(|few| few.gain > penalised_gain.max(TIE)) {
+            // Columns are pruned by the free gain, so no penalised_gain may exceed it.
+            let penalised_gain = few.gain.min(free.gain);
+            return Some((few, penalised_gain));
         }
-        (credit > 0.0).then_some((free, merit))
+        (penalty_factor > 0.0).then_some((free, penalised_gain))
     }
 }
 
@@ -221,17 +221,17 @@ pub fn best_levels(
         rest: Vec::new(),
     };
     let free = levels.best_prefix(buffers).filter(|best| best.gain >= query.cutoff())?;
-    let (merit, Prefix { gain, left, order, length }) =
+    let (penalised_gain, Prefix { gain, left, order, length }) =
         match query.rules.telling_levels.get(&column) {
             Some(known) => levels
                 .discount(free, known, data, buffers)
-                .map(|(prefix, merit)| (merit, prefix))?,
+                .map(|(prefix, penalised_gain)| (penalised_gain, prefix))?,
             None => (free.gain, free),
         };
-    if merit < query.cutoff() {
+    if penalised_gain < query.cutoff() {
         return None;
     }
-    query.raise_floor(merit);
+    query.report_gain(penalised_gain);
 
     let mut sides = vec![None; n_levels + 1];
     if let Some(place) = order.iter().position(|&bin| bin == REST) {
@@ -247,7 +247,12 @@ pub fn best_levels(
             .filter(|&level| sides[level as usize + 1].unwrap_or(missing_left))
             .collect(),
     );
-    Some(query.candidate(Question { feature: column, test, missing_left }, &left, gain, merit))
+    Some(query.candidate(
+        Question { feature: column, test, missing_left },
+        &left,
+        gain,
+        penalised_gain,
+    ))
 }
 
 /// The spread that a level like `rows` adds when it is unrelated to the target. `weight` gives the

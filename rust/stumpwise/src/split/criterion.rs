@@ -5,9 +5,9 @@
 
 use super::cuts::{Component, Cuts, TILE};
 use super::newton::Newton;
-use crate::base::lanes::vectorized;
-use crate::base::math::{larger, ln, smaller};
 use crate::options::Impurity;
+use crate::util::math::{larger, ln, smaller};
+use crate::util::simd::vectorized;
 
 /// The gain of a split that is not allowed.
 pub const ILLEGAL: f64 = -1.0;

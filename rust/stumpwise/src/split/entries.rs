@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::stats::{Grid, RowStats, Values, to_fixed};
-use crate::base::lanes::vectorized;
-use crate::data::rows::RowSet;
+use super::stats::{FixedPoint, RowStats, Values, to_fixed};
+use crate::data::row_set::RowSet;
+use crate::util::simd::vectorized;
 
 /// Rows whose floats are fetched onto the stack at once.
 pub const BATCH: usize = 128;
@@ -112,14 +112,14 @@ fn fetched<'a>(all: &'a [f64], rows: &[u32], is_run: bool, buffer: &'a mut [f64]
 }
 
 impl RowStats<'_> {
-    /// A row has an entry in each layer: one for each plane of values, then one for each quota.
+    /// A row has an entry in each layer: one for each plane of values, then one for each minimum_size.
     pub fn n_layers(&self) -> usize {
-        self.n_planes() + self.quotas.len()
+        self.n_planes() + self.minimums.len()
     }
 
     pub fn layer_of(&self, component: usize) -> usize {
         match (component / self.span()).checked_sub(self.n_slots()) {
-            Some(quota) => self.n_planes() + quota,
+            Some(minimum_size) => self.n_planes() + minimum_size,
             None if self.n_planes() > 1 => component / 2,
             None => 0,
         }
@@ -130,7 +130,7 @@ impl RowStats<'_> {
         &self,
         (rows, piece): (&RowSet, Range<usize>),
         layer: usize,
-        grid: &Grid,
+        grid: &FixedPoint,
         entries: &mut Entries,
     ) {
         entries.rows.clear();
@@ -141,10 +141,12 @@ impl RowStats<'_> {
     }
 
     /// Gives each of the entries' rows its slot and amounts in `layer`.
-    pub fn round(&self, layer: usize, grid: &Grid, entries: &mut Entries) {
+    pub fn round(&self, layer: usize, grid: &FixedPoint, entries: &mut Entries) {
         match (layer.checked_sub(self.n_planes()), self.values) {
-            (Some(quota), Values::Classes { .. }) => self.count::<1>(quota, entries),
-            (Some(quota), Values::Gradients { .. }) => self.count::<2>(quota, entries),
+            (Some(minimum_size), Values::Classes { .. }) => self.count::<1>(minimum_size, entries),
+            (Some(minimum_size), Values::Gradients { .. }) => {
+                self.count::<2>(minimum_size, entries)
+            }
             (None, Values::Classes { slots, weights, .. }) => {
                 let first = layer * self.n_rows;
                 round_weights(&slots[first..], &weights[first..], &grid.zoom, entries)
@@ -155,12 +157,12 @@ impl RowStats<'_> {
         }
     }
 
-    fn count<const SPAN: usize>(&self, quota: usize, entries: &mut Entries) {
+    fn count<const SPAN: usize>(&self, minimum_size: usize, entries: &mut Entries) {
         let (rows, slots, amounts) = entries.columns_mut::<SPAN>();
-        slots.fill((self.n_slots() + quota) as u16);
+        slots.fill((self.n_slots() + minimum_size) as u16);
         for (amounts, &row) in amounts.iter_mut().zip(rows) {
             *amounts = [0; SPAN];
-            amounts[0] = self.amount(&self.quotas[quota], row as usize);
+            amounts[0] = self.amount(&self.minimums[minimum_size], row as usize);
         }
     }
 }

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::ratios::{ANY_RATIO, Limits, Ratios};
-use super::stats::{Grid, Quota, RowStats, Values, zoom_for};
-use crate::base::lanes::{sum, sum_of, vectorized};
-use crate::base::math::TIE;
-use crate::base::parallel::{self, BLOCK};
+use super::stats::{FixedPoint, LeafMinimum, RowStats, Values, scale_for};
+use crate::util::math::TIE;
+use crate::util::parallel::{self, BLOCK};
+use crate::util::simd::{sum, sum_of, vectorized};
 
 pub struct Gradients {
     /// The negative gradient of each row's weighted loss.
@@ -113,19 +113,19 @@ impl Gradients {
         &self.hessians
     }
 
-    pub fn stats<'a>(&'a self, quotas: &'a [Quota]) -> RowStats<'a> {
+    pub fn stats<'a>(&'a self, minimums: &'a [LeafMinimum]) -> RowStats<'a> {
         let values = Values::Gradients { residuals: &self.residuals, hessians: &self.hessians };
         RowStats {
             n_rows: self.residuals.len(),
             values,
             repeats: self.repeats.as_deref(),
-            quotas,
+            minimums,
             is_complete: self.is_complete,
         }
     }
 
-    pub fn grid(&self) -> Grid {
-        self.stats(&[]).grid(self.totals.map(zoom_for).repeat(2))
+    pub fn grid(&self) -> FixedPoint {
+        self.stats(&[]).grid(self.totals.map(scale_for).repeat(2))
     }
 
     /// The Newton step for a leaf with these sums.

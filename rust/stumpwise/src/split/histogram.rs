@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use super::coarse_bins::CoarseBins;
 use super::cuts::{LINES, Sums};
 use super::entries::Entries;
 use super::kernel::add_entries;
-use super::zoom::Zoom;
-use crate::base::lanes::{LANES, add_lines, vectorized};
-use crate::data::shard::{Group, Shard};
+use crate::binning::layout::{Group, Shard};
+use crate::util::simd::{LANES, add_lines, vectorized};
 
 #[derive(Default)]
 pub struct Histogram {
@@ -107,9 +107,14 @@ impl Histogram {
         );
     }
 
-    pub fn add_zoomed(&mut self, zoom: &Zoom, entries: &Entries) {
+    pub fn add_zoomed(&mut self, zoom: &CoarseBins, entries: &Entries) {
         #[inline(always)]
-        fn add<const SPAN: usize>(sums: &mut [u64], stride: usize, zoom: &Zoom, entries: &Entries) {
+        fn add<const SPAN: usize>(
+            sums: &mut [u64],
+            stride: usize,
+            zoom: &CoarseBins,
+            entries: &Entries,
+        ) {
             let (rows, slots, amounts) = entries.columns::<SPAN>();
             for ((&row, &slot), amount) in rows.iter().zip(slots).zip(amounts) {
                 let slot = sums[usize::from(slot) * stride..].as_chunks_mut::<SPAN>().0;

@@ -1,12 +1,12 @@
 //! Lists a node's rows in some bins, by ascending value.
 
+use super::coarse_bins::CoarseBins;
 use super::entries::Entries;
 use super::stats::RowStats;
-use super::zoom::Zoom;
-use crate::base::math::ordered_bits;
-use crate::data::column::SortedRow;
-use crate::data::rows::{Mask, RowSet};
+use crate::binning::column::SortedRow;
+use crate::data::row_set::{Mask, RowSet};
 use crate::data::table::Table;
+use crate::util::math::ordered_bits;
 
 #[derive(Clone, Copy)]
 pub struct OpenBin {
@@ -78,7 +78,7 @@ impl Members {
     }
 
     /// Groups the node's rows by their zoomed bin in one lane.
-    pub fn group(&mut self, node: &RowSet, stats: &RowStats, zoom: &Zoom, lane: usize) {
+    pub fn group(&mut self, node: &RowSet, stats: &RowStats, zoom: &CoarseBins, lane: usize) {
         self.keyed.clear();
         self.ends.clear();
         self.ends.resize(zoom.group.n_bins() + 1, 0);

@@ -5,6 +5,7 @@
 
 mod bounds;
 mod category;
+mod coarse_bins;
 mod criterion;
 mod cuts;
 mod entries;
@@ -24,4 +25,3 @@ mod shortlist;
 pub mod stats;
 pub mod weights;
 mod workspace;
-mod zoom;

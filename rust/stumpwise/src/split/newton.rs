@@ -6,8 +6,8 @@
 use super::criterion::{Directions, ILLEGAL};
 use super::cuts::{Cuts, TILE};
 use super::ratios::Limits;
-use crate::base::lanes::vectorized;
-use crate::base::math::{larger, smaller};
+use crate::util::math::{larger, smaller};
+use crate::util::simd::vectorized;
 
 /// A way to part a node, real or at a corner of a bin's polygon.
 #[derive(Clone, Copy)]
@@ -235,7 +235,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::data::rows::RowSet;
+    use crate::data::row_set::RowSet;
     use crate::split::bounds::FREE;
     use crate::split::cuts::{Sums, accumulate};
     use crate::split::entries::Entries;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::ratios::Ratios;
-use super::stats::{Grid, RowStats};
-use crate::base::math::TIE;
-use crate::data::question::Question;
-use crate::data::rows::RowSet;
+use super::stats::{FixedPoint, RowStats};
+use crate::data::row_set::RowSet;
+use crate::data::split_rule::Question;
+use crate::util::math::TIE;
 
 /// The value range of a node that no monotonic constraint limits.
 pub const ANY_VALUE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
@@ -19,7 +19,7 @@ pub struct Candidate {
     pub question: Question,
     pub gain: f64,
     /// What splits compete on: the gain, less what a many-level category owes to noise.
-    pub merit: f64,
+    pub penalised_gain: f64,
     /// Merits this close to each other tie.
     pub tolerance: f64,
     /// The fixed-point totals of the left side.
@@ -30,9 +30,9 @@ pub struct Candidate {
 
 /// The winner: among those that tie with the best, the first of the lowest feature.
 pub fn best_of(mut candidates: Vec<Candidate>) -> Option<Candidate> {
-    let top = candidates.iter().max_by(|a, b| a.merit.total_cmp(&b.merit))?;
-    let floor = top.merit - top.tolerance;
-    candidates.retain(|candidate| candidate.merit >= floor);
+    let top = candidates.iter().max_by(|a, b| a.penalised_gain.total_cmp(&b.penalised_gain))?;
+    let floor = top.penalised_gain - top.tolerance;
+    candidates.retain(|candidate| candidate.penalised_gain >= floor);
     candidates.into_iter().min_by_key(|candidate| candidate.question.feature)
 }
 
@@ -40,7 +40,7 @@ pub struct Node {
     pub rows: RowSet,
     /// The fixed-point total of each component.
     pub totals: Vec<u64>,
-    pub grid: Arc<Grid>,
+    pub grid: Arc<FixedPoint>,
     /// The leaf values that monotonic constraints allow.
     pub range: [f64; 2],
     /// The features that may be used, if not all.
@@ -56,19 +56,24 @@ pub struct Node {
 }
 
 /// Nodes searched together: a root, or siblings, the larger of which is its parent less the other.
-pub struct Family {
+pub struct Siblings {
     pub nodes: Vec<Node>,
     pub(super) parent_histogram: Option<usize>,
 }
 
-impl Family {
+impl Siblings {
     pub fn alone(node: Node) -> Self {
         Self { nodes: vec![node], parent_histogram: None }
     }
 }
 
 impl Node {
-    pub(super) fn new(rows: RowSet, totals: Vec<u64>, grid: Arc<Grid>, range: [f64; 2]) -> Self {
+    pub(super) fn new(
+        rows: RowSet,
+        totals: Vec<u64>,
+        grid: Arc<FixedPoint>,
+        range: [f64; 2],
+    ) -> Self {
         let (features, candidates) = (None, Vec::new());
         Self {
             rows,
@@ -84,7 +89,7 @@ impl Node {
         }
     }
 
-    pub fn into_children(self, left_totals: Vec<u64>, rows: [RowSet; 2]) -> Family {
+    pub fn into_children(self, left_totals: Vec<u64>, rows: [RowSet; 2]) -> Siblings {
         let right_totals =
             self.totals.iter().zip(&left_totals).map(|(all, left)| all - left).collect();
         let child = |(rows, totals)| Self {
@@ -92,7 +97,7 @@ impl Node {
             ..Self::new(rows, totals, self.grid.clone(), self.range)
         };
         let nodes = rows.into_iter().zip([left_totals, right_totals]).map(child).collect();
-        Family { nodes, parent_histogram: self.histogram }
+        Siblings { nodes, parent_histogram: self.histogram }
     }
 
     /// The true totals, to the grid's precision.
@@ -122,12 +127,12 @@ impl Node {
 
     /// Whether some split could be both legal and of use.
     pub fn can_split(&self, stats: &RowStats) -> bool {
-        let quota_totals = self.totals[self.grid.unit.len()..].iter().step_by(stats.span());
+        let size_totals = self.totals[self.grid.unit.len()..].iter().step_by(stats.span());
         let has_room = stats
-            .quotas
+            .minimums
             .iter()
-            .zip(quota_totals)
-            .all(|(quota, &total)| total / 2 >= quota.minimum());
+            .zip(size_totals)
+            .all(|(minimum_size, &total)| total / 2 >= minimum_size.minimum());
         let is_mixed = match stats.span() {
             1 => {
                 self.filled_slots(1).filter(|&slot| slot < stats.n_slots()).count()

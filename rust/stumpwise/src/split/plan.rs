@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::entries::Entries;
-use super::node::{Candidate, Family, Node};
+use super::node::{Candidate, Node, Siblings};
 use super::query::{Query, live_slots};
 use super::ratios::Ratios;
-use super::stats::{Grid, RowStats};
-use crate::data::binned::BinnedTable;
-use crate::data::shard::{Cells, Shard};
+use super::stats::{FixedPoint, RowStats};
+use crate::binning::layout::{Cells, Shard};
+use crate::binning::table::BinnedTable;
 
 /// Up to here a level's histograms are all held at once, which lets its scans wait for the floor.
 pub const FEW_FAMILIES: usize = 4;
@@ -42,7 +42,7 @@ pub struct Step {
 /// The rows of a step that starts from nothing.
 pub struct Build {
     pub node: Address,
-    pub grid: Arc<Grid>,
+    pub grid: Arc<FixedPoint>,
     /// Whether the node has yet to get its totals on that grid.
     pub is_new_grid: bool,
 }
@@ -137,7 +137,7 @@ impl Planner {
         ((n_entries as f64 * self.cells_per_row) as usize + n_slots * self.n_cells) / 2
     }
 
-    pub fn plan(&mut self, stats: &RowStats, families: &mut [Family]) -> Plan {
+    pub fn plan(&mut self, stats: &RowStats, families: &mut [Siblings]) -> Plan {
         let (mut plan, n_families) = (Plan::default(), families.len());
         for (index, family) in families.iter_mut().enumerate() {
             self.plan_subtraction(stats, index, family, &mut plan);
@@ -157,7 +157,7 @@ impl Planner {
         &mut self,
         stats: &RowStats,
         index: usize,
-        family: &mut Family,
+        family: &mut Siblings,
         plan: &mut Plan,
     ) {
         let (parent, nodes, few_rows) =

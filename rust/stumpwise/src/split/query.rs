@@ -11,9 +11,9 @@ use super::histogram::GroupSums;
 use super::newton::Newton;
 use super::node::{Candidate, Node};
 use super::stats::RowStats;
-use crate::base::math::TIE;
-use crate::data::question::Question;
+use crate::data::split_rule::Question;
 use crate::options::Impurity;
+use crate::util::math::TIE;
 
 /// What makes a split legal and good, for a whole fit.
 #[derive(Clone, Default)]
@@ -32,7 +32,7 @@ pub struct Query<'a> {
     pub stats: &'a RowStats<'a>,
     pub rules: &'a Rules,
     pub criterion: Criterion,
-    /// The node's components that the criterion reads, then the quotas'. Cuts use this order.
+    /// The node's components that the criterion reads, then the minimums'. Cuts use this order.
     pub components: Vec<usize>,
     pub totals: Vec<u64>,
     /// Turns each of the criterion's fixed-point components into a share of the node.
@@ -42,7 +42,7 @@ pub struct Query<'a> {
     min_weight: f64,
     /// The gain below which the node is better left whole.
     pub least_gain: f64,
-    /// The bits of the best merit that any thread has found. It only prunes, so races are harmless.
+    /// The bits of the best penalised_gain that any thread has found. It only prunes, so races are harmless.
     floor: AtomicU64,
     /// What one needless level of a category is expected to gain.
     pub noise: OnceLock<f64>,
@@ -71,7 +71,7 @@ impl<'a> Query<'a> {
         [penalty, root_hessian]: [f64; 2],
     ) -> Self {
         let (slots, sums, unit) = (live_slots(node, stats), node.rough_sums(), &node.grid.unit);
-        let n_slots = slots.len() - stats.quotas.len();
+        let n_slots = slots.len() - stats.minimums.len();
         let (criterion, gain_scale, least_gain, min_weight);
         let units: Vec<f64>;
         if stats.span() == 1 {
@@ -140,8 +140,8 @@ impl<'a> Query<'a> {
         out: &mut [f64; TILE],
     ) {
         self.criterion.gains(self.cuts(tile, cuts.clone()), directions, self.min_weight, out);
-        for (quota, place) in self.stats.quotas.iter().zip(self.units.len()..) {
-            let (minimum, total) = (quota.minimum(), self.totals[place]);
+        for (minimum_size, place) in self.stats.minimums.iter().zip(self.units.len()..) {
+            let (minimum, total) = (minimum_size.minimum(), self.totals[place]);
             for (gain, &left) in out.iter_mut().zip(&tile[place].0[cuts.clone()]) {
                 *gain = if left.min(total.wrapping_sub(left)) >= minimum { *gain } else { ILLEGAL };
             }
@@ -177,30 +177,36 @@ impl<'a> Query<'a> {
         weigh(left) >= weigh(&self.totals) * (0.5 - TIE)
     }
 
-    pub fn candidate(&self, question: Question, left: &[u64], gain: f64, merit: f64) -> Candidate {
+    pub fn candidate(
+        &self,
+        question: Question,
+        left: &[u64],
+        gain: f64,
+        penalised_gain: f64,
+    ) -> Candidate {
         let (mut totals, scale) = (vec![0; self.node.totals.len()], self.gain_scale);
         self.components.iter().zip(left).for_each(|(&component, &sum)| totals[component] = sum);
         let gain = if gain > TIE { gain * scale } else { 0.0 };
         Candidate {
             question,
             gain,
-            merit: merit * scale,
-            tolerance: tolerance(merit) * scale,
+            penalised_gain: penalised_gain * scale,
+            tolerance: tolerance(penalised_gain) * scale,
             left: totals,
             digits: None,
         }
     }
 
-    /// No merit below this can win or tie. The margin covers a bound's own rounding.
+    /// No penalised_gain below this can win or tie. The margin covers a bound's own rounding.
     pub fn cutoff(&self) -> f64 {
         let floor = f64::from_bits(self.floor.load(Relaxed));
         floor - 1.5 * tolerance(floor)
     }
 
-    /// Reports the merit of a legal split.
-    pub fn raise_floor(&self, merit: f64) {
-        if merit > f64::from_bits(self.floor.load(Relaxed)) {
-            self.floor.fetch_max(merit.to_bits(), Relaxed);
+    /// Reports the penalised_gain of a legal split.
+    pub fn report_gain(&self, penalised_gain: f64) {
+        if penalised_gain > f64::from_bits(self.floor.load(Relaxed)) {
+            self.floor.fetch_max(penalised_gain.to_bits(), Relaxed);
         }
     }
 }

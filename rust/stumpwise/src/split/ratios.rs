@@ -2,9 +2,9 @@
 
 use std::hint::select_unpredictable;
 
-use super::stats::{Grid, RowStats, Values};
-use crate::base::math::{larger, smaller};
-use crate::data::rows::RowSet;
+use super::stats::{FixedPoint, RowStats, Values};
+use crate::data::row_set::RowSet;
+use crate::util::math::{larger, smaller};
 
 /// The least ratio, and the most.
 pub type Limits = [f64; 2];
@@ -41,7 +41,7 @@ impl Ratios {
     }
 
     /// Limits that hold for the rows' amounts on `grid`, each of which is off by up to a step.
-    pub fn on_grid(self, grid: &Grid) -> [Limits; 2] {
+    pub fn on_grid(self, grid: &FixedPoint) -> [Limits; 2] {
         /// Keeps a bound's corners further out than their own rounding could bring them in.
         const MARGIN: f64 = 1e-9;
         let slip = 1.0 / (self.least_hessian * grid.zoom[1] - 1.0).max(1.0) + MARGIN;

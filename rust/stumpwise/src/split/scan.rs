@@ -3,15 +3,15 @@
 use std::ops::Range;
 
 use super::bounds::{Buffers, FREE};
+use super::coarse_bins::CoarseBins;
 use super::cuts::{Bits, Sums, TILE, accumulate, cuts_in, reaching};
 use super::histogram::GroupSums;
 use super::members::{Members, OpenBin};
 use super::node::Candidate;
 use super::query::{Query, tolerance};
-use super::shortlist::Hopeful;
-use super::zoom::Zoom;
-use crate::data::binned::BinnedTable;
-use crate::data::question::{Question, Test};
+use super::shortlist::CandidateBin;
+use crate::binning::table::BinnedTable;
+use crate::data::split_rule::{Question, Test};
 
 #[derive(Clone, Copy)]
 enum Place {
@@ -43,7 +43,7 @@ struct Lane<'a> {
 pub struct Scan<'a> {
     query: &'a Query<'a>,
     sums: GroupSums<'a>,
-    zoom: Option<&'a Zoom<'a>>,
+    zoom: Option<&'a CoarseBins<'a>>,
     data: &'a BinnedTable<'a>,
     buffers: &'a mut Buffers,
     members: &'a mut Members,
@@ -56,7 +56,7 @@ pub struct Scan<'a> {
 impl<'a> Scan<'a> {
     pub fn new(
         query: &'a Query<'a>,
-        (sums, zoom): (GroupSums<'a>, Option<&'a Zoom<'a>>),
+        (sums, zoom): (GroupSums<'a>, Option<&'a CoarseBins<'a>>),
         data: &'a BinnedTable<'a>,
         buffers: &'a mut Buffers,
         members: &'a mut Members,
@@ -77,7 +77,7 @@ impl<'a> Scan<'a> {
     /// The splits in one group's `hopeful` bins that could win, in the order that breaks ties.
     pub fn best_thresholds(
         mut self,
-        hopeful: &[Hopeful],
+        hopeful: &[CandidateBin],
         sums: &[u64],
     ) -> impl Iterator<Item = Candidate> {
         for lane in 0..self.sums.group.columns.len() {
@@ -101,7 +101,7 @@ impl<'a> Scan<'a> {
     fn scan_lane<'h>(
         &mut self,
         lane: usize,
-        bins: impl Iterator<Item = &'h Hopeful>,
+        bins: impl Iterator<Item = &'h CandidateBin>,
         before: &[u64],
     ) {
         let (query, sums) = (self.query, self.sums);
@@ -111,7 +111,7 @@ impl<'a> Scan<'a> {
         let missing = query.is_filled(sums, 0, lane).then(|| query.cell(sums, 0, lane).collect());
         let lane = Lane { index: lane, missing, before };
         self.members.clear();
-        for &Hopeful { bin, bound, sums_at, .. } in bins {
+        for &CandidateBin { bin, bound, sums_at, .. } in bins {
             let open = OpenBin { bin: bin.into(), start: self.members.rows.len(), sums_at };
             if bound < self.need() {
                 continue;
@@ -256,7 +256,7 @@ impl<'a> Scan<'a> {
         if best == f64::MIN {
             return;
         }
-        query.raise_floor(best);
+        query.report_gain(best);
         for cut in cuts_in(sides.iter().fold(0, |cuts, &side| cuts | hopeful(self, side))) {
             let Some(place) = place(self, cut) else { continue };
             for &missing_left in sides {
@@ -278,7 +278,7 @@ impl<'a> Scan<'a> {
     fn note(&mut self, found: Found) {
         if found.gain >= self.need() {
             self.record = found.gain;
-            self.query.raise_floor(found.gain);
+            self.query.report_gain(found.gain);
             self.found.push(found);
         }
     }

@@ -2,21 +2,21 @@
 
 use super::bounds::Buffers;
 use super::category::best_levels;
+use super::coarse_bins::CoarseBins;
 use super::histogram::Histogram;
 use super::members::Members;
 use super::plan::{Found, Level};
 use super::scan::Scan;
-use super::shortlist::Hopeful;
-use super::zoom::Zoom;
-use crate::base::parallel;
-use crate::data::shard::Shard;
+use super::shortlist::CandidateBin;
+use crate::binning::layout::Shard;
+use crate::util::parallel;
 
 /// Some of one shard's shortlist.
 #[derive(Clone, Copy)]
 pub struct Batch<'a> {
     pub shard: &'a Shard,
     pub histograms: &'a [Histogram],
-    pub bins: &'a [Hopeful],
+    pub bins: &'a [CandidateBin],
     pub sums: &'a [u64],
 }
 
@@ -28,7 +28,13 @@ pub struct Scanner {
 }
 
 impl Scanner {
-    pub fn scan(&mut self, level: &Level, batch: Batch, zoom: Option<&Zoom>, found: &mut Found) {
+    pub fn scan(
+        &mut self,
+        level: &Level,
+        batch: Batch,
+        zoom: Option<&CoarseBins>,
+        found: &mut Found,
+    ) {
         let Self { buffers, members } = self;
         for of_step in batch.bins.chunk_by(|a, b| a.place.0 == b.place.0) {
             let index = of_step[0].place.0 as usize;

@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use super::entries::Entries;
 use super::gradients::Gradients;
-use super::node::{ANY_VALUE, Family, Node};
+use super::node::{ANY_VALUE, Node, Siblings};
 use super::plan::{Build, FEW_FAMILIES, Fill, Level, Plan, Planner, Step};
 pub use super::query::Rules;
 use super::query::{Query, live_slots};
 use super::scanner::{Scanner, scan_deferred};
-use super::stats::{Grid, Quota, RowStats};
+use super::stats::{FixedPoint, LeafMinimum, RowStats};
 use super::weights::{ClassWeights, RootState};
 use super::workspace::Workspace;
-use crate::base::parallel;
-use crate::data::binned::BinnedTable;
-use crate::data::rows::RowSet;
+use crate::binning::table::BinnedTable;
+use crate::data::row_set::RowSet;
+use crate::util::parallel;
 
 /// What a tree is fitted to.
 pub enum Target<'a> {
@@ -23,10 +23,10 @@ pub enum Target<'a> {
 }
 
 impl Target<'_> {
-    pub fn stats<'a>(&'a self, quotas: &'a [Quota]) -> RowStats<'a> {
+    pub fn stats<'a>(&'a self, minimums: &'a [LeafMinimum]) -> RowStats<'a> {
         match self {
-            Self::Classes(weights) => weights.stats(quotas),
-            Self::Gradients(gradients) => gradients.stats(quotas),
+            Self::Classes(weights) => weights.stats(minimums),
+            Self::Gradients(gradients) => gradients.stats(minimums),
         }
     }
 
@@ -68,7 +68,7 @@ impl<'a> Search<'a> {
     pub fn root(
         &mut self,
         target: &mut Target,
-        quotas: &[Quota],
+        minimums: &[LeafMinimum],
         index: usize,
         prepare: impl FnOnce(&mut Node, &RowStats),
     ) -> Node {
@@ -87,9 +87,9 @@ impl<'a> Search<'a> {
             Target::Classes(weights) if state == RootState::Current => {
                 (Vec::new(), weights.totals.clone())
             }
-            _ => self.collect(&target.stats(quotas), &[(&rows, &grid, true)]).remove(0),
+            _ => self.collect(&target.stats(minimums), &[(&rows, &grid, true)]).remove(0),
         };
-        let stats = target.stats(quotas);
+        let stats = target.stats(minimums);
         let mut root = Node::new(rows, totals, Arc::new(grid), ANY_VALUE);
         root.histogram = Some(histogram);
         if let Target::Gradients(gradients) = &*target {
@@ -103,7 +103,7 @@ impl<'a> Search<'a> {
             fill,
             node: root.is_wanted.then_some((0, 0)),
         };
-        let mut family = [Family::alone(root)];
+        let mut family = [Siblings::alone(root)];
         let mut entries = [entries];
         self.run(&stats, target.curvature(), &[step], &entries, &mut family);
         let root = family[0].nodes.remove(0);
@@ -119,8 +119,8 @@ impl<'a> Search<'a> {
     }
 
     /// Searches the wanted nodes of `families`.
-    pub fn level(&mut self, target: &Target, quotas: &[Quota], families: &mut [Family]) {
-        let stats = target.stats(quotas);
+    pub fn level(&mut self, target: &Target, minimums: &[LeafMinimum], families: &mut [Siblings]) {
+        let stats = target.stats(minimums);
         let Plan { steps, builds, .. } = self.planner.plan(&stats, families);
         let sets: Vec<_> = builds
             .iter()
@@ -157,7 +157,7 @@ impl<'a> Search<'a> {
     fn collect(
         &mut self,
         stats: &RowStats,
-        sets: &[(&RowSet, &Grid, bool)],
+        sets: &[(&RowSet, &FixedPoint, bool)],
     ) -> Vec<(Vec<Entries>, Vec<u64>)> {
         let mut tasks = Vec::new();
         for (index, (rows, ..)) in sets.iter().enumerate() {
@@ -191,7 +191,7 @@ impl<'a> Search<'a> {
         curvature: [f64; 2],
         steps: &[Step],
         entries: &[Vec<Entries>],
-        families: &mut [Family],
+        families: &mut [Siblings],
     ) {
         if steps.is_empty() {
             return;

@@ -5,10 +5,10 @@
 //! component is zero does not exist.
 
 use super::cuts::TILE;
-use crate::base::lanes::{SlotSums, sum_of, vectorized};
-use crate::base::math::{larger, power_of_two_above, smaller};
-use crate::base::parallel;
-use crate::data::rows::{RowSet, keep_rows};
+use crate::data::row_set::{RowSet, keep_rows};
+use crate::util::math::{larger, power_of_two_above, smaller};
+use crate::util::parallel;
+use crate::util::simd::{SlotSums, sum_of, vectorized};
 
 /// A total's size in fixed point, which leaves it room to grow 64-fold.
 pub const FULL_SCALE: f64 = (1u64 << 57) as f64;
@@ -29,12 +29,12 @@ pub enum Values<'a> {
 
 /// A total that each side of a split must reach, summed in a slot of its own.
 #[derive(Clone)]
-pub enum Quota {
+pub enum LeafMinimum {
     Rows { minimum: u64 },
     Weight { amounts: Vec<u64>, minimum: u64 },
 }
 
-impl Quota {
+impl LeafMinimum {
     pub fn minimum(&self) -> u64 {
         let (Self::Rows { minimum } | Self::Weight { minimum, .. }) = self;
         *minimum
@@ -42,14 +42,14 @@ impl Quota {
 }
 
 /// How each component's stored values become integers.
-pub struct Grid {
+pub struct FixedPoint {
     pub zoom: Vec<f64>,
     /// The true value of one integer step.
     pub unit: Vec<f64>,
 }
 
 /// The zoom that brings `total` to about [`FULL_SCALE`].
-pub fn zoom_for(total: f64) -> f64 {
+pub fn scale_for(total: f64) -> f64 {
     FULL_SCALE / power_of_two_above(total)
 }
 
@@ -69,7 +69,7 @@ pub struct RowStats<'a> {
     pub values: Values<'a>,
     /// How many times each row was drawn, where that can be more than once.
     pub repeats: Option<&'a [u32]>,
-    pub quotas: &'a [Quota],
+    pub minimums: &'a [LeafMinimum],
     /// Whether every row exists.
     pub is_complete: bool,
 }
@@ -83,14 +83,14 @@ impl RowStats<'_> {
         if let Values::Classes { slots, .. } = self.values { slots.len() / self.n_rows } else { 1 }
     }
 
-    /// The slots before the quotas'.
+    /// The slots before the minimums'.
     pub fn n_slots(&self) -> usize {
         if let Values::Classes { scales, .. } = self.values { scales.len() } else { 2 }
     }
 
-    /// The number of components, with the quotas'.
+    /// The number of components, with the minimums'.
     pub fn width(&self) -> usize {
-        (self.n_slots() + self.quotas.len()) * self.span()
+        (self.n_slots() + self.minimums.len()) * self.span()
     }
 
     /// The true value of a stored 1 in `component`.
@@ -136,10 +136,10 @@ impl RowStats<'_> {
     }
 
     #[inline(always)]
-    pub fn amount(&self, quota: &Quota, row: usize) -> u64 {
-        match quota {
-            Quota::Rows { .. } => self.repeats.map_or(1, |repeats| repeats[row].into()),
-            Quota::Weight { amounts, .. } => amounts[row],
+    pub fn amount(&self, minimum_size: &LeafMinimum, row: usize) -> u64 {
+        match minimum_size {
+            LeafMinimum::Rows { .. } => self.repeats.map_or(1, |repeats| repeats[row].into()),
+            LeafMinimum::Weight { amounts, .. } => amounts[row],
         }
     }
 
@@ -205,20 +205,20 @@ impl RowStats<'_> {
         [squares.totals(), products.totals()]
     }
 
-    pub fn grid(&self, zoom: Vec<f64>) -> Grid {
-        Grid {
+    pub fn grid(&self, zoom: Vec<f64>) -> FixedPoint {
+        FixedPoint {
             unit: zoom.iter().enumerate().map(|(at, zoom)| self.scale(at) / zoom).collect(),
             zoom,
         }
     }
 
     /// The finest grid that holds the totals of `rows`. Gradients of both signs share theirs.
-    pub fn grid_for(&self, rows: &RowSet) -> Grid {
+    pub fn grid_for(&self, rows: &RowSet) -> FixedPoint {
         let sums = self.stored_sums(rows);
         self.grid(match self.values {
-            Values::Classes { .. } => sums.into_iter().map(zoom_for).collect(),
+            Values::Classes { .. } => sums.into_iter().map(scale_for).collect(),
             Values::Gradients { .. } => {
-                [sums[0] + sums[2], sums[1] + sums[3]].map(zoom_for).repeat(2)
+                [sums[0] + sums[2], sums[1] + sums[3]].map(scale_for).repeat(2)
             }
         })
     }

@@ -6,11 +6,11 @@
 use std::sync::Arc;
 
 use super::entries::{BATCH, Entries};
-use super::stats::{FULL_SCALE, Grid, Quota, RowStats, Values, to_fixed, zoom_for};
-use crate::base::lanes::{SlotSums, vectorized};
-use crate::base::math::{exp, ln, log_sum_exp, power_of_two_above};
-use crate::base::parallel::{self, BLOCK};
-use crate::data::rows::{RowSet, keep_rows};
+use super::stats::{FULL_SCALE, FixedPoint, LeafMinimum, RowStats, Values, scale_for, to_fixed};
+use crate::data::row_set::{RowSet, keep_rows};
+use crate::util::math::{exp, ln, log_sum_exp, power_of_two_above};
+use crate::util::parallel::{self, BLOCK};
+use crate::util::simd::{SlotSums, vectorized};
 
 /// No row falls below this share of its class, nor a class below [`LIGHTEST_CLASS`] of the total.
 const LIGHTEST_ROW: f64 = 1e-200;
@@ -118,7 +118,7 @@ impl ClassWeights {
                     (self.scales[slot] * growth(slot)).clamp(LIGHTEST_CLASS, 1.0 / LIGHTEST_ROW)
                 })
                 .collect(),
-            zoom: drawn.into_iter().map(zoom_for).collect(),
+            zoom: drawn.into_iter().map(scale_for).collect(),
             slots: self.slots.clone(),
             is_complete: false,
             repeats: None,
@@ -139,19 +139,19 @@ impl ClassWeights {
             .collect()
     }
 
-    pub fn stats<'a>(&'a self, quotas: &'a [Quota]) -> RowStats<'a> {
+    pub fn stats<'a>(&'a self, minimums: &'a [LeafMinimum]) -> RowStats<'a> {
         let values =
             Values::Classes { slots: &self.slots, weights: &self.stored, scales: &self.scales };
         RowStats {
             n_rows: self.n_rows,
             values,
             repeats: self.repeats.as_deref(),
-            quotas,
+            minimums,
             is_complete: self.is_complete,
         }
     }
 
-    pub fn grid(&self) -> Grid {
+    pub fn grid(&self) -> FixedPoint {
         self.stats(&[]).grid(self.zoom.clone())
     }
 
@@ -176,7 +176,7 @@ impl ClassWeights {
         if !stays_on_grid {
             for slot in present() {
                 folded[slot] = log_totals[slot] - ln(self.scales[slot]);
-                self.zoom[slot] = zoom_for(1.0);
+                self.zoom[slot] = scale_for(1.0);
             }
         }
         self.root = if stays_on_grid && self.root == RootState::Current {

@@ -1,14 +1,14 @@
 //! One shard's side of a search: fill each node's histogram, and shortlist its bins.
 
 use super::bounds::{bound_bins, screen};
+use super::coarse_bins::CoarseBins;
 use super::cuts::LINES;
 use super::histogram::Histogram;
 use super::plan::{Fill, Found, Level, Step};
 use super::query::Query;
 use super::scanner::{Batch, Scanner};
 use super::shortlist::Shortlist;
-use super::zoom::Zoom;
-use crate::data::shard::{Cells, Group, Shard};
+use crate::binning::layout::{Cells, Group, Shard};
 
 /// What one shard keeps between searches. Histograms are known by their index.
 #[derive(Default)]
@@ -57,11 +57,16 @@ impl Workspace {
         Batch { shard, histograms: &self.histograms, bins, sums }
     }
 
-    fn fill<'a>(&mut self, shard: &'a Shard, level: &Level, index: usize) -> Option<Zoom<'a>> {
+    fn fill<'a>(
+        &mut self,
+        shard: &'a Shard,
+        level: &Level,
+        index: usize,
+    ) -> Option<CoarseBins<'a>> {
         let (step, span) = (&level.steps[index], level.stats.span());
         let zoom = match (&step.fill, &level.queries[index]) {
             (Fill::Small(entries), Some(query)) => {
-                Zoom::new(shard, &level.entries[*entries], query.node.rows.len())
+                CoarseBins::new(shard, &level.entries[*entries], query.node.rows.len())
             }
             _ => None,
         };

@@ -1,31 +1,38 @@
 //! A fitted weak learner, as an algorithm sees it: parts of the rows, each with a vote.
 
-use crate::data::rows::RowSet;
+use crate::data::row_set::RowSet;
 use crate::model::tree::{Leaf, Role, Tree, Vote};
 use crate::split::node::ANY_VALUE;
 
 /// The rows that reach one leaf, or for which an outside learner predicts one class.
-pub struct Part {
+pub struct LeafRows {
     /// The leaf's index in its tree.
     pub node: usize,
     pub rows: RowSet,
     /// Each component's total as the learner saw it.
-    pub seen: Vec<f64>,
+    pub stats: Vec<f64>,
     /// Each slot's total under the true weights, if that differs from `seen`.
-    pub true_sums: Option<Vec<f64>>,
+    pub full_stats: Option<Vec<f64>>,
     /// The Newton steps that monotonic constraints allow.
     pub range: [f64; 2],
     pub leaf: Leaf,
 }
 
-impl Part {
+impl LeafRows {
     pub fn new(node: usize, rows: RowSet, vote: Vote) -> Self {
-        Self { node, rows, seen: Vec::new(), true_sums: None, range: ANY_VALUE, leaf: vote.into() }
+        Self {
+            node,
+            rows,
+            stats: Vec::new(),
+            full_stats: None,
+            range: ANY_VALUE,
+            leaf: vote.into(),
+        }
     }
 
     /// Each slot's true weight, drawn or not.
     pub fn sums(&self) -> &[f64] {
-        self.true_sums.as_deref().unwrap_or(&self.seen)
+        self.full_stats.as_deref().unwrap_or(&self.stats)
     }
 }
 
@@ -33,7 +40,7 @@ impl Part {
 pub struct Fit {
     /// Without nodes, for an outside learner. Its leaves are in `parts` until the round is kept.
     pub tree: Tree,
-    pub parts: Vec<Part>,
+    pub leaves: Vec<LeafRows>,
     /// What an outside learner predicts for each row.
     pub predictions: Option<Vec<f64>>,
     /// How often each row was drawn, if the learner saw a draw.
@@ -45,7 +52,7 @@ impl Fit {
     pub fn values(&self, n_rows: usize) -> Vec<f64> {
         self.predictions.clone().unwrap_or_else(|| {
             let mut values = vec![0.0; n_rows];
-            for part in &self.parts {
+            for part in &self.leaves {
                 let value = part.leaf.vote.amount();
                 part.rows.for_each(|row| values[row] = value);
             }
@@ -62,7 +69,7 @@ impl Fit {
     pub fn take_tree(&mut self) -> Option<Tree> {
         let mut tree =
             Some(std::mem::take(&mut self.tree)).filter(|tree| !tree.nodes.is_empty())?;
-        self.parts
+        self.leaves
             .iter()
             .for_each(|part| tree.nodes[part.node].role = Role::Leaf(part.leaf.clone()));
         Some(tree)

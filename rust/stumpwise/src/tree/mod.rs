@@ -1,7 +1,7 @@
 //! Grows a tree from exact splits.
 
-pub mod columns;
+pub mod distributed;
 pub mod fit;
 mod frontier;
-pub mod grow;
-pub mod monotone;
+pub mod grower;
+pub mod monotonic;

@@ -1,0 +1,199 @@
+//! AdaBoost.R2 (Drucker 1997): regression by resampling, predicting the weighted median.
+
+use std::sync::Arc;
+
+use super::warning::Warning;
+use super::{Algorithm, Outcome};
+use crate::data::dataset::Dataset;
+use crate::model::ensemble::{Round, StopReason};
+use crate::model::tree::{Leaf, Vote};
+use crate::options::{Options, R2Loss};
+use crate::split::gradients::Gradients;
+use crate::split::search::Target;
+use crate::tree::fit::{Fit, LeafRows};
+use crate::util::math::{TIE, exp, ln};
+use crate::util::quantile::lower_quantile;
+use crate::util::simd::{sum, vectorized};
+
+/// No row that exists falls below this share of the weight.
+const LIGHTEST: f64 = 1e-100;
+/// The most rows on which the model is compared with its first round.
+const REVIEWED_ROWS: usize = 4096;
+
+pub struct R2 {
+    data: Arc<Dataset>,
+    loss: R2Loss,
+    learning_rate: f64,
+    /// They sum to 1.
+    weights: Vec<f64>,
+    /// Trees fit the target less its median, so that an offset costs no precision.
+    centre: f64,
+    target: Gradients,
+    is_first: bool,
+    /// Whether the first round was no better than chance, which ends the fit.
+    has_failed: bool,
+    /// Evenly spread rows, and each kept round's values for them.
+    reviewed: (Vec<usize>, Vec<Vec<f64>>),
+    /// What [`Self::losses`] gave for the learner just weighed.
+    losses: Option<[Vec<f64>; 2]>,
+}
+
+impl R2 {
+    pub fn new(options: &Options, data: &Arc<Dataset>, loss: R2Loss) -> Self {
+        let present = (0..data.n_rows()).filter(|&row| data.weights[row] > 0.0);
+        let step = data.n_present_rows().div_ceil(REVIEWED_ROWS);
+        Self {
+            weights: data.weights.iter().map(|weight| weight / data.total()).collect(),
+            centre: lower_quantile(&mut data.weighted(|row| data.values[row]), 0.5),
+            target: Gradients::new(data.n_rows(), 0.0),
+            data: data.clone(),
+            learning_rate: options.learning_rate,
+            is_first: true,
+            has_failed: false,
+            reviewed: (present.step_by(step).collect(), Vec::new()),
+            losses: None,
+            loss,
+        }
+    }
+
+    /// Each row's loss, and the learner's values for the reviewed rows.
+    fn losses(&self, fit: &Fit) -> [Vec<f64>; 2] {
+        let mut losses = fit.values(self.data.n_rows());
+        let reviewed = self.reviewed.0.iter().map(|&row| losses[row]).collect();
+        vectorized(
+            #[inline(always)]
+            || {
+                for ((error, value), &weight) in
+                    losses.iter_mut().zip(&self.data.values).zip(&self.weights)
+                {
+                    *error = if weight > 0.0 { (*error - value).abs() } else { 0.0 };
+                }
+                // The bits of floats above zero are ordered as they are, and integers vectorise.
+                let largest =
+                    f64::from_bits(losses.iter().map(|error| error.to_bits()).max().unwrap_or(0))
+                        .max(f64::MIN_POSITIVE);
+                for error in &mut losses {
+                    let share = *error / largest;
+                    *error = match self.loss {
+                        R2Loss::Linear => share,
+                        R2Loss::Square => share * share,
+                        R2Loss::Exponential => 1.0 - exp(-share),
+                    };
+                }
+            },
+        );
+        [losses, reviewed]
+    }
+
+    fn mean_loss(&self, losses: &[f64]) -> f64 {
+        sum(&losses
+            .iter()
+            .zip(&self.weights)
+            .map(|(loss, weight)| loss * weight)
+            .collect::<Vec<f64>>())
+    }
+}
+
+impl Algorithm for R2 {
+    fn intercept(&self) -> Vec<f64> {
+        vec![0.0]
+    }
+
+    fn target(&mut self, _: usize) -> Target<'_> {
+        self.target.fill(|rows, residuals, hessians| {
+            hessians.copy_from_slice(&self.weights[rows.clone()]);
+            for ((residual, value), weight) in
+                residuals.iter_mut().zip(&self.data.values[rows]).zip(hessians)
+            {
+                *residual = *weight * (value - self.centre);
+            }
+        });
+        Target::Gradients(&self.target)
+    }
+
+    /// The mean of the drawn rows, taken about one of them so that equal values give it exactly.
+    fn leaf(&self, _: usize, part: &LeafRows, fit: &Fit) -> Leaf {
+        let (mut origin, mut sums) = (0.0, [0.0; 3]);
+        part.rows.for_each(|row| {
+            origin = if sums[0] == 0.0 { self.data.values[row] } else { origin };
+            let (count, offset) = (fit.count(row), self.data.values[row] - origin);
+            sums = [sums[0] + count, sums[1] + count * offset, sums[2] + count * offset * offset];
+        });
+        let [mean, square] = [sums[1], sums[2]].map(|sum| sum / sums[0].max(1.0));
+        Leaf {
+            variance: Some((square - mean * mean).max(0.0)),
+            ..Vote::Score(origin + mean).into()
+        }
+    }
+
+    fn weigh(&mut self, fits: &[Fit]) -> Outcome {
+        let losses = self.losses(&fits[0]);
+        let error = self.mean_loss(&losses[0]);
+        let vote = |error: f64| self.learning_rate * ln((1.0 - error) / error);
+        self.losses = Some(losses);
+        if self.has_failed {
+            Outcome::Stop(StopReason::Chance)
+        } else if error == 0.0 {
+            Outcome::Perfect(Round::new(vote(0.5 / self.data.size().max(2.0)), error))
+        } else if error < 1e10 * LIGHTEST && !self.is_first {
+            Outcome::Stop(StopReason::Underflow)
+        } else if error < 0.5 - TIE {
+            Outcome::Keep(Round::new(vote(error), error))
+        } else if self.is_first {
+            // A median needs one vote, however poor.
+            Outcome::Last(Round::new(1.0, error), StopReason::Chance)
+        } else {
+            Outcome::Stop(StopReason::Chance)
+        }
+    }
+
+    fn reweight(&mut self, round: &mut Round, fits: &[Fit]) {
+        let [losses, values] = self.losses.take().unwrap_or_else(|| self.losses(&fits[0]));
+        self.reviewed.1.push(values);
+        // A warm start ends where one fit would have, unless its rows are kinder to that round.
+        self.has_failed = round.error >= 0.5 - TIE && self.mean_loss(&losses) >= 0.5 - TIE;
+        let (weights, top) = (
+            &mut self.weights,
+            if self.loss == R2Loss::Exponential { 1.0 - exp(-1.0) } else { 1.0 },
+        );
+        vectorized(
+            #[inline(always)]
+            || {
+                // β^((1 − L)·rate), scaled so that the worst row's factor is 1.
+                for (weight, loss) in weights.iter_mut().zip(&losses) {
+                    *weight *= exp(-(round.weight * (top - loss)).min(200.0));
+                }
+                let total = sum(weights);
+                weights.iter_mut().for_each(|weight| {
+                    *weight = if *weight > 0.0 { (*weight / total).max(LIGHTEST) } else { 0.0 }
+                });
+            },
+        );
+        self.is_first = false;
+    }
+
+    fn review(&self, rounds: &[Round]) -> Option<Warning> {
+        /// Smaller differences come and go with the seed.
+        const WORTH_A_WARNING: f64 = 1.02;
+        let ((rows, values), mut errors) = (&self.reviewed, [0.0; 2]);
+        let mut votes = Vec::with_capacity(rounds.len());
+        for (place, &row) in rows.iter().enumerate() {
+            votes.clear();
+            votes.extend(
+                values.iter().zip(rounds).map(|(values, round)| (values[place], round.weight)),
+            );
+            let predictions = [votes.first()?.0, lower_quantile(&mut votes, 0.5)];
+            for (error, prediction) in errors.iter_mut().zip(predictions) {
+                let miss = prediction - self.data.values[row];
+                *error += self.data.weights[row] * miss * miss;
+            }
+        }
+        let ratio = errors[1] / errors[0];
+        (ratio > WORTH_A_WARNING && ratio.is_finite())
+            .then_some(Warning::WorseThanFirstRound { ratio })
+    }
+
+    fn row_weights(&self) -> Vec<f64> {
+        self.weights.clone()
+    }
+}

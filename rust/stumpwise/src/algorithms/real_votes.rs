@@ -1,0 +1,163 @@
+//! What the AdaBoosts with real-valued leaves share. Each supplies its weights and its leaf's vote.
+
+use super::{Algorithm, Outcome, leaf_with_shares};
+use crate::data::dataset::Dataset;
+use crate::model::ensemble::{Round, StopReason};
+use crate::model::tree::{Leaf, Vote};
+use crate::options::Options;
+use crate::split::search::Target;
+use crate::split::weights::{ClassWeights, Factors};
+use crate::tree::fit::{Fit, LeafRows};
+use crate::util::math::{TIE, exp, heaviest};
+
+/// A leaf's vote from its weight in each slot. The second argument is what to smooth each by.
+pub type LeafVote = fn(&[f64], f64) -> Vote;
+
+pub struct RealVotes {
+    /// One for each tree of a round.
+    weights: Vec<ClassWeights>,
+    log_bounds: Vec<f64>,
+    vote: LeafVote,
+    /// Half of one row's share of the starting weight.
+    smoothing: f64,
+    learning_rate: f64,
+    n_rows: usize,
+    n_scores: usize,
+    /// Whether each class has weight.
+    is_present: Vec<bool>,
+}
+
+impl RealVotes {
+    pub fn new(
+        options: &Options,
+        data: &Dataset,
+        weights: Vec<ClassWeights>,
+        vote: LeafVote,
+    ) -> Self {
+        Self {
+            log_bounds: vec![0.0; weights.len()],
+            smoothing: 0.5 / data.size() / weights[0].stats(&[]).n_planes() as f64,
+            learning_rate: options.learning_rate,
+            n_rows: data.n_rows(),
+            n_scores: data.n_scores(),
+            is_present: data.groups.iter().map(|class| class.1 > 0).collect(),
+            weights,
+            vote,
+        }
+    }
+}
+
+/// Weights for telling each of `classes` from the rest: a plane of two slots for each.
+pub fn against_the_rest(data: &Dataset, classes: std::ops::Range<usize>) -> ClassWeights {
+    let plane = |(plane, class): (usize, usize)| {
+        data.classes.iter().map(move |&own| 2 * plane as u16 + u16::from(usize::from(own) == class))
+    };
+    let slots = classes.clone().enumerate().flat_map(plane).collect();
+    ClassWeights::new(data.n_rows(), 2 * classes.len(), slots, data.weights.repeat(classes.len()))
+}
+
+/// How much a vote favours the rows of each slot: their weights are multiplied by e to minus that.
+fn margins(vote: &Vote, n_slots: usize) -> Vec<f64> {
+    let both_sides = |score: &f64| [-score / 2.0, score / 2.0];
+    match vote {
+        Vote::Scores(scores) if scores.len() == n_slots => {
+            scores.iter().map(|score| score / (n_slots - 1) as f64).collect()
+        }
+        Vote::Scores(scores) => scores.iter().flat_map(both_sides).collect(),
+        _ => both_sides(&vote.amount()).into_iter().cycle().take(n_slots).collect(),
+    }
+}
+
+impl Algorithm for RealVotes {
+    fn intercept(&self) -> Vec<f64> {
+        vec![0.0; self.n_scores]
+    }
+
+    fn n_trees(&self) -> usize {
+        self.weights.len()
+    }
+
+    fn target(&mut self, output: usize) -> Target<'_> {
+        Target::Classes(&mut self.weights[output])
+    }
+
+    fn leaf(&self, _: usize, part: &LeafRows, _: &Fit) -> Leaf {
+        let vote = (self.vote)(&part.stats, self.smoothing);
+        let are_classes = self.weights.len() == 1 && self.weights[0].stats(&[]).n_planes() == 1;
+        if are_classes { leaf_with_shares(vote, &part.stats) } else { vote.into() }
+    }
+
+    fn weigh(&mut self, fits: &[Fit]) -> Outcome {
+        let (mut wrong, mut total, mut largest) = (0.0, 0.0, 0.0f64);
+        let slots_per_plane =
+            fits[0].leaves[0].sums().len() / self.weights[0].stats(&[]).n_planes();
+        let are_classes = self.weights.len() == 1 && self.weights[0].stats(&[]).n_planes() == 1;
+        let parts = fits
+            .iter()
+            .enumerate()
+            .flat_map(|(tree, fit)| fit.leaves.iter().map(move |part| (tree, part)));
+        for (tree, part) in parts {
+            part.leaf.vote.for_each(0, 1, |_, amount| largest = largest.max(amount.abs()));
+            let planes =
+                part.stats.chunks(slots_per_plane).zip(part.sums().chunks(slots_per_plane));
+            // Telling a class without rows from the rest is no achievement.
+            for (_, (seen, sums)) in
+                (tree..).zip(planes).filter(|(class, _)| are_classes || self.is_present[*class])
+            {
+                let voted = heaviest(seen);
+                wrong += sums
+                    .iter()
+                    .enumerate()
+                    .filter(|(slot, _)| *slot != voted)
+                    .map(|(_, sum)| sum)
+                    .sum::<f64>();
+                total += sums.iter().sum::<f64>();
+            }
+        }
+        let mut round = Round::new(self.learning_rate, wrong / total);
+        let n_present = self.is_present.iter().filter(|&&is_present| is_present).count();
+        if are_classes && n_present < self.is_present.len() {
+            round.edge = Some(1.0 - 1.0 / n_present as f64 - round.error);
+        }
+        if largest <= TIE {
+            Outcome::AtChance
+        } else if wrong == 0.0 && self.log_bounds.iter().all(|&bound| bound == 0.0) {
+            // A first round without a mistake would only be repeated.
+            Outcome::Last(round, StopReason::PerfectFit)
+        } else {
+            Outcome::Keep(round)
+        }
+    }
+
+    fn reweight(&mut self, round: &mut Round, fits: &[Fit]) {
+        for ((weights, log_bound), fit) in
+            self.weights.iter_mut().zip(&mut self.log_bounds).zip(fits)
+        {
+            let leaves = fit.leaves.iter().map(|part| {
+                let logs = margins(&part.leaf.vote, part.sums().len())
+                    .iter()
+                    .map(|margin| -round.weight * margin)
+                    .collect();
+                Factors { rows: &part.rows, sums: part.sums(), logs }
+            });
+            *log_bound += weights.reweight(&leaves.collect::<Vec<_>>());
+        }
+        round.loss = self.log_bounds.iter().map(|&bound| exp(bound) / fits.len() as f64).sum();
+    }
+
+    fn class_weights(&self, output: usize) -> Option<&ClassWeights> {
+        self.weights.get(output)
+    }
+
+    fn row_weights(&self) -> Vec<f64> {
+        let mut totals = vec![0.0; self.n_rows];
+        for weights in &self.weights {
+            weights
+                .to_vec()
+                .iter()
+                .enumerate()
+                .for_each(|(at, weight)| totals[at % self.n_rows] += weight);
+        }
+        totals
+    }
+}

@@ -1,8 +1,0 @@
-//! Errors, threads and arithmetic: what every other folder stands on.
-
-pub mod error;
-pub mod lanes;
-pub mod math;
-pub mod parallel;
-pub mod quantile;
-pub mod random;

@@ -1,0 +1,52 @@
+//! How many bins a column gets. Any number gives the same model, so these rules are only for speed.
+
+use crate::options::{Impurity, Options};
+use crate::util::random::{Purpose, Random};
+
+/// Sampled values to a bin. A value sampled this often gets a bin of its own.
+pub const SAMPLES_PER_BIN: usize = 4;
+
+/// A column's bins, as a multiple of the square root of its rows.
+#[derive(Clone, Copy)]
+pub struct BinCount(f64);
+
+impl BinCount {
+    /// Finer bins prune more, but every feature pays for them and only the best few are scanned.
+    pub fn choose(options: &Options, n_columns: usize, n_classes: usize) -> Self {
+        let (width, is_gradient) = (n_columns as f64, options.method.is_gradient());
+        let by_width = if options.grows_stumps() {
+            (8.0 / width.powf(0.3)).clamp(2.4, 4.0)
+        } else {
+            // A tree has a histogram for each node, and on a wide table those leave the cache.
+            let least = (2.4 * (100.0 / width).powf(0.16)).clamp(1.4, 2.4);
+            (6.5 / width.powf(0.3)).clamp(least, 4.0) * if is_gradient { 1.2 } else { 1.0 }
+        };
+        let by_classes = if is_gradient { 1.0 } else { (2.0 / n_classes.max(2) as f64).powf(0.2) };
+        // Late rounds and the error's plateaus prune worse, and entropy's bounds cost logarithms.
+        let by_rounds = (options.n_estimators as f64 / 200.0).powf(0.3).clamp(1.0, 2.0);
+        let by_criterion = match options.criterion {
+            Impurity::Gini => 1.0,
+            Impurity::Entropy => 0.7,
+            Impurity::Error => 1.5,
+        };
+        Self(by_width * by_classes * by_rounds * by_criterion)
+    }
+
+    fn sample_size(self, n_values: usize) -> usize {
+        // Frequent values can double the count, and a bin's cell must fit 16 bits.
+        const MOST_BINS: usize = 4000;
+        let bins = ((self.0 * (n_values as f64).sqrt()) as usize).clamp(2, MOST_BINS);
+        n_values.min(SAMPLES_PER_BIN * bins)
+    }
+
+    /// Evenly spread places, jittered so that no period in the data lines up with them.
+    pub fn sample(self, n_values: usize) -> Vec<u32> {
+        let size = self.sample_size(n_values);
+        let mut random = Random::new(0, Purpose::Bins, 0);
+        let place = |index| {
+            let (start, end) = (index * n_values / size, (index + 1) * n_values / size);
+            (start + random.below(end - start)) as u32
+        };
+        (0..size).map(place).collect()
+    }
+}

@@ -1,0 +1,131 @@
+//! Chooses the levels of a category column that a model keeps.
+
+use std::sync::Arc;
+
+use super::evidence::{Response, chance_spread, squared_z_scores};
+use crate::data::feature::{Feature, Label, level_of};
+use crate::data::recoding::Recoding;
+use crate::data::table::Table;
+use crate::util::error::{MAX_LEVELS, Result, ensure};
+use crate::util::parallel::{self, BLOCK, blocks};
+
+/// A column with at most this many levels is taken as it is. Larger ones can fit noise.
+pub const FEW_LEVELS: usize = 32;
+/// In a larger column, a level with fewer rows than this is rare.
+const MIN_LEVEL_ROWS: usize = 5;
+
+/// The columns as a model keeps them, and how to read a table's categories in their terms.
+#[derive(Default)]
+pub struct Kept {
+    pub features: Vec<Feature>,
+    pub recodings: Arc<[Option<Recoding>]>,
+    /// The categories that lose the levels of most of their rows, each with that share of the rows.
+    pub mostly_ignored: Vec<(usize, f64)>,
+}
+
+impl Kept {
+    pub fn choose(table: &Table, response: Response) -> Result<Self> {
+        let mut features = match table.features() {
+            Some(given) => given.to_vec(),
+            None => vec![Feature::default(); table.n_columns()],
+        };
+        let n_categories = features.iter().filter(|feature| feature.is_category()).count();
+        if n_categories == 0 {
+            features
+                .iter_mut()
+                .for_each(|feature| (feature.levels, feature.ordered) = Default::default());
+            return Ok(Self { features, ..Self::default() });
+        }
+        let keep = |(column, feature): (usize, &mut Feature)| {
+            if !feature.is_category() {
+                (feature.levels, feature.ordered) = Default::default();
+                return Ok((None, 0.0));
+            }
+            let counts = count_rows(table, column, feature.levels.len(), response.weights);
+            let kept = choose_levels(table, column, feature, &counts, response);
+            let recoding = Recoding::keeping(&kept, counts.len());
+            feature.levels = kept.iter().map(|&level| feature.levels[level].clone()).collect();
+            ensure!(
+                Label::are_distinct(&feature.levels),
+                Input,
+                "{} has a repeated or non-finite level; list each value once",
+                feature.title(column)
+            );
+            let n_present: usize = counts.iter().sum();
+            let n_lost = n_present - kept.iter().map(|&level| counts[level]).sum::<usize>();
+            Ok((Some(recoding), n_lost as f64 / n_present.max(1) as f64))
+        };
+        let work = 2 * n_categories * table.n_rows();
+        let chosen = parallel::map(features.iter_mut().enumerate(), work, keep);
+        let (recodings, lost): (Vec<_>, Vec<_>) = chosen.into_iter().collect::<Result<_>>()?;
+        let mostly_ignored = lost.into_iter().enumerate().filter(|lost| lost.1 > 0.5).collect();
+        Ok(Self { features, recodings: recodings.into(), mostly_ignored })
+    }
+}
+
+/// How many rows of positive weight each level has.
+fn count_rows(table: &Table, column: usize, n_levels: usize, weights: &[f64]) -> Vec<usize> {
+    let mut counts = vec![0; n_levels];
+    let mut codes = vec![0.0; BLOCK.min(table.n_rows())];
+    for block in blocks(table.n_rows()) {
+        table.read(column, block.start, &mut codes[..block.len()]);
+        for (&code, &weight) in codes.iter().zip(&weights[block]) {
+            if let Some(level) = level_of(code, n_levels) {
+                counts[level] += usize::from(weight > 0.0);
+            }
+        }
+    }
+    counts
+}
+
+/// The levels to keep, in the model's order: as given if they are ordered, else by value.
+fn choose_levels(
+    table: &Table,
+    column: usize,
+    feature: &Feature,
+    counts: &[usize],
+    response: Response,
+) -> Vec<usize> {
+    let in_order = |a: &usize, b: &usize| {
+        if feature.ordered { a.cmp(b) } else { feature.levels[*a].compare(&feature.levels[*b]) }
+    };
+    // The order places a level even if no training row has it.
+    let mut kept: Vec<usize> =
+        (0..counts.len()).filter(|&level| feature.ordered || counts[level] > 0).collect();
+    let can_fit_noise = !feature.ordered && kept.len() > FEW_LEVELS;
+    if can_fit_noise {
+        kept.retain(|&level| counts[level] > 1);
+    }
+    if kept.len() > MAX_LEVELS {
+        kept.sort_by(|a, b| counts[*b].cmp(&counts[*a]).then_with(|| in_order(a, b)));
+        kept.truncate(MAX_LEVELS);
+    }
+    kept.sort_by(in_order);
+    if can_fit_noise && !are_rare_levels_informative(table, column, &kept, counts, response) {
+        kept.retain(|&level| counts[level] >= MIN_LEVEL_ROWS);
+    }
+    kept
+}
+
+/// Whether the rows of each rare level among `levels` agree well enough to predict its next row.
+fn are_rare_levels_informative(
+    table: &Table,
+    column: usize,
+    levels: &[usize],
+    counts: &[usize],
+    response: Response,
+) -> bool {
+    /// At this mean squared z-score, a level of three rows is as much signal as noise.
+    const LEAST_MEAN_SCORE: f64 = 1.5;
+    let rare: Vec<usize> =
+        levels.iter().copied().filter(|&level| counts[level] < MIN_LEVEL_ROWS).collect();
+    // The share of rows alone in their level is the share of new rows that will have a new one.
+    // Where it is high, the column is an ID, and levels that repeat are copies of a row.
+    let n_alone = counts.iter().filter(|&&count| count == 1).count();
+    if rare.is_empty() || 5 * n_alone > counts.iter().sum() {
+        return false;
+    }
+    let only_rare = table.recoded(Recoding::keeping(&rare, counts.len()).only_for(column));
+    let spread: f64 = squared_z_scores(&only_rare, column, rare.len(), response).iter().sum();
+    spread >= chance_spread(rare.len()).max(LEAST_MEAN_SCORE * rare.len() as f64)
+}

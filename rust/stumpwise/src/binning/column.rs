@@ -1,0 +1,257 @@
+//! One binned column. Its rows are grouped by bin, and a bin is sorted, only when first needed.
+
+use std::ops::Range;
+
+use super::edges::{MISSING, count_ranks};
+use crate::data::row_set::Mask;
+use crate::data::split_rule::{Question, Test};
+use crate::data::table::Table;
+use crate::util::math::ordered_bits;
+use crate::util::parallel;
+
+/// Marks, in a sorted bin, a row whose value is above the one before it.
+const NEW_VALUE: u32 = 1 << 31;
+
+#[derive(Clone, Copy)]
+pub struct Bin {
+    /// No value in the bin is larger, and all in later bins are.
+    pub upper: f64,
+    /// Where the bin's rows end in the column's order.
+    end: u32,
+    /// All of its rows have the value `upper`, so there is no cut inside it.
+    pub is_pure: bool,
+    is_sorted: bool,
+}
+
+impl Bin {
+    pub fn new(upper: f64, end: u32, is_pure: bool) -> Self {
+        Self { upper, end, is_pure, is_sorted: false }
+    }
+}
+
+/// The bins of a column's rows.
+pub enum Codes {
+    All(Vec<u16>),
+    /// Rows that are not listed are in `mode_bin`.
+    Listed {
+        mode_bin: u16,
+        rows: Vec<u32>,
+        codes: Vec<u16>,
+    },
+}
+
+/// A row of a sorted bin.
+#[derive(Clone, Copy)]
+pub struct SortedRow(u32);
+
+impl SortedRow {
+    #[inline(always)]
+    pub fn row(self) -> u32 {
+        self.0 & !NEW_VALUE
+    }
+
+    #[inline(always)]
+    pub fn has_new_value(self) -> bool {
+        self.0 & NEW_VALUE != 0
+    }
+}
+
+pub fn sort_by_value(entries: &mut [SortedRow], table: &Table, column: usize) {
+    let rows: Vec<u32> = entries.iter().map(|entry| entry.row()).collect();
+    let keys = table.gather(column, &rows).into_iter().map(|value| ordered_bits(value + 0.0));
+    let mut pairs: Vec<(i64, u32)> = keys.zip(rows).collect();
+    pairs.sort_unstable_by_key(|pair| pair.0);
+    let mut previous = None;
+    for (entry, (key, row)) in entries.iter_mut().zip(pairs) {
+        *entry = SortedRow(row | if previous.replace(key) == Some(key) { 0 } else { NEW_VALUE });
+    }
+}
+
+struct Dense {
+    /// Every row's bin, until a shard takes them.
+    codes: Vec<u16>,
+    /// Masks of `order[..position]`, from which nearby cuts take few flips.
+    landmarks: Vec<(usize, Mask)>,
+}
+
+#[derive(Default)]
+pub struct BinnedColumn {
+    /// Bin 0 holds the missing values.
+    pub bins: Box<[Bin]>,
+    /// The bin whose rows are left out of `order`, because most rows are in it.
+    pub mode_bin: Option<u16>,
+    /// The rows by bin. Without a mode, it is empty until first needed.
+    order: Box<[SortedRow]>,
+    pub is_category: bool,
+    /// Only without a mode. It is boxed, as a sparse table may have millions of tiny columns.
+    dense: Option<Box<Dense>>,
+}
+
+impl BinnedColumn {
+    pub fn new(bins: Vec<Bin>, codes: Codes, is_category: bool) -> Self {
+        let mut column = Self { bins: bins.into(), is_category, ..Self::default() };
+        match codes {
+            Codes::All(codes) => {
+                column.dense = Some(Box::new(Dense { codes, landmarks: Vec::new() }))
+            }
+            Codes::Listed { mode_bin, rows, codes } => {
+                column.mode_bin = Some(mode_bin);
+                column.group_by_bin(|index| rows[index], &codes, 1);
+            }
+        }
+        column
+    }
+
+    pub fn is_filled(&self, bin: usize) -> bool {
+        !self.span(bin).is_empty() || self.mode_bin == Some(bin as u16)
+    }
+
+    /// Whether any question could part its rows.
+    pub fn can_split(&self) -> bool {
+        (0..self.bins.len()).filter(|&bin| self.is_filled(bin)).count() > 1
+            || self.bins.iter().any(|bin| !bin.is_pure)
+    }
+
+    /// Gives up every row's bin.
+    pub fn take_codes(&mut self, n_rows: usize) -> Vec<u16> {
+        if let Some(dense) = &mut self.dense {
+            return std::mem::take(&mut dense.codes);
+        }
+        let mut codes = vec![self.mode_bin.unwrap_or(MISSING); n_rows];
+        self.listed().for_each(|(row, bin)| codes[row as usize] = bin as u16);
+        codes
+    }
+
+    pub fn n_listed(&self) -> usize {
+        self.order.len()
+    }
+
+    /// Each listed row with its bin, in a column with a mode.
+    pub fn listed(&self) -> impl Iterator<Item = (u32, usize)> {
+        (0..self.bins.len()).flat_map(|bin| self.rows(self.span(bin)).map(move |row| (row, bin)))
+    }
+
+    fn span(&self, bin: usize) -> Range<usize> {
+        let start = if bin == 0 { 0 } else { self.bins[bin - 1].end };
+        start as usize..self.bins[bin].end as usize
+    }
+
+    fn rows(&self, span: Range<usize>) -> impl Iterator<Item = u32> {
+        self.order[span].iter().map(|entry| entry.row())
+    }
+
+    /// `row` gives the row of each code. The codes are shared out among threads in `n_parts`.
+    pub fn group_by_bin(
+        &mut self,
+        row: impl Fn(usize) -> u32 + Sync,
+        codes: &[u16],
+        n_parts: usize,
+    ) {
+        let (step, n_bins) = (codes.len().div_ceil(n_parts).max(1), self.bins.len());
+        let work = codes.len() * (n_parts - 1);
+        let counts = parallel::map(codes.chunks(step).take(n_parts - 1), work, |codes| {
+            count_ranks(codes, n_bins)
+        });
+        let mut order = vec![0; codes.len()];
+        let mut places: Vec<_> = (0..=counts.len()).map(|_| Vec::with_capacity(n_bins)).collect();
+        let mut rest = &mut order[..];
+        for bin in 0..n_bins {
+            let mut of_bin;
+            (of_bin, rest) = rest.split_at_mut(self.span(bin).len());
+            for (part, places) in places.iter_mut().enumerate() {
+                let count = counts.get(part).map_or(of_bin.len(), |counts| counts[bin] as usize);
+                let own;
+                (own, of_bin) = of_bin.split_at_mut(count);
+                places.push(own.iter_mut());
+            }
+        }
+        let parts = codes.chunks(step).zip((0..).step_by(step)).zip(places);
+        parallel::map(parts, work, |((codes, first), mut places)| {
+            for (index, &code) in codes.iter().enumerate() {
+                *places[usize::from(code)].next().expect("bins were counted") = row(first + index);
+            }
+        });
+        self.order = order.into_iter().map(SortedRow).collect();
+    }
+
+    pub fn is_grouped(&self) -> bool {
+        self.mode_bin.is_some() || !self.order.is_empty()
+    }
+
+    /// A bin's rows, and whether they have been sorted.
+    pub fn bin_rows(&mut self, bin: usize) -> (&mut [SortedRow], &mut bool) {
+        let span = self.span(bin);
+        (&mut self.order[span], &mut self.bins[bin].is_sorted)
+    }
+
+    /// All rows of the table that go left, once grouped, in time that follows the smaller side.
+    pub fn left_rows(&mut self, question: &Question, table: &Table, column: usize) -> Mask {
+        let (mut mask, has_missing) = match (&question.test, question.test.threshold()) {
+            (Test::In(levels), _) => self.mask_of_levels(levels, table.n_rows()),
+            (_, threshold) => self.mask_up_to(threshold.unwrap_or(f64::INFINITY), table, column),
+        };
+        if has_missing != question.missing_left {
+            if self.mode_bin == Some(MISSING) {
+                mask.0
+                    .iter_mut()
+                    .zip(Mask::full(table.n_rows()).0)
+                    .for_each(|(word, all)| *word ^= all);
+                mask.flip(self.rows(0..self.order.len()));
+            } else {
+                mask.flip(self.rows(self.span(0)));
+            }
+        }
+        mask
+    }
+
+    /// The rows with the given levels, and whether the missing rows came with them.
+    fn mask_of_levels(&self, levels: &[u32], n_rows: usize) -> (Mask, bool) {
+        let mut is_left = vec![false; self.bins.len()];
+        levels.iter().for_each(|&level| is_left[level as usize + 1] = true);
+        let n_left: usize = levels.iter().map(|&level| self.span(level as usize + 1).len()).sum();
+        let from_full = 2 * n_left > n_rows;
+        let mut mask = if from_full { Mask::full(n_rows) } else { Mask::empty(n_rows) };
+        for bin in (1..self.bins.len()).filter(|&bin| is_left[bin] != from_full) {
+            mask.flip(self.rows(self.span(bin)));
+        }
+        (mask, from_full)
+    }
+
+    /// The rows at or below `threshold`, and whether the missing rows came with them.
+    fn mask_up_to(&mut self, threshold: f64, table: &Table, column: usize) -> (Mask, bool) {
+        const MOST_LANDMARKS: usize = 12;
+        let n_rows = table.n_rows();
+        let bin = 1 + self.bins[1..].partition_point(|bin| bin.upper <= threshold);
+        let mut cut = self.bins[bin - 1].end as usize;
+        if self.bins.get(bin).is_some_and(|bin| !bin.is_pure) {
+            let is_left = |entry: &SortedRow| table.get(entry.row() as usize, column) <= threshold;
+            let (rows, is_sorted) = self.bin_rows(bin);
+            if !std::mem::replace(is_sorted, true) {
+                sort_by_value(rows, table, column);
+            }
+            cut += rows.partition_point(is_left);
+        }
+        let (first, last) = (self.bins[0].end as usize, self.order.len());
+        let from_full = match self.mode_bin {
+            Some(mode) => usize::from(mode) < bin,
+            None => last - cut < cut - first,
+        };
+        let end = if from_full { last } else { first };
+        let landmarks = self.dense.as_ref().map_or(&[][..], |dense| &dense.landmarks);
+        let nearest = landmarks.iter().min_by_key(|landmark| landmark.0.abs_diff(cut));
+        let (from, mut mask, has_missing) = match nearest {
+            Some((at, mask)) if at.abs_diff(cut) < end.abs_diff(cut) => (*at, mask.clone(), true),
+            _ if from_full => (end, Mask::full(n_rows), true),
+            _ => (end, Mask::empty(n_rows), false),
+        };
+        mask.flip(self.rows(from.min(cut)..from.max(cut)));
+        let is_far = from.abs_diff(cut) > n_rows / 32 && landmarks.len() < MOST_LANDMARKS;
+        if let Some(dense) = self.dense.as_mut().filter(|_| is_far) {
+            let mut landmark = mask.clone();
+            let missing = &self.order[..if has_missing { 0 } else { first }];
+            landmark.flip(missing.iter().map(|entry| entry.row()));
+            dense.landmarks.push((cut, landmark));
+        }
+        (mask, has_missing)
+    }
+}

@@ -1,0 +1,97 @@
+//! How much the levels of a large category say about the target, beyond what chance would give.
+
+use super::categories::FEW_LEVELS;
+use crate::data::feature::level_of;
+use crate::data::table::Table;
+use crate::util::math::ln;
+use crate::util::parallel::{BLOCK, blocks};
+
+/// The target and the starting weights. One of `classes` and `values` is empty.
+#[derive(Clone, Copy)]
+pub struct Response<'a> {
+    pub n_classes: usize,
+    pub classes: &'a [u16],
+    pub values: &'a [f64],
+    pub weights: &'a [f64],
+}
+
+/// The levels whose mean target stands out on its own, strongest first.
+pub fn telling_levels(
+    table: &Table,
+    column: usize,
+    n_levels: usize,
+    response: Response,
+) -> Vec<usize> {
+    strongest(squared_z_scores(table, column, n_levels, response).into_iter().enumerate(), n_levels)
+}
+
+/// The most that chance is expected to make of a sum of squared z-scores: its mean, and three
+/// standard deviations.
+pub fn chance_spread(n_terms: usize) -> f64 {
+    n_terms as f64 + 3.0 * (2.0 * n_terms as f64).sqrt()
+}
+
+/// The squared z-score that the best of so many unrelated levels passes about once in a hundred.
+pub fn chance_peak(n_levels: usize) -> f64 {
+    2.0 * ln(n_levels as f64) + 6.0
+}
+
+/// Up to [`FEW_LEVELS`] of the (level, squared z-score) pairs that pass [`chance_peak`].
+pub fn strongest(scores: impl Iterator<Item = (usize, f64)>, n_levels: usize) -> Vec<usize> {
+    let peak = chance_peak(n_levels);
+    let mut passed: Vec<_> = scores.filter(|score| score.1 > peak).collect();
+    passed.sort_by(|a, b| b.1.total_cmp(&a.1));
+    passed.into_iter().take(FEW_LEVELS).map(|score| score.0).collect()
+}
+
+/// A level's variance for its z-score. The part that its own rows show keeps one heavy or rare row
+/// from counting as evidence, as in Bernstein's inequality.
+pub fn level_variance(expected: f64, own: f64) -> f64 {
+    (2.0 * expected + own) / 3.0
+}
+
+/// For each level, the squared z-score of its mean target against the table's.
+pub fn squared_z_scores(
+    table: &Table,
+    column: usize,
+    n_levels: usize,
+    Response { n_classes, classes, values, weights }: Response,
+) -> Vec<f64> {
+    // A class is a one-hot vector, so each row has one amount in one of `width` places.
+    let (width, total) = (n_classes.max(1), weights.iter().sum::<f64>());
+    let target = |row: usize| {
+        classes.get(row).map_or_else(|| (0, values[row] - values[0]), |&class| (class.into(), 1.0))
+    };
+    let mut means = vec![0.0; width];
+    for (row, weight) in weights.iter().enumerate() {
+        let (place, amount) = target(row);
+        means[place] += weight / total * amount;
+    }
+    let mean_square: f64 = means.iter().map(|mean| mean * mean).sum();
+
+    // For each level and then for the missing rows: Σw, Σw² and Σ(w·deviation)².
+    let mut moments = vec![[0.0; 3]; n_levels + 1];
+    let mut sums = vec![0.0; (n_levels + 1) * width];
+    let mut codes = vec![0.0; BLOCK];
+    for block in blocks(table.n_rows()) {
+        table.read(column, block.start, &mut codes[..block.len()]);
+        for (row, &code) in block.zip(&codes) {
+            let level = level_of(code, n_levels).unwrap_or(n_levels);
+            let ((place, amount), weight) = (target(row), weights[row] / total);
+            let mean = means[place];
+            let deviation = (amount - mean) * (amount - mean) + (mean_square - mean * mean);
+            let [mass, squares, own] = moments[level];
+            moments[level] =
+                [mass + weight, squares + weight * weight, own + weight * weight * deviation];
+            sums[level * width + place] += weight * amount;
+        }
+    }
+    let [squares, own] = [1, 2].map(|at| moments.iter().map(|level| level[at]).sum::<f64>());
+    let variance = own / squares;
+    let score = |(&[mass, squares, own], sums): (&[f64; 3], &[f64])| {
+        let gaps = sums.iter().zip(&means).map(|(sum, mean)| sum - mass * mean);
+        gaps.map(|gap| gap * gap).sum::<f64>()
+            / level_variance(squares * variance, own).max(f64::MIN_POSITIVE)
+    };
+    moments[..n_levels].iter().zip(sums.chunks(width)).map(score).collect()
+}

@@ -1,0 +1,283 @@
+//! Sets of rows: a bit per row while a set is large, a list once it is small.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::util::parallel::BLOCK;
+use crate::util::simd::{bits_where, vectorized};
+
+/// A bit for each row of a table.
+#[derive(Clone, Debug, Default)]
+pub struct Mask(pub Vec<u64>);
+
+impl Mask {
+    pub fn empty(n_rows: usize) -> Self {
+        Self(vec![0; n_rows.div_ceil(64)])
+    }
+
+    pub fn full(n_rows: usize) -> Self {
+        let mut words = vec![u64::MAX; n_rows / 64];
+        words.extend((!n_rows.is_multiple_of(64)).then(|| (1 << (n_rows % 64)) - 1));
+        Self(words)
+    }
+
+    #[inline(always)]
+    fn words_of(&self, range: Range<usize>) -> &[u64] {
+        &self.0[range.start / 64..range.end.div_ceil(64).min(self.0.len())]
+    }
+
+    #[inline(always)]
+    pub fn contains(&self, row: u32) -> bool {
+        self.0[row as usize / 64] >> (row % 64) & 1 == 1
+    }
+
+    #[inline(always)]
+    pub fn flip(&mut self, rows: impl IntoIterator<Item = u32>) {
+        rows.into_iter().for_each(|row| self.0[row as usize / 64] ^= 1 << (row % 64));
+    }
+}
+
+/// Some rows of a table, visited in ascending order.
+#[derive(Clone, Debug)]
+pub enum RowSet {
+    Many { mask: Mask, len: usize },
+    Few(Vec<u32>),
+}
+
+impl RowSet {
+    pub fn all(n_rows: usize) -> Self {
+        Self::Many { mask: Mask::full(n_rows), len: n_rows }
+    }
+
+    /// The rows in each of `n_classes`, which are numbered by `classes`.
+    pub fn by_class(classes: &[f64], n_classes: usize) -> Vec<Self> {
+        /// Up to here, a vector pass for each class beats dealing the rows out.
+        const FEW_CLASSES: usize = 12;
+        if n_classes > FEW_CLASSES {
+            let mut lists = vec![Vec::new(); n_classes];
+            classes.iter().zip(0..).for_each(|(&class, row)| lists[class as usize].push(row));
+            return lists.into_iter().map(Self::Few).collect();
+        }
+        let rows_of = |class: usize| {
+            let words =
+                classes.chunks(64).map(|rows| bits_where(rows, move |own| own == class as f64));
+            let mask = Mask(words.collect());
+            let len = mask.0.iter().map(|word| word.count_ones() as usize).sum();
+            Self::from_mask(mask, len)
+        };
+        (0..n_classes).map(rows_of).collect()
+    }
+
+    fn from_mask(mask: Mask, len: usize) -> Self {
+        // Under one row a word, walking the words costs more than walking the rows.
+        let few = len < mask.0.len();
+        let set = Self::Many { mask, len };
+        if few { Self::Few(set.to_vec()) } else { set }
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Many { len, .. } => *len,
+            Self::Few(rows) => rows.len(),
+        }
+    }
+
+    pub fn contains(&self, row: u32) -> bool {
+        match self {
+            Self::Many { mask, .. } => mask.contains(row),
+            Self::Few(rows) => rows.binary_search(&row).is_ok(),
+        }
+    }
+
+    /// How many rows [`Self::for_each_in`] would visit.
+    pub fn count_in(&self, range: Range<usize>) -> usize {
+        match self {
+            Self::Few(rows) => within(rows, range).len(),
+            Self::Many { mask, .. } => vectorized(
+                #[inline(always)]
+                || mask.words_of(range).iter().map(|word| word.count_ones() as usize).sum(),
+            ),
+        }
+    }
+
+    pub fn to_vec(&self) -> Vec<u32> {
+        let mut rows = Vec::with_capacity(self.len() + SPILL);
+        self.list(0..usize::MAX, &mut rows);
+        rows
+    }
+
+    /// Appends the rows that [`Self::for_each_in`] would visit.
+    pub fn list(&self, range: Range<usize>, rows: &mut Vec<u32>) {
+        let (start, count) = (rows.len(), self.count_in(range.clone()));
+        match self {
+            Self::Few(all) => rows.extend(within(all, range)),
+            Self::Many { .. } if count == range.len() => {
+                rows.extend(range.start as u32..range.end as u32)
+            }
+            Self::Many { mask, .. } => {
+                rows.resize(start + count + SPILL, 0);
+                list_bits(mask.words_of(range.clone()), range.start, &mut rows[start..]);
+                rows.truncate(start + count);
+            }
+        }
+    }
+
+    /// Ranges that cover the set, for sharing out among threads.
+    pub fn pieces(&self, n_rows: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        let step = BLOCK * (n_rows / (2 * self.len() + 1)).max(1);
+        (0..n_rows).step_by(step).map(move |start| start..n_rows.min(start + step))
+    }
+
+    #[inline(always)]
+    pub fn for_each(&self, visit: impl FnMut(usize)) {
+        self.for_each_in(0..usize::MAX, visit);
+    }
+
+    /// Visits the rows in `range`, whose ends are multiples of 64 or past the last row.
+    #[inline(always)]
+    pub fn for_each_in(&self, range: Range<usize>, mut visit: impl FnMut(usize)) {
+        match self {
+            Self::Few(rows) => {
+                for &row in within(rows, range) {
+                    visit(row as usize);
+                }
+            }
+            Self::Many { mask, .. } => {
+                // Listing a few words' rows first keeps the visits free of mispredicted branches.
+                const WORDS: usize = 16;
+                let words = mask.words_of(range.clone());
+                let mut rows = [0; 64 * WORDS + SPILL];
+                for (index, words) in words.chunks(WORDS).enumerate() {
+                    let count = list_bits(words, range.start + index * 64 * WORDS, &mut rows);
+                    for &row in &rows[..count] {
+                        visit(row as usize);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Adds `amount` to the entries of `values` that belong to the set. They start at row `first`.
+    pub fn add_to(&self, values: &mut [f64], first: usize, amount: f64) {
+        let Self::Many { mask, .. } = self else {
+            return self
+                .for_each_in(first..first + values.len(), |row| values[row - first] += amount);
+        };
+        let (words, (chunks, rest)) = (&mask.0[first / 64..], values.as_chunks_mut::<64>());
+        vectorized(
+            #[inline(always)]
+            move || {
+                for (values, &word) in chunks.iter_mut().zip(words) {
+                    add_where_set(values, word, amount);
+                }
+                add_where_set(rest, words.get(chunks.len()).copied().unwrap_or(0), amount);
+            },
+        );
+    }
+
+    /// Sets the bits of these rows, none of which is set yet.
+    pub fn mark(&self, marks: &mut Mask) {
+        match self {
+            Self::Few(rows) => marks.flip(rows.iter().copied()),
+            Self::Many { mask, .. } => {
+                marks.0.iter_mut().zip(&mask.0).for_each(|(marks, word)| *marks |= word)
+            }
+        }
+    }
+
+    /// The rows that are in `left`, and those that are not.
+    pub fn split(&self, left: Cow<Mask>) -> [Self; 2] {
+        match self {
+            Self::Few(rows) => {
+                Self::split_list(rows, rows.iter().map(|&row| left.contains(row))).map(Self::Few)
+            }
+            Self::Many { mask, len } => {
+                let (mut inside, mut outside) = (left.into_owned(), mask.clone());
+                let count = vectorized(
+                    #[inline(always)]
+                    || {
+                        let mut count = 0;
+                        for (inside, outside) in inside.0.iter_mut().zip(&mut outside.0) {
+                            *inside &= *outside;
+                            *outside ^= *inside;
+                            count += inside.count_ones() as usize;
+                        }
+                        count
+                    },
+                );
+                [Self::from_mask(inside, count), Self::from_mask(outside, len - count)]
+            }
+        }
+    }
+
+    pub fn split_list(rows: &[u32], goes_left: impl Iterator<Item = bool>) -> [Vec<u32>; 2] {
+        let (mut left, mut right) = (vec![0; rows.len()], vec![0; rows.len()]);
+        let mut count = 0;
+        for (index, (&row, is_left)) in rows.iter().zip(goes_left).enumerate() {
+            (left[count], right[index - count]) = (row, row);
+            count += usize::from(is_left);
+        }
+        left.truncate(count);
+        right.truncate(rows.len() - count);
+        [left, right]
+    }
+}
+
+#[inline(always)]
+fn add_where_set(values: &mut [f64], word: u64, amount: f64) {
+    for (bit, value) in values.iter_mut().enumerate() {
+        *value += if word & 1 << bit != 0 { amount } else { 0.0 };
+    }
+}
+
+/// Drops those of `rows[start..]` that are not wanted, without a branch.
+#[inline(always)]
+pub fn keep_rows(rows: &mut Vec<u32>, start: usize, is_wanted: impl Fn(usize) -> bool) {
+    let (all, mut count) = (&mut rows[..], start);
+    for index in start..all.len() {
+        let row = all[index];
+        all[count] = row;
+        count += usize::from(is_wanted(row as usize));
+    }
+    rows.truncate(count);
+}
+
+fn within(rows: &[u32], range: Range<usize>) -> &[u32] {
+    let place = |limit: usize| rows.partition_point(|&row| (row as usize) < limit);
+    &rows[place(range.start)..place(range.end)]
+}
+
+/// How many items [`list_bits`] may write past those that it lists.
+const SPILL: usize = 8;
+
+/// Lists the set bits of `words` by table, a byte at a time, as rows from `first` on. Returns their number.
+fn list_bits(words: &[u64], first: usize, rows: &mut [u32]) -> usize {
+    static BITS_OF_BYTE: [[u32; 8]; 256] = {
+        let mut table = [[0; 8]; 256];
+        let mut byte = 0;
+        while byte < 256 {
+            let (mut rest, mut count) = (byte as u8, 0);
+            while rest != 0 {
+                table[byte][count] = rest.trailing_zeros();
+                (rest, count) = (rest & (rest - 1), count + 1);
+            }
+            byte += 1;
+        }
+        table
+    };
+    vectorized(
+        #[inline(always)]
+        move || {
+            let mut count = 0;
+            for (index, word) in words.iter().enumerate().filter(|(_, word)| **word != 0) {
+                for (place, byte) in word.to_le_bytes().into_iter().enumerate() {
+                    let first = (first + 64 * index + 8 * place) as u32;
+                    let bits = BITS_OF_BYTE[usize::from(byte)].map(|bit| first + bit);
+                    rows[count..count + SPILL].copy_from_slice(&bits);
+                    count += byte.count_ones() as usize;
+                }
+            }
+            count
+        },
+    )
+}

@@ -1,0 +1,54 @@
+//! What happened in each round, as columns.
+
+use crate::model::ensemble::{Ensemble, Round};
+use crate::options::Method;
+
+impl Ensemble {
+    /// Named columns with a value for each kept round. Only those that have a meaning are there.
+    ///
+    /// | name | |
+    /// |---|---|
+    /// | `error` | the weighted error ε |
+    /// | `edge` | how much better than chance that is |
+    /// | `alpha` | the textbook's vote, half the round's weight |
+    /// | `bound` | Π Z, which bounds the training error of SAMME, and of any AdaBoost on two classes |
+    /// | `loss` | otherwise, the training loss; for RobustBoost, its potential |
+    /// | `feature`, `threshold` | a stump's split: -1 or NaN where it has none, or both sides vote alike |
+    /// | `validation_loss` | what early stopping watched |
+    pub fn history(&self) -> Vec<(&'static str, Vec<f64>)> {
+        let method = self.options.method;
+        let votes_classes = matches!(method, Method::Samme | Method::RobustBoost { .. });
+        let chance = if matches!(method, Method::Samme | Method::SammeR) {
+            1.0 - 1.0 / self.classes.len() as f64
+        } else {
+            0.5
+        };
+        let are_stumps =
+            self.options.grows_stumps() && self.rounds.iter().all(|round| round.trees.len() == 1);
+        let question = |round: &Round| {
+            let (stump, mut leaves) = (&round.trees[0], round.trees[0].leaves());
+            let is_constant =
+                leaves.next().map(|leaf| &leaf.vote) == leaves.next().map(|leaf| &leaf.vote);
+            stump.splits().next().filter(|_| !is_constant).map(|split| split.question.clone())
+        };
+        let is_bound =
+            method == Method::Samme || (method.is_exponential() && self.classes.len() <= 2);
+        let mut columns = Vec::new();
+        let mut add = |name, applies: bool, value: &dyn Fn(&Round) -> f64| {
+            columns.extend(applies.then(|| (name, self.rounds.iter().map(value).collect())));
+        };
+        add("error", !method.is_gradient(), &|round| round.error);
+        add("edge", !method.is_gradient(), &|round| round.edge.unwrap_or(chance - round.error));
+        add("alpha", votes_classes, &|round| round.weight / 2.0);
+        add(if is_bound { "bound" } else { "loss" }, true, &|round| round.loss);
+        add("feature", are_stumps, &|round| {
+            question(round).map_or(-1.0, |question| question.feature as f64)
+        });
+        add("threshold", are_stumps, &|round| {
+            question(round).and_then(|question| question.test.threshold()).unwrap_or(f64::NAN)
+        });
+        let is_validated = self.rounds.iter().any(|round| round.validation_loss.is_some());
+        add("validation_loss", is_validated, &|round| round.validation_loss.unwrap_or(f64::NAN));
+        columns
+    }
+}

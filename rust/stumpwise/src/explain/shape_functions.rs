@@ -1,0 +1,140 @@
+//! Stumps, merged into one step function for each feature.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use ndarray::Array2;
+
+use super::cover::{Term, bias, centre, fractions, terms};
+use crate::binning::edges::{Edges, MISSING, left_ranks, rank_levels};
+use crate::data::feature::Feature;
+use crate::model::tree::Split;
+use crate::predict::model::{Model, matrix};
+use crate::predict::stump_table::Steps;
+use crate::util::error::{Result, ensure};
+
+/// A model of stumps as tables. A row's scores are the bias plus one step of each shape.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ShapeFunctions {
+    /// The mean of each score over the training rows.
+    pub bias: Vec<f64>,
+    /// A shape for each feature that the model uses, in the order of the columns.
+    pub shapes: Vec<Shape>,
+}
+
+/// What one feature contributes, at each of its values.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Shape {
+    /// The column's index.
+    pub feature: usize,
+    /// Where a number's intervals end, ascending; each holds its own end. A category has none.
+    pub thresholds: Vec<f64>,
+    /// A row of scores for each step: first for missing values and unknown levels, then for each
+    /// interval or level.
+    pub scores: Array2<f64>,
+}
+
+impl Model {
+    /// A model of stumps as a step function, or a table of levels, for each feature.
+    ///
+    /// Each step's scores are the [`contributions`](Self::contributions) of the rows in it.
+    ///
+    /// ```
+    /// # use stumpwise::{Options, Table, Target};
+    /// let table = Table::from_rows(&[1.0, 2.0, 3.0, 4.0], 1)?;
+    /// let model = stumpwise::fit(&Options::default(), &table, Target::Classes(&[0, 0, 1, 1]))?;
+    /// let shape = &model.shape_functions()?.shapes[0];
+    /// assert_eq!(shape.thresholds, [2.5]);
+    /// assert!(shape.scores[[1, 0]] < 0.0 && shape.scores[[2, 0]] > 0.0);
+    /// # Ok::<(), stumpwise::Error>(())
+    /// ```
+    pub fn shape_functions(&self) -> Result<ShapeFunctions> {
+        let terms = terms(self)?;
+        ensure!(
+            !terms.iter().any(is_deep),
+            Unsupported,
+            "shape functions need a model of stumps, and this one has deeper trees; fit with max_depth=1, or use contributions"
+        );
+        Ok(ShapeFunctions { bias: bias(self, &terms), shapes: merge_stumps(self, &terms)? })
+    }
+}
+
+/// Whether the tree has more than one split.
+pub(super) fn is_deep((_, tree): &Term) -> bool {
+    tree.nodes.len() > 3
+}
+
+/// The shapes of the stumps among `terms`.
+pub(super) fn merge_stumps(model: &Model, terms: &[Term]) -> Result<Vec<Shape>> {
+    let mut by_feature = BTreeMap::<usize, Vec<_>>::new();
+    for term in terms.iter().filter(|term| !is_deep(term)) {
+        for split in term.1.splits() {
+            by_feature.entry(split.question.feature).or_default().push((*term, split));
+        }
+    }
+    by_feature.into_iter().map(|(feature, stumps)| Shape::new(model, feature, &stumps)).collect()
+}
+
+impl Shape {
+    fn new(model: &Model, feature: usize, stumps: &[(Term, &Split)]) -> Result<Self> {
+        let cuts = stumps.iter().filter_map(|(_, split)| split.question.test.threshold());
+        let mut thresholds: Vec<f64> = cuts.filter(|&cut| cut < f64::INFINITY).collect();
+        thresholds.sort_unstable_by(f64::total_cmp);
+        thresholds.dedup();
+        let (column, width) = (&model.features[feature], model.n_scores());
+        let is_category = column.is_category();
+        let n_steps = 1 + if is_category { column.levels.len() } else { thresholds.len() + 1 };
+
+        let mut steps = Steps::new(n_steps, width)?;
+        for &((weight, tree), split) in stumps {
+            // `times` the left leaf's vote less the right one's.
+            let mut add = |ranks: Range<usize>, times: f64| {
+                for (leaf, sign) in split.children.into_iter().zip([times, -times]) {
+                    steps.add(ranks.clone(), tree, leaf, |amount| sign * weight * amount);
+                }
+            };
+            // Going left is worth that difference, less the share of rows that get it.
+            add(0..n_steps, -fractions(tree, split)[0]);
+            left_ranks(&split.question, &thresholds).for_each(|ranks| add(ranks, 1.0));
+        }
+        let mut scores = steps.finish();
+        scores.chunks_exact_mut(width).for_each(centre);
+        Ok(Self { feature, thresholds, scores: matrix(scores, width) })
+    }
+}
+
+/// Finds the steps of many values.
+pub(super) enum StepFinder {
+    Levels(usize),
+    Intervals(Edges),
+    /// More thresholds than a rank can count.
+    Many(Vec<f64>),
+}
+
+impl StepFinder {
+    pub fn new(shape: &Shape, feature: &Feature, n_values: usize) -> Self {
+        if feature.is_category() {
+            Self::Levels(feature.levels.len())
+        } else if shape.thresholds.len() < usize::from(u16::MAX) {
+            Self::Intervals(Edges::new(shape.thresholds.clone(), n_values))
+        } else {
+            Self::Many(shape.thresholds.clone())
+        }
+    }
+
+    /// The row of [`Shape::scores`] for each value.
+    pub fn steps<const N: usize>(&self, values: &[f64; N]) -> [usize; N] {
+        let mut ranks = [MISSING; N];
+        match self {
+            Self::Levels(n_levels) => rank_levels(*n_levels, values, &mut ranks),
+            Self::Intervals(edges) => edges.rank(values, &mut ranks),
+            Self::Many(thresholds) => {
+                let below = |value: f64| thresholds.partition_point(|&cut| cut < value);
+                return values.map(|value| usize::from(!value.is_nan()) + below(value));
+            }
+        }
+        ranks.map(usize::from)
+    }
+}

@@ -1,0 +1,187 @@
+//! A tree laid out for predicting a tile of rows.
+
+use std::ops::Range;
+
+use super::planes::{ByteTest, Plane, TILE};
+use super::stump_table::add_rows;
+use crate::data::split_rule::Question;
+use crate::model::tree::{Role, Tree, Vote};
+use crate::util::simd::vectorized;
+
+/// Up to here, testing every row at every split in vectors beats following each row's own path.
+const FEW_SPLITS: usize = 1500;
+
+/// Leaves are numbered from the left, and splits are stored in depth-first order.
+#[derive(Clone, Copy)]
+struct FlatSplit {
+    test: ByteTest,
+    /// The first leaf under each child.
+    first_leaves: [u32; 2],
+    /// Each child's place among the splits, or 0 for a leaf.
+    children: [u32; 2],
+}
+
+enum Amounts {
+    /// Each leaf's amount for every score.
+    All(Vec<f64>),
+    /// Each leaf's one score, and its amount.
+    One(Vec<(usize, f64)>),
+}
+
+pub struct FlatTree {
+    splits: Vec<FlatSplit>,
+    /// The splits in turn: whole branches whose leaves a byte can number, and single ones above those.
+    runs: Vec<Range<usize>>,
+    amounts: Amounts,
+}
+
+impl FlatTree {
+    /// `test` gives a question's test, and `weigh` what an amount of a vote adds.
+    pub fn new(
+        tree: &Tree,
+        n_scores: usize,
+        mut test: impl FnMut(&Question) -> ByteTest,
+        weigh: impl Fn(f64) -> f64,
+    ) -> Self {
+        let (mut splits, mut votes) = (Vec::<FlatSplit>::new(), Vec::new());
+        let mut pending = vec![(0, None::<(usize, usize)>)];
+        while let Some((index, parent)) = pending.pop() {
+            let role = &tree.nodes[index].role;
+            if let Some((parent, side)) = parent {
+                splits[parent].first_leaves[side] = votes.len() as u32;
+                splits[parent].children[side] =
+                    if matches!(role, Role::Split(_)) { splits.len() as u32 } else { 0 };
+            }
+            match role {
+                Role::Leaf(leaf) => votes.push(&leaf.vote),
+                Role::Split(split) => {
+                    pending.extend(
+                        [1, 0].map(|side| (split.children[side], Some((splits.len(), side)))),
+                    );
+                    splits.push(FlatSplit {
+                        test: test(&split.question),
+                        first_leaves: [0; 2],
+                        children: [0; 2],
+                    });
+                }
+            }
+        }
+        let amounts = if n_scores == 1 || votes.iter().any(|vote| matches!(vote, Vote::Scores(_))) {
+            let mut all = vec![0.0; votes.len() * n_scores];
+            for (amounts, vote) in all.chunks_mut(n_scores).zip(votes) {
+                vote.for_each(tree.output, n_scores, |score, amount| {
+                    amounts[score] = weigh(amount)
+                });
+            }
+            Amounts::All(all)
+        } else {
+            let mut one = Vec::new();
+            votes.iter().for_each(|vote| {
+                vote.for_each(tree.output, n_scores, |score, amount| {
+                    one.push((score, weigh(amount)))
+                })
+            });
+            Amounts::One(one)
+        };
+        Self { runs: runs(&splits), splits, amounts }
+    }
+
+    /// Adds the tree's vote to each row of `votes`.
+    pub fn add(&self, planes: &[Plane], n_scores: usize, votes: &mut [f64]) {
+        if self.splits.len() > FEW_SPLITS {
+            self.add_leaves(&self.follow(planes, votes.len() / n_scores), n_scores, votes);
+        } else if self.runs.len() > 1 {
+            self.add_leaves(&self.sweep_runs(planes), n_scores, votes);
+        } else {
+            self.add_leaves(&sweep(&self.splits, planes).0, n_scores, votes);
+        }
+    }
+
+    fn add_leaves<I: Copy + Into<u32>>(&self, leaves: &[I], n_scores: usize, votes: &mut [f64]) {
+        match &self.amounts {
+            Amounts::All(amounts) => add_rows(amounts, n_scores, leaves, votes),
+            Amounts::One(amounts) => {
+                for (votes, &leaf) in votes.chunks_exact_mut(n_scores).zip(leaves) {
+                    let (score, amount) = amounts[leaf.into() as usize];
+                    votes[score] += amount;
+                }
+            }
+        }
+    }
+
+    fn sweep_runs(&self, planes: &[Plane]) -> [u16; TILE] {
+        let mut leaves = [0u16; TILE];
+        for splits in self.runs.iter().map(|run| &self.splits[run.clone()]) {
+            let [first, right] = splits[0].first_leaves.map(|leaf| leaf as u16);
+            // A lone split may skip more leaves than a byte holds, so it answers 0 or 1, times a stride.
+            let (alone, stride) =
+                ([FlatSplit { first_leaves: [0, 1], ..splits[0] }], right - first);
+            let (splits, stride) =
+                if splits.len() == 1 { (&alone[..], stride) } else { (splits, 1) };
+            let (leaves, Plane(offsets)) = (&mut leaves, &sweep(splits, planes));
+            vectorized(
+                #[inline(always)]
+                move || {
+                    for (leaf, &offset) in leaves.iter_mut().zip(offsets) {
+                        *leaf += u16::from(offset) * stride * u16::from(*leaf == first);
+                    }
+                },
+            );
+        }
+        leaves
+    }
+
+    /// Moves all unfinished rows down a level at a time, so that their loads overlap.
+    fn follow(&self, planes: &[Plane], n_rows: usize) -> [u32; TILE] {
+        let mut leaves = [0; TILE];
+        let mut active: [(u32, u16); TILE] = std::array::from_fn(|row| (0, row as u16));
+        let mut n_active = n_rows;
+        while n_active > 0 {
+            let mut kept = 0;
+            for index in 0..n_active {
+                let (split, row) = (&self.splits[active[index].0 as usize], active[index].1);
+                let byte = planes[split.test.plane as usize].0[usize::from(row)];
+                let side = usize::from(split.test.shortfall(byte) == 0);
+                leaves[usize::from(row)] = split.first_leaves[side];
+                active[kept] = (split.children[side], row);
+                kept += usize::from(split.children[side] != 0);
+            }
+            n_active = kept;
+        }
+        leaves
+    }
+}
+
+fn runs(splits: &[FlatSplit]) -> Vec<Range<usize>> {
+    let mut sizes = vec![1; splits.len()];
+    for (place, split) in splits.iter().enumerate().rev() {
+        let children = split.children.iter().filter(|&&child| child != 0);
+        sizes[place] += children.map(|&child| sizes[child as usize]).sum::<usize>();
+    }
+    let run = |start: usize| {
+        sizes.get(start).map(|&size| start..start + if size <= u8::MAX.into() { size } else { 1 })
+    };
+    std::iter::successors(run(0), |last| run(last.end)).collect()
+}
+
+/// Each row's leaf, counted from the branch's first. Rows start there, and every split that a row
+/// is under may move it right.
+#[inline(always)]
+fn sweep(branch: &[FlatSplit], planes: &[Plane]) -> Plane {
+    vectorized(
+        #[inline(always)]
+        move || {
+            let (mut leaves, first) =
+                ([0u8; TILE], branch.first().map_or(0, |top| top.first_leaves[0]));
+            for &FlatSplit { test, first_leaves, .. } in branch {
+                let [left, right] =
+                    [(first_leaves[0] - first) as u8, (first_leaves[1] - first) as u8];
+                for (leaf, &byte) in leaves.iter_mut().zip(&planes[test.plane as usize].0) {
+                    // Both conditions in one comparison, which is the slowest step.
+                    *leaf = if (*leaf ^ left) | test.shortfall(byte) == 0 { right } else { *leaf };
+                }
+            }
+            Plane(leaves)
+        },
+    )
+}

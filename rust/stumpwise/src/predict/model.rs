@@ -1,0 +1,192 @@
+//! A checked, fitted model, and its predictions.
+
+use std::borrow::Cow;
+use std::ops::Deref;
+use std::sync::OnceLock;
+
+use ndarray::Array2;
+
+use super::batch::Batch;
+use super::output::Output;
+use crate::data::dense::Value;
+use crate::data::table::Table;
+use crate::model::ensemble::{Combine, Ensemble};
+use crate::util::error::{Error, Result, ensure, try_zeros};
+use crate::util::math::Rounding;
+use crate::util::quantile::lower_quantile;
+
+/// A fitted model. It is immutable, `Send` and `Sync`, and dereferences to its [`Ensemble`].
+pub struct Model {
+    ensemble: Ensemble,
+    weights: Vec<f64>,
+    pub(super) rounding: Rounding,
+    factor: f64,
+    is_native: bool,
+    batch: OnceLock<Option<Batch>>,
+}
+
+impl Deref for Model {
+    type Target = Ensemble;
+
+    fn deref(&self) -> &Ensemble {
+        &self.ensemble
+    }
+}
+
+impl std::fmt::Debug for Model {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.ensemble.fmt(out)
+    }
+}
+
+impl Model {
+    /// Checks an ensemble that was built or changed by hand.
+    pub fn new(ensemble: Ensemble) -> Result<Self> {
+        ensemble.validate()?;
+        Ok(Self::trusted(ensemble))
+    }
+
+    pub(crate) fn trusted(ensemble: Ensemble) -> Self {
+        Self {
+            weights: ensemble.final_weights(),
+            rounding: ensemble.rounding(),
+            factor: ensemble.score_factor(ensemble.rounds.len()),
+            is_native: ensemble.is_native(),
+            batch: OnceLock::new(),
+            ensemble,
+        }
+    }
+
+    /// Gives up the contents, to change them.
+    pub fn into_ensemble(self) -> Ensemble {
+        self.ensemble
+    }
+
+    pub(crate) fn set_probability_scale(&mut self, scale: f64) {
+        self.ensemble.probability_scale = scale;
+    }
+
+    /// Checks that the model can read rows of `n_columns` values with its own trees.
+    pub(crate) fn check_input(&self, n_columns: usize) -> Result<()> {
+        let expected = self.features.len();
+        ensure!(
+            self.is_native,
+            Unsupported,
+            "this model's votes come from an outside weak learner, and this needs the built-in trees"
+        );
+        ensure!(
+            n_columns == expected,
+            Input,
+            "X has {n_columns} features, but the model expects {expected}; pass the columns that it was fitted on"
+        );
+        Ok(())
+    }
+
+    /// Checks `table`, and reads it by its names and levels if it has any.
+    pub(crate) fn read<'t, 'a>(&self, table: &'t Table<'a>) -> Result<Cow<'t, Table<'a>>> {
+        self.check_input(table.n_columns())?;
+        table.for_model(&self.features)
+    }
+
+    /// `output` for each row of `table`.
+    pub fn evaluate(&self, table: &Table, output: Output) -> Result<Array2<f64>> {
+        /// Below this many rows, walking the trees beats ranking every column.
+        const FEW_ROWS: usize = 8;
+        let table = &*self.read(table)?;
+        let width = self.width(output)?;
+        let mut out = try_zeros(table.n_rows(), width)?;
+        let link = |votes: &mut [f64], out: &mut [f64]| self.link(votes, self.factor, output, out);
+        match (table.n_rows() >= FEW_ROWS).then(|| self.batch.get_or_init(|| Batch::new(self))) {
+            Some(Some(batch)) => batch.run(table, &mut out, width, link),
+            _ => {
+                let mut predictor = self.row_predictor();
+                for (row, out) in out.chunks_exact_mut(width).enumerate() {
+                    link(predictor.votes(|column| table.get(row, column)), out);
+                }
+            }
+        }
+        Ok(matrix(out, width))
+    }
+
+    /// Each row's value, or the index of its class in [`classes`](Ensemble::classes).
+    pub fn predict(&self, table: &Table) -> Result<Vec<f64>> {
+        Ok(self.evaluate(table, Output::Prediction)?.into_raw_vec_and_offset().0)
+    }
+
+    /// Each row's probability for each class.
+    pub fn predict_proba(&self, table: &Table) -> Result<Array2<f64>> {
+        self.evaluate(table, Output::Probabilities)
+    }
+
+    /// For each row, the index of the node where it ends in one tree of one round.
+    pub fn leaves(&self, table: &Table, round: usize, tree: usize) -> Result<Vec<usize>> {
+        let table = &*self.read(table)?;
+        let found = self.rounds.get(round).and_then(|round| round.trees.get(tree));
+        let found = found.ok_or_else(|| {
+            Error::Input(format!("the model has no tree {tree} in round {round}"))
+        })?;
+        let mut leaves = vec![0; table.n_rows()];
+        found.route(&self.features, table, |_, leaf, rows| {
+            rows.iter().for_each(|&row| leaves[row as usize] = leaf)
+        });
+        Ok(leaves)
+    }
+
+    /// Makes the buffers for predicting one row at a time.
+    pub fn row_predictor(&self) -> RowPredictor<'_> {
+        let n_values = if self.combine == Combine::Median { self.rounds.len() } else { 0 };
+        RowPredictor {
+            model: self,
+            votes: vec![0.0; self.n_scores()],
+            weighted_values: Vec::with_capacity(n_values),
+            out: vec![0.0; self.classes.len().max(1)],
+        }
+    }
+}
+
+/// Rows of `width` values.
+pub(crate) fn matrix(values: Vec<f64>, width: usize) -> Array2<f64> {
+    Array2::from_shape_vec((values.len() / width, width), values).expect("the rows are whole")
+}
+
+/// Predicts single rows without allocating. Its results equal a batch's, bit for bit.
+pub struct RowPredictor<'a> {
+    model: &'a Model,
+    votes: Vec<f64>,
+    weighted_values: Vec<(f64, f64)>,
+    out: Vec<f64>,
+}
+
+impl RowPredictor<'_> {
+    /// `output` for one row, which has a value for each of the model's features.
+    pub fn evaluate<T: Value>(&mut self, row: &[T], output: Output) -> Result<&[f64]> {
+        let model = self.model;
+        model.check_input(row.len())?;
+        let width = model.width(output)?;
+        self.votes(|column| row[column].to_f64());
+        model.link(&mut self.votes, model.factor, output, &mut self.out[..width]);
+        Ok(&self.out[..width])
+    }
+
+    /// The plain way to predict, against which the batch kernels are tested.
+    fn votes(&mut self, value: impl Fn(usize) -> f64) -> &mut [f64] {
+        let (model, n_scores) = (self.model, self.votes.len());
+        self.votes.fill(0.0);
+        self.weighted_values.clear();
+        for (round, &weight) in model.rounds.iter().zip(&model.weights) {
+            for tree in &round.trees {
+                let vote = &tree.walk(&model.features, &value).vote;
+                match model.combine {
+                    Combine::Sum => vote.for_each(tree.output, n_scores, |score, amount| {
+                        self.votes[score] += model.rounding.apply(weight * amount)
+                    }),
+                    Combine::Median => self.weighted_values.push((vote.amount(), weight)),
+                }
+            }
+        }
+        if model.combine == Combine::Median {
+            self.votes[0] = lower_quantile(&mut self.weighted_values, 0.5);
+        }
+        &mut self.votes
+    }
+}

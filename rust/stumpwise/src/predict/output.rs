@@ -1,0 +1,122 @@
+//! From summed votes to scores, probabilities and predictions.
+
+use crate::model::ensemble::Ensemble;
+use crate::options::Calibration;
+use crate::util::error::{Result, ensure};
+use crate::util::math::{exp, ln, sigmoid, softplus};
+use crate::util::simd::vectorized;
+
+/// What to compute for each row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    /// The value, or the index of the class.
+    Prediction,
+    /// The weighted vote: one score for the second of two classes, or one a class, centred on zero.
+    Scores,
+    /// A probability for each class.
+    Probabilities,
+    /// Their logarithms.
+    LogProbabilities,
+}
+
+impl Ensemble {
+    /// How many numbers `output` has for each row.
+    pub fn width(&self, output: Output) -> Result<usize> {
+        let is_probability = matches!(output, Output::Probabilities | Output::LogProbabilities);
+        ensure!(
+            !is_probability || !self.classes.is_empty(),
+            Unsupported,
+            "a regression model has no probabilities; ask for its prediction"
+        );
+        Ok(match output {
+            Output::Prediction => 1,
+            Output::Scores => self.n_scores(),
+            _ => self.classes.len(),
+        })
+    }
+
+    /// What the summed votes of the first `n_rounds` rounds are multiplied by.
+    pub(crate) fn score_factor(&self, n_rounds: usize) -> f64 {
+        if self.options.calibration == Calibration::Fitted || n_rounds == 0 {
+            return 1.0;
+        }
+        let total: f64 = self.rounds[..n_rounds].iter().map(|round| round.weight.abs()).sum();
+        let n_classes = self.classes.len().max(2) as f64;
+        n_classes / (n_classes - 1.0) / total.max(f64::MIN_POSITIVE)
+    }
+
+    /// Writes `output` for rows of summed `votes`, which are overwritten.
+    pub(crate) fn link(&self, votes: &mut [f64], factor: f64, output: Output, out: &mut [f64]) {
+        vectorized(
+            #[inline(always)]
+            || match self.intercept[..] {
+                [intercept] => {
+                    votes.iter_mut().for_each(|score| *score = *score * factor + intercept);
+                    self.link_one_score(votes, output, out);
+                }
+                _ => self.link_many_scores(votes, factor, output, out),
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn link_one_score(&self, scores: &[f64], output: Output, out: &mut [f64]) {
+        let scale = self.probability_scale;
+        match (output, self.classes.len()) {
+            (Output::Scores, _) | (_, 0) => out.copy_from_slice(scores),
+            (_, 1) => out.fill(f64::from(output == Output::Probabilities)),
+            (Output::Prediction, _) => {
+                out.iter_mut().zip(scores).for_each(|(out, &score)| *out = f64::from(score > 0.0))
+            }
+            (Output::Probabilities, _) => {
+                for (out, score) in out.as_chunks_mut().0.iter_mut().zip(scores) {
+                    *out = sigmoid(scale * score);
+                }
+            }
+            (Output::LogProbabilities, _) => {
+                for (out, score) in out.as_chunks_mut().0.iter_mut().zip(scores) {
+                    *out = [-softplus(scale * score), -softplus(-scale * score)];
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn link_many_scores(&self, scores: &mut [f64], factor: f64, output: Output, out: &mut [f64]) {
+        let width = self.n_scores();
+        for row in scores.chunks_exact_mut(width) {
+            row.iter_mut()
+                .zip(&self.intercept)
+                .for_each(|(score, intercept)| *score = *score * factor + intercept);
+            let top = row.iter().copied().fold(f64::MIN, f64::max);
+            let (origin, scale) = match output {
+                Output::Scores => (row.iter().sum::<f64>() / width as f64, 1.0),
+                Output::Prediction => (top, 1.0),
+                _ => (top, self.probability_scale),
+            };
+            row.iter_mut().for_each(|score| *score = (*score - origin) * scale);
+        }
+        match output {
+            Output::Scores => out.copy_from_slice(scores),
+            Output::Prediction => {
+                for (out, row) in out.iter_mut().zip(scores.chunks_exact(width)) {
+                    *out = row.iter().position(|&score| score == 0.0).unwrap_or(0) as f64;
+                }
+            }
+            Output::Probabilities | Output::LogProbabilities => {
+                for (out, &score) in out.iter_mut().zip(&*scores) {
+                    *out = exp(score);
+                }
+                for (out, row) in out.chunks_exact_mut(width).zip(scores.chunks_exact(width)) {
+                    let total: f64 = out.iter().sum();
+                    if output == Output::Probabilities {
+                        out.iter_mut().for_each(|share| *share /= total);
+                    } else {
+                        let log_total = ln(total);
+                        out.iter_mut().zip(row).for_each(|(out, score)| *out = score - log_total);
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,282 @@
+//! Predictions after each round, at the cost of one round each.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::BinaryHeap;
+
+use ndarray::Array2;
+
+use super::model::{Model, matrix};
+use super::output::Output;
+use crate::data::row_set::RowSet;
+use crate::data::table::Table;
+use crate::model::ensemble::{Combine, Ensemble, Round};
+use crate::model::tree::Vote;
+use crate::util::error::{Error, Result, check_memory, ensure, try_zeros};
+use crate::util::math::{Rounding, TIE};
+use crate::util::parallel::BLOCK;
+use crate::util::simd::vectorized;
+
+/// The running scores of some rows, as a model's rounds are added one by one.
+///
+/// ```
+/// # use stumpwise::{Options, Output, Stages, Table, Target};
+/// # let table = Table::from_rows(&[1.0, 2.0, 3.0, 4.0, 5.0], 1)?;
+/// # let model = stumpwise::fit(&Options::default(), &table, Target::Classes(&[0, 1, 1, 0, 1]))?;
+/// let mut stages = Stages::new(&model, table.n_rows())?;
+/// for _ in &model.rounds {
+///     stages.add_trees(&model, &table)?;
+/// }
+/// assert_eq!(stages.evaluate(&model, Output::Scores)?, model.evaluate(&table, Output::Scores)?);
+/// # Ok::<(), stumpwise::Error>(())
+/// ```
+pub struct Stages {
+    n_rows: usize,
+    n_scores: usize,
+    n_rounds: usize,
+    rounding: Rounding,
+    /// The weight of the round being added.
+    weight: f64,
+    /// A finished model's weights, with all decay in them, so that the last stage is its prediction.
+    final_weights: Option<Vec<f64>>,
+    votes: Vec<f64>,
+    /// One for each row, or none where rounds are summed.
+    medians: Vec<RunningMedian>,
+}
+
+impl Stages {
+    /// Starts before the first round of `model`, which every later call must be given.
+    pub fn new(model: &Model, n_rows: usize) -> Result<Self> {
+        if model.combine == Combine::Median {
+            check_memory(
+                n_rows
+                    .saturating_mul(model.rounds.len())
+                    .saturating_mul(2 * size_of::<WeightedValue>()),
+            )?;
+        }
+        Ok(Self {
+            rounding: model.rounding,
+            final_weights: Some(model.final_weights()),
+            ..Self::unrounded(model, n_rows)?
+        })
+    }
+
+    /// For an ensemble that is still growing.
+    pub(crate) fn unrounded(ensemble: &Ensemble, n_rows: usize) -> Result<Self> {
+        let n_scores = ensemble.n_scores();
+        let medians = vec![
+            RunningMedian::default();
+            if ensemble.combine == Combine::Median { n_rows } else { 0 }
+        ];
+        Ok(Self {
+            n_rows,
+            n_scores,
+            n_rounds: 0,
+            rounding: Rounding::default(),
+            weight: 0.0,
+            final_weights: None,
+            votes: try_zeros(n_rows, n_scores)?,
+            medians,
+        })
+    }
+
+    /// Adds the next round, by its trees' votes on `table`.
+    pub fn add_trees(&mut self, model: &Model, table: &Table) -> Result<()> {
+        let table = &*model.read(table)?;
+        let round = self.next_round(model, table.n_rows())?;
+        self.add_round(model, round, table);
+        Ok(())
+    }
+
+    /// Adds the next round, by what its outside weak learner predicts: values, or class indices.
+    pub fn add_predictions(&mut self, model: &Model, predictions: &[f64]) -> Result<()> {
+        let round = self.next_round(model, predictions.len())?;
+        check_predictions(predictions, self.n_rows, model.classes.len())?;
+        self.add_custom(model, round, predictions.iter().copied());
+        Ok(())
+    }
+
+    /// `output` for each row, after the rounds added so far.
+    pub fn evaluate(&self, model: &Ensemble, output: Output) -> Result<Array2<f64>> {
+        self.check_model(model)?;
+        let width = model.width(output)?;
+        let mut out = try_zeros(self.n_rows, width)?;
+        let to_come = model.rounds[self.n_rounds..].iter().filter(|_| self.final_weights.is_some());
+        let factor =
+            model.score_factor(self.n_rounds) / to_come.map(|round| round.decay).product::<f64>();
+        model.link(&mut self.votes.clone(), factor, output, &mut out);
+        Ok(matrix(out, width))
+    }
+
+    fn check_model(&self, model: &Ensemble) -> Result<()> {
+        ensure!(
+            model.n_scores() == self.n_scores && model.rounds.len() >= self.n_rounds,
+            Input,
+            "these stages belong to another model"
+        );
+        Ok(())
+    }
+
+    fn next_round<'a>(&self, model: &'a Model, n_rows: usize) -> Result<&'a Round> {
+        self.check_model(model)?;
+        ensure!(
+            n_rows == self.n_rows,
+            Input,
+            "these stages follow {} rows, but were given {n_rows}",
+            self.n_rows
+        );
+        model
+            .rounds
+            .get(self.n_rounds)
+            .ok_or_else(|| Error::Input("every round has been added".into()))
+    }
+
+    pub(crate) fn add_round(&mut self, ensemble: &Ensemble, round: &Round, table: &Table) {
+        self.begin(round);
+        for tree in &round.trees {
+            tree.route(&ensemble.features, table, |leaf, _, rows| {
+                rows.iter().for_each(|&row| self.cast(row as usize, tree.output, &leaf.vote))
+            });
+        }
+    }
+
+    pub(crate) fn add_custom(
+        &mut self,
+        ensemble: &Ensemble,
+        round: &Round,
+        predictions: impl Iterator<Item = f64>,
+    ) {
+        self.begin(round);
+        for (row, prediction) in predictions.enumerate() {
+            self.cast(
+                row,
+                0,
+                &if ensemble.classes.is_empty() {
+                    Vote::Score(prediction)
+                } else {
+                    Vote::Class(prediction as u32)
+                },
+            );
+        }
+    }
+
+    /// Starts a round, whose votes are then cast one by one.
+    pub(crate) fn begin(&mut self, round: &Round) {
+        let settled = self.final_weights.as_ref().and_then(|weights| weights.get(self.n_rounds));
+        if settled.is_none() && round.decay != 1.0 {
+            self.votes.iter_mut().for_each(|vote| *vote *= round.decay);
+        }
+        (self.weight, self.n_rounds) = (*settled.unwrap_or(&round.weight), self.n_rounds + 1);
+    }
+
+    /// [`Self::cast`] for the rows of each leaf.
+    pub(crate) fn cast_all<'a>(
+        &mut self,
+        leaves: impl Iterator<Item = (&'a RowSet, &'a Vote)> + Clone,
+        output: usize,
+    ) {
+        if self.n_scores > 1 || !self.medians.is_empty() {
+            return leaves
+                .for_each(|(rows, vote)| rows.for_each(|row| self.cast(row, output, vote)));
+        }
+        for (votes, first) in self.votes.chunks_mut(BLOCK).zip((0..).step_by(BLOCK)) {
+            for (rows, vote) in leaves.clone() {
+                rows.add_to(votes, first, self.rounding.apply(self.weight * vote.amount()));
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn cast(&mut self, row: usize, output: usize, vote: &Vote) {
+        let votes = &mut self.votes[row * self.n_scores..][..self.n_scores];
+        match self.medians.get_mut(row) {
+            Some(median) => {
+                votes[0] = median.add(WeightedValue { value: vote.amount(), weight: self.weight })
+            }
+            None => vote.for_each(output, self.n_scores, |score, amount| {
+                votes[score] += self.rounding.apply(self.weight * amount)
+            }),
+        }
+    }
+}
+
+/// Checks what an outside weak learner returned. `n_classes` is 0 for regression.
+pub fn check_predictions(predictions: &[f64], n_rows: usize, n_classes: usize) -> Result<()> {
+    ensure!(
+        predictions.len() == n_rows,
+        Input,
+        "the weak learner gave {} predictions for {n_rows} rows",
+        predictions.len()
+    );
+    let is_valid = move |&value: &f64| {
+        if n_classes == 0 {
+            value.is_finite()
+        } else {
+            crate::data::feature::level_of(value, n_classes).is_some()
+        }
+    };
+    ensure!(
+        vectorized(
+            #[inline(always)]
+            move || predictions.iter().fold(true, |all, value| all & is_valid(value))
+        ),
+        Input,
+        "the weak learner predicted a value that is not finite, or not one of the classes; check it on its own"
+    );
+    Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct WeightedValue {
+    value: f64,
+    weight: f64,
+}
+
+impl Eq for WeightedValue {}
+
+impl Ord for WeightedValue {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.value.total_cmp(&other.value)
+    }
+}
+
+impl PartialOrd for WeightedValue {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// `lower` holds the fewest lowest weighted_values that reach half the weight, so its top is the median.
+#[derive(Clone, Default)]
+struct RunningMedian {
+    lower: BinaryHeap<WeightedValue>,
+    upper: BinaryHeap<Reverse<WeightedValue>>,
+    lower_weight: f64,
+    total: f64,
+}
+
+impl RunningMedian {
+    fn add(&mut self, entry: WeightedValue) -> f64 {
+        self.total += entry.weight;
+        let half = (0.5 - TIE) * self.total;
+        if self.lower.peek().is_none_or(|median| entry <= *median) {
+            self.lower_weight += entry.weight;
+            self.lower.push(entry);
+        } else {
+            self.upper.push(Reverse(entry));
+        }
+        while self.lower_weight < half
+            && let Some(Reverse(next)) = self.upper.pop()
+        {
+            self.lower_weight += next.weight;
+            self.lower.push(next);
+        }
+        while let Some(&top) = self.lower.peek()
+            && self.lower.len() > 1
+            && self.lower_weight - top.weight >= half
+        {
+            self.lower_weight -= top.weight;
+            self.upper.extend(self.lower.pop().map(Reverse));
+        }
+        self.lower.peek().map_or(0.0, |median| median.value)
+    }
+}

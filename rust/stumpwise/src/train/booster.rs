@@ -1,0 +1,197 @@
+//! The one round loop.
+
+use std::sync::Arc;
+
+use super::early_stopping::{Source, Validation};
+use super::sampling::{Sampler, pack};
+use super::weak_learner::{Learner, RoundContext};
+use crate::algorithms::warning::Warning;
+use crate::algorithms::{Algorithm, Outcome};
+use crate::data::dataset::Dataset;
+use crate::model::ensemble::{Ensemble, Round, StopReason};
+use crate::model::tree::Tree;
+use crate::options::Calibration;
+use crate::predict::staged::Stages;
+use crate::tree::fit::Fit;
+use crate::tree::monotonic::clip_votes;
+use crate::util::error::Result;
+use crate::util::parallel;
+
+/// How far a fit has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Rounds tried, out of `n_estimators`. It starts again for each goal that RobustBoost tries.
+    pub attempts: usize,
+    /// The last kept round's [`error`](Round::error).
+    pub error: Option<f64>,
+    /// The validation loss after that round.
+    pub validation_loss: Option<f64>,
+}
+
+/// A fit in progress, from [`Training::start`](crate::Training::start). Drop it to cancel.
+pub struct Booster<'a> {
+    pub(super) data: Arc<Dataset>,
+    pub(super) algorithm: Box<dyn Algorithm>,
+    pub(super) learner: Learner<'a>,
+    pub(super) sampler: Sampler,
+    pub(super) ensemble: Ensemble,
+    pub(super) validation: Option<Validation<'a>>,
+    /// The training rows' scores, where no table here could give them at the end.
+    pub(super) followed: Option<Stages>,
+    /// Rounds of an earlier fit that are still to be gone through, last first.
+    pub(super) to_replay: Vec<Round>,
+    pub(super) draws: Vec<(usize, Vec<u8>)>,
+    pub(super) stop: Option<StopReason>,
+    pub(super) warnings: Vec<Warning>,
+}
+
+impl Booster<'_> {
+    /// Runs one round. Returns `None` once the fit is over.
+    pub fn step(&mut self) -> Result<Option<Progress>> {
+        if let Some(round) = self.to_replay.pop() {
+            self.replay(round)?;
+        } else if self.stop.is_none() && self.ensemble.attempts < self.ensemble.options.n_estimators
+        {
+            self.boost()?;
+        } else if self.algorithm.start_over(self.stop) {
+            (self.ensemble.rounds, self.ensemble.attempts, self.stop) = (Vec::new(), 0, None);
+        } else {
+            return Ok(None);
+        }
+        let last = self.ensemble.rounds.last();
+        let attempts = self.to_replay.last().map_or(self.ensemble.attempts, |next| next.attempt);
+        Ok(Some(Progress {
+            attempts,
+            error: last.map(|round| round.error),
+            validation_loss: last.and_then(|round| round.validation_loss),
+        }))
+    }
+
+    fn boost(&mut self) -> Result<()> {
+        // 1. Fit a weak learner to the weighted rows.
+        let mut fits = (0..self.algorithm.n_trees())
+            .map(|output| self.fit_learner(output))
+            .collect::<Result<Vec<Fit>>>()?;
+        let attempt = self.ensemble.attempts;
+        self.ensemble.attempts += 1;
+
+        // 2. Measure its error, and 3. turn that into its vote.
+        let mut round = match self.algorithm.weigh(&fits) {
+            Outcome::Keep(round) => round,
+            Outcome::Perfect(round) => {
+                self.stop = Some(StopReason::PerfectFit);
+                self.raise_to_fit_every_row(round)?
+            }
+            Outcome::Last(round, reason) => {
+                self.stop = Some(reason);
+                round
+            }
+            // Another draw may do better.
+            Outcome::AtChance if self.is_random() => return Ok(()),
+            Outcome::AtChance => return self.end(StopReason::Chance),
+            Outcome::Stop(reason) => return self.end(reason),
+        };
+        round.attempt = attempt;
+        round.trees = fits.iter_mut().filter_map(Fit::take_tree).collect();
+        for split in round.trees.iter_mut().flat_map(Tree::splits_mut) {
+            split.question.list_levels(&self.ensemble.features);
+        }
+
+        // 4. Put more weight on the rows that it got wrong.
+        self.algorithm.reweight(&mut round, &fits);
+        self.keep(round, &fits)
+    }
+
+    /// Whether a round could come out differently under the same weights.
+    fn is_random(&self) -> bool {
+        self.sampler.is_random(&self.data)
+            || matches!(&self.learner, Learner::Trees(grower) if grower.draws_features())
+    }
+
+    fn end(&mut self, reason: StopReason) -> Result<()> {
+        self.ensemble.attempts -= 1;
+        self.stop = Some(reason);
+        Ok(())
+    }
+
+    fn fit_learner(&mut self, output: usize) -> Result<Fit> {
+        let (options, attempt) = (&self.ensemble.options, self.ensemble.attempts);
+        let turn = RoundContext {
+            data: &self.data,
+            seed: options.seed,
+            attempt,
+            output,
+            is_unweighted: self.sampler.resamples(),
+            // A learner with a penalty, such as an SVM, learns nothing from weights that sum to 1.
+            weight_sum: (options.calibration == Calibration::Fitted).then(|| self.data.size()),
+        };
+        let (target, counts) =
+            self.sampler.draw(self.algorithm.target(output), &self.data, attempt);
+        let mut fit = self.learner.fit(target, counts, turn)?;
+        if !fit.tree.nodes.is_empty() {
+            let work = if options.method.is_regression() { self.data.n_rows() } else { 0 };
+            let leaves =
+                parallel::map(&fit.leaves, work, |part| self.algorithm.leaf(output, part, &fit));
+            fit.leaves.iter_mut().zip(leaves).for_each(|(part, leaf)| part.leaf = leaf);
+            if options.is_monotonic() {
+                clip_votes(&mut fit, &options.monotonic_cst);
+            }
+        }
+        if fit.counts.is_some() || fit.predictions.is_some() {
+            self.weigh_all_rows(output, &mut fit);
+        }
+        Ok(fit)
+    }
+
+    /// An error is measured on all the rows, whichever of them the learner saw.
+    fn weigh_all_rows(&self, output: usize, fit: &mut Fit) {
+        if let Some(weights) = self.algorithm.class_weights(output) {
+            fit.leaves
+                .iter_mut()
+                .for_each(|part| part.full_stats = Some(weights.stats(&[]).sums(&part.rows)));
+        }
+    }
+
+    /// Brings the weights to where a round of an earlier fit left them.
+    fn replay(&mut self, mut round: Round) -> Result<()> {
+        let mut fits = self.learner.replay(&round, &self.ensemble.features, &self.data)?;
+        fits.iter_mut().enumerate().for_each(|(output, fit)| self.weigh_all_rows(output, fit));
+        self.algorithm.reweight(&mut round, &fits);
+        // Early stopping must keep every earlier round, so its search starts after the last.
+        self.validation.iter_mut().for_each(Validation::restart);
+        self.keep(round, &fits)
+    }
+
+    fn keep(&mut self, round: Round, fits: &[Fit]) -> Result<()> {
+        let is_trial = self.algorithm.is_trial();
+        if let (Some(counts), false) =
+            (&fits[0].counts, is_trial || self.ensemble.options.method.is_gradient())
+        {
+            self.draws.push((round.attempt, pack(counts)));
+        }
+        self.ensemble.rounds.push(round);
+        let (ensemble, last) = (&self.ensemble, self.ensemble.rounds.len() - 1);
+        let (round, learner) = (&ensemble.rounds[last], &mut self.learner);
+        if let Some(stages) = self.followed.as_mut().filter(|_| !is_trial) {
+            Source::All.add(stages, ensemble, round, fits, learner, &self.data)?;
+        }
+        if let Some(validation) = self.validation.as_mut().filter(|_| !is_trial) {
+            let Validation { source, stages, data, .. } = validation;
+            source.add(stages, ensemble, round, fits, learner, data)?;
+            self.ensemble.rounds[last].validation_loss = Some(validation.judge(ensemble)?);
+            if validation.has_lost_patience() {
+                self.stop = Some(StopReason::EarlyStopping);
+            }
+        }
+        Ok(())
+    }
+
+    /// The share of the weight that boosting now puts on each training row.
+    pub fn row_weights(&self) -> Vec<f64> {
+        let mut weights = self.algorithm.row_weights();
+        let total = weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        weights.iter_mut().for_each(|weight| *weight /= total);
+        weights
+    }
+}

@@ -1,0 +1,12 @@
+//! The round loop, and all that comes before and after it.
+
+pub mod booster;
+mod calibration;
+mod checks;
+mod early_stopping;
+pub mod finish;
+mod sampling;
+mod scaled_loss;
+mod start;
+pub mod training;
+pub mod weak_learner;

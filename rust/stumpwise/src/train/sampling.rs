@@ -1,0 +1,211 @@
+//! Draws the rows that a round's learner sees.
+
+use crate::data::dataset::Dataset;
+use crate::options::{Amount, Method, Options, Sampling};
+use crate::split::gradients::Gradients;
+use crate::split::search::Target;
+use crate::split::weights::ClassWeights;
+use crate::util::math::{TIE, ln};
+use crate::util::random::{Purpose, Random};
+use crate::util::simd::vectorized;
+
+pub struct Sampler {
+    sampling: Sampling,
+    share: Amount,
+    seed: u64,
+    drawn_weights: Option<ClassWeights>,
+    drawn_gradients: Option<Gradients>,
+}
+
+impl Sampler {
+    pub fn new(options: &Options) -> Self {
+        let sampling = if matches!(options.method, Method::R2(_)) {
+            Sampling::Resample
+        } else {
+            options.sampling
+        };
+        Self {
+            sampling,
+            share: Amount::Share(options.subsample),
+            seed: options.seed,
+            drawn_weights: None,
+            drawn_gradients: None,
+        }
+    }
+
+    pub fn draws(&self) -> bool {
+        self.sampling != Sampling::Reweight || self.share != Amount::Share(1.0)
+    }
+
+    /// Whether two draws can differ. A `subsample` that rounds to all the rows has only one.
+    pub fn is_random(&self, data: &Dataset) -> bool {
+        let n_rows = data.n_present_rows();
+        self.sampling != Sampling::Reweight || self.share.of(n_rows, f64::round) < n_rows
+    }
+
+    /// Whether the learner is fitted to the drawn rows without weights.
+    pub fn resamples(&self) -> bool {
+        self.sampling == Sampling::Resample
+    }
+
+    /// What the learner is shown in place of `target`, and how often each row is in it.
+    pub fn draw<'a>(
+        &'a mut self,
+        target: Target<'a>,
+        data: &Dataset,
+        attempt: usize,
+    ) -> (Target<'a>, Option<Vec<u32>>) {
+        if !self.draws() {
+            return (target, None);
+        }
+        let mut random = Random::new(self.seed, Purpose::Rows, attempt);
+        let size = self.share.of(data.n_present_rows(), f64::round);
+        let counts = match (self.sampling, &target) {
+            (Sampling::Resample, Target::Gradients(gradients)) => {
+                roulette(gradients.hessians(), size, &mut random)
+            }
+            (Sampling::Resample, Target::Classes(weights)) => {
+                let weights = weights.to_vec();
+                let heaviest = weights.iter().copied().fold(0.0, f64::max);
+                if attempt == 0
+                    && weights
+                        .iter()
+                        .all(|&weight| weight == 0.0 || weight >= heaviest * (1.0 - TIE))
+                {
+                    choose_rows(data, &[size], |_| 0, &mut random)
+                } else {
+                    roulette(&weights, size, &mut random)
+                }
+            }
+            (Sampling::Undersample, _) => {
+                let rarest = data
+                    .groups
+                    .iter()
+                    .map(|group| group.1)
+                    .filter(|&count| count > 0)
+                    .min()
+                    .unwrap_or(0);
+                choose_rows(
+                    data,
+                    &vec![self.share.of(rarest, f64::round); data.n_classes],
+                    |row| data.group(row),
+                    &mut random,
+                )
+            }
+            (Sampling::Reweight, _) => choose_rows(data, &[size], |_| 0, &mut random),
+        };
+        let repeats = self.resamples().then(|| counts.clone());
+        let shown = match target {
+            Target::Classes(weights) => {
+                let drawn = self.weights_of_draw(weights, &counts);
+                let drawn = self.drawn_weights.insert(drawn);
+                drawn.repeats = repeats;
+                Target::Classes(drawn)
+            }
+            Target::Gradients(all) => {
+                let drawn = self
+                    .drawn_gradients
+                    .get_or_insert_with(|| Gradients::new(counts.len(), all.penalty));
+                drawn.limits = all.limits;
+                drawn.fill(|rows, residuals, hessians| {
+                    for (index, row) in rows.enumerate() {
+                        let (count, hessian) = (f64::from(counts[row]), all.hessians()[row]);
+                        // A row drawn by its weight has had its due: it then counts as one.
+                        let factor = if repeats.is_some() {
+                            count / hessian.max(f64::MIN_POSITIVE)
+                        } else {
+                            count
+                        };
+                        (residuals[index], hessians[index]) =
+                            (all.residuals()[row] * factor, hessian * factor);
+                    }
+                });
+                drawn.repeats = repeats;
+                Target::Gradients(drawn)
+            }
+        };
+        (shown, Some(counts))
+    }
+
+    fn weights_of_draw(&self, all: &ClassWeights, counts: &[u32]) -> ClassWeights {
+        if self.resamples() {
+            return all.with_weights(counts.iter().map(|&count| count.into()).collect());
+        }
+        all.of_draw(counts, self.sampling == Sampling::Undersample)
+    }
+}
+
+/// Draws `wanted[g]` of the weighted rows in each group `g`, without replacement.
+pub fn choose_rows(
+    data: &Dataset,
+    wanted: &[usize],
+    group: impl Fn(usize) -> usize,
+    random: &mut Random,
+) -> Vec<u32> {
+    let available = |index: usize| {
+        if wanted.len() == 1 { data.n_present_rows() } else { data.groups[index].1 }
+    };
+    let mut marks: Vec<_> = wanted
+        .iter()
+        .enumerate()
+        .map(|(index, &wanted)| random.choose(wanted, available(index)).into_iter())
+        .collect();
+    let count = |(row, &weight): (usize, &f64)| {
+        u32::from(weight > 0.0 && marks[group(row)].next() == Some(true))
+    };
+    data.weights.iter().enumerate().map(count).collect()
+}
+
+/// How often each row comes up in `size` spins of a wheel with a slice for each weight.
+fn roulette(weights: &[f64], size: usize, random: &mut Random) -> Vec<u32> {
+    /// Few rows get as many spins as this, so counting them all at once saves branches.
+    const AHEAD: usize = 6;
+    // Running sums of exponential gaps are the spins in ascending order, so one pass places them.
+    let mut spins = vec![f64::INFINITY; size + 1 + AHEAD];
+    spins[..=size].fill_with(|| random.fraction());
+    let gaps = &mut spins[..=size];
+    vectorized(
+        #[inline(always)]
+        move || gaps.iter_mut().for_each(|gap| *gap = -ln(*gap)),
+    );
+    let mut whole = 0.0;
+    for spin in &mut spins[..=size] {
+        whole += *spin;
+        *spin = whole;
+    }
+    spins[size] = f64::INFINITY;
+    let scale = whole / weights.iter().sum::<f64>();
+    let mut counts = vec![0; weights.len()];
+    let last = weights.iter().rposition(|&weight| weight > 0.0).unwrap_or(0);
+    let (mut placed, mut reached) = (0, 0.0);
+    for (count, weight) in counts[..last].iter_mut().zip(weights) {
+        let before = placed;
+        reached += weight * scale;
+        loop {
+            let next = &spins[placed..placed + AHEAD];
+            placed += next.iter().map(|&spin| usize::from(spin < reached)).sum::<usize>();
+            if next[AHEAD - 1] >= reached {
+                break;
+            }
+        }
+        *count = (placed - before) as u32;
+    }
+    counts[last] = (size - placed) as u32;
+    counts
+}
+
+/// A draw in about two bits a row: for each row a 1 for every time it was drawn, then a 0.
+pub fn pack(counts: &[u32]) -> Vec<u8> {
+    let mut bytes = vec![0u8; (counts.len() + counts.iter().sum::<u32>() as usize).div_ceil(8)];
+    // Only the zeros are placed, which takes no loop over each count.
+    let mut end = 0;
+    for &count in counts {
+        end += count as usize + 1;
+        bytes[(end - 1) / 8] |= 1 << ((end - 1) % 8);
+    }
+    bytes.iter_mut().for_each(|byte| *byte = !*byte);
+    if let Some(last) = bytes.last_mut().filter(|_| end % 8 != 0) {
+        *last &= (1 << (end % 8)) - 1;
+    }
+    bytes
+}

@@ -1,0 +1,64 @@
+//! Keeps a tree's score from moving against a monotonic constraint.
+//!
+//! The search refuses splits that run the wrong way. What is left is to stop the leaves under one
+//! side of a constrained split from crossing those under the other.
+
+use super::fit::Fit;
+use crate::data::split_rule::{Question, Test};
+use crate::model::tree::{Role, Vote};
+use crate::split::node::{ANY_VALUE, Node};
+use crate::split::search::Target;
+
+/// Which child must not score above the other, if either. Missing values have no order.
+fn lower_side(question: &Question, directions: &[i8]) -> Option<usize> {
+    let direction = *directions.get(question.feature)?;
+    (direction != 0 && question.test != Test::Present).then_some(usize::from(direction < 0))
+}
+
+/// Parts the Newton steps that two new children may take at the middle of their own.
+pub fn narrow_ranges(
+    children: &mut [Node],
+    question: &Question,
+    directions: &[i8],
+    target: &Target,
+) {
+    if let (Some(lower), Target::Gradients(gradients)) = (lower_side(question, directions), target)
+    {
+        let step = |child: &Node| {
+            gradients.step(&child.rough_sums()).clamp(child.range[0], child.range[1])
+        };
+        let middle = step(&children[0]).midpoint(step(&children[1]));
+        (children[lower].range[1], children[1 - lower].range[0]) = (middle, middle);
+    }
+}
+
+/// Clips votes that cross after all, as smoothed votes and line searches can.
+pub fn clip_votes(fit: &mut Fit, directions: &[i8]) {
+    let nodes = &fit.tree.nodes;
+    let mut spans = vec![[0.0; 2]; nodes.len()];
+    fit.leaves.iter().for_each(|part| spans[part.node] = [part.leaf.vote.amount(); 2]);
+    let splits = || {
+        nodes.iter().enumerate().filter_map(|(index, node)| {
+            if let Role::Split(split) = &node.role { Some((index, split)) } else { None }
+        })
+    };
+    for (index, split) in splits().rev() {
+        let [left, right] = split.children.map(|child| spans[child]);
+        spans[index] = [left[0].min(right[0]), left[1].max(right[1])];
+    }
+    let mut ranges = vec![ANY_VALUE; nodes.len()];
+    for (index, split) in splits() {
+        let range = ranges[index];
+        split.children.iter().for_each(|&child| ranges[child] = range);
+        if let Some(lower) = lower_side(&split.question, directions) {
+            let (low, high) = (split.children[lower], split.children[1 - lower]);
+            let middle = spans[low][1].midpoint(spans[high][0]).clamp(range[0], range[1]);
+            (ranges[low][1], ranges[high][0]) = (middle, middle);
+        }
+    }
+    for part in &mut fit.leaves {
+        if let Vote::Score(amount) = &mut part.leaf.vote {
+            *amount = amount.clamp(ranges[part.node][0], ranges[part.node][1]);
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The crate's one error type, and the limits that it enforces.
+
+/// The most rows in a table.
+pub const MAX_ROWS: usize = i32::MAX as usize;
+/// The most columns in a table.
+pub const MAX_COLUMNS: usize = 1 << 25;
+/// The most classes in a target.
+pub const MAX_CLASSES: usize = 10_000;
+/// The most levels that a model keeps of one category column. Rarer ones count as missing.
+pub const MAX_LEVELS: usize = 8_000;
+/// The largest model file, in bytes.
+pub const MAX_FILE_BYTES: u64 = 1 << 32;
+
+/// Why a call failed. Each message names the problem and the remedy.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An option is out of range, or does not go with another.
+    #[error("{name} {problem}")]
+    Option {
+        /// The option's name.
+        name: &'static str,
+        /// What was expected and what came.
+        problem: String,
+    },
+    /// The table, target or weights cannot be used.
+    #[error("{0}")]
+    Input(String),
+    /// The model has no such operation.
+    #[error("{0}")]
+    Unsupported(String),
+    /// A model file is damaged, or comes from a newer release.
+    #[error("not a usable stumpwise model: {0}")]
+    Format(String),
+    /// The system refused the memory that the job needs.
+    #[error("cannot allocate the {} MB that this needs; use fewer rows, columns or classes", .bytes >> 20)]
+    Memory {
+        /// The size of the refused request.
+        bytes: usize,
+    },
+    /// Reading or writing a file failed.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// The caller's own weak learner or exchange failed.
+    #[error(transparent)]
+    Callback(Box<dyn std::error::Error + Send + Sync>),
+    /// The progress callback asked to stop.
+    #[error("the fit was cancelled")]
+    Cancelled,
+}
+
+/// The result of every fallible call in this crate.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Returns an [`Error`] of the given text-carrying kind unless the condition holds.
+macro_rules! ensure {
+    ($holds:expr, $kind:ident, $($message:tt)+) => {
+        let holds: bool = $holds;
+        if !holds {
+            return Err($crate::util::error::Error::$kind(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use ensure;
+
+/// Asks for a job's memory up front, because a failed allocation later would abort the process.
+pub fn check_memory(bytes: usize) -> Result<()> {
+    const ALWAYS_THERE: usize = 1 << 22;
+    if bytes > ALWAYS_THERE {
+        let mut probe = Vec::<u8>::new();
+        probe.try_reserve_exact(bytes).map_err(|_| Error::Memory { bytes })?;
+        std::hint::black_box(&probe);
+    }
+    Ok(())
+}
+
+/// A zeroed `rows` by `width` buffer, or an error where there is no room for it.
+pub fn try_zeros(rows: usize, width: usize) -> Result<Vec<f64>> {
+    check_memory(rows.saturating_mul(width).saturating_mul(size_of::<f64>()))?;
+    Ok(vec![0.0; rows * width])
+}
