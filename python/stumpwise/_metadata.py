@@ -37,6 +37,8 @@ def _encode(value: Any, seed: int) -> Any:
     if type(value) in _TREES.values():
         params = {name: _encode(entry, seed) for name, entry in value.get_params().items()}
         return {"tree": type(value).__name__, "params": params}
+    if isinstance(value, bytes):
+        return {"bytes": value.decode("latin-1")}
     if isinstance(value, Mapping):
         # JSON's own keys are text only, and class labels need not be.
         return {"items": [[_encode(part, seed) for part in item] for item in value.items()]}
@@ -51,7 +53,9 @@ def decode(value: Any) -> Any:
         return value
     if "tree" in value:
         return _TREES[value["tree"]](**{name: decode(v) for name, v in value["params"].items()})
-    return dict(map(tuple, value["items"]))
+    if "bytes" in value:
+        return value["bytes"].encode("latin-1")
+    return {decode(key): entry for key, entry in value["items"]}
 
 
 def restore_labels(labels: list[Any], dtype: str | None) -> NDArray[Any]:

@@ -34,6 +34,8 @@ def copies(model, tmp_path):
     [
         ([*map(str, AMOUNTS[1:]), "?"], r"numbers held as text.*'\?'.*to_numeric"),
         ([*map(str, AMOUNTS[90:]), *["n/a"] * 90], "numbers held as text.*'n/a'"),
+        ([*map(str, AMOUNTS[300:]), *["?"] * 300], r"numbers held as text.*'\?'"),
+        ([*map(str, AMOUNTS[300:]), *["0"] * 299, "-"], "numbers held as text.*'-'"),
         ([f"${1000 + amount:,.2f}" for amount in AMOUNTS], r"numbers held as text.*'\$"),
         ([f"{amount:.2f}".replace(".", ",") for amount in AMOUNTS], "numbers held as text"),
         ([*MOMENTS[1:].strftime("%Y-%m-%d"), "soon"], "dates or times.*'soon'.*to_datetime"),
@@ -66,10 +68,13 @@ def test_postcodes_that_repeat_stay_a_category():
 
 def test_a_column_that_is_mostly_ignored_is_named_at_the_users_line():
     X = pd.DataFrame({"amount": AMOUNTS, "remark": [f"call {row} back" for row in range(400)]})
-    with pytest.warns(UserWarning, match='"remark": 100% of its rows') as caught:
+    with pytest.warns(UserWarning, match='"remark" in 100% of its rows') as caught:
         AdaBoostClassifier().fit(X, IS_LARGE)
     assert [warning.filename for warning in caught] == [__file__]
     X.loc[100:, "remark"] = "none"
+    with pytest.warns(UserWarning, match='"remark" in 25%'):
+        AdaBoostClassifier().fit(X, IS_LARGE)
+    X.loc[200:, "remark"] = ["late", "lost"] * 100
     AdaBoostClassifier().fit(X, IS_LARGE)
 
 
@@ -163,6 +168,8 @@ def test_numbered_columns_still_take_an_array_or_a_frame_without_names():
         assert_array_equal(model.predict(same), X[2020] > 0)
     with pytest.raises(ValueError, match="Column 0 of X is '2021'"):
         model.predict(X.set_axis([2021, 2022], axis=1))
+    with pytest.raises(ValueError, match="Column 0 of X is '2'"):
+        model.fit(X.set_axis([0, 1], axis=1), X[2020] > 0).predict(X.set_axis([2, 0], axis=1))
 
 
 def test_reordered_polars_columns_are_refused_without_scikit_learns_help(monkeypatch):
@@ -198,8 +205,9 @@ def test_levels_match_after_a_cast_to_float32(repeats, dtypes):
 def test_levels_that_float32_would_merge_are_refused():
     X = pd.DataFrame({"shop": [100_000_000, 100_000_001] * 5})
     model = AdaBoostClassifier(categorical_features=["shop"]).fit(X, [0, 1] * 5)
-    with pytest.raises(ValueError, match=r"'shop'.*float32"):
-        model.predict(X.astype("float32"))
+    for dtype in ("float32", "Float32"):
+        with pytest.raises(ValueError, match=r"'shop'.*float32"):
+            model.predict(X.astype(dtype))
 
 
 @pytest.mark.parametrize(
@@ -217,7 +225,7 @@ def test_labels_of_dtype_object_or_bytes(labels, tmp_path):
     import onnxruntime
 
     X, y = AMOUNTS[:, None], labels[IS_LARGE * 1]
-    for model in copies(AdaBoostClassifier().fit(X, y), tmp_path):
+    for model in copies(AdaBoostClassifier(class_weight={labels[0]: 2}).fit(X, y), tmp_path):
         assert model.score(X, y) == next(model.staged_score(X, y)) == 1
         assert_array_equal(model.predict(X), y, strict=True)
         session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())

@@ -80,7 +80,7 @@ def test_the_ids_of_a_bootstrap_sample_are_not_mistaken_for_such_levels():
     X, y = noisy_table(2, n_rows=2000)
     rows = np.random.default_rng(0).integers(2000, size=2000)
     frame = pd.DataFrame({"x": X[rows, 0], "id": pd.Categorical(rows)})
-    with pytest.warns(UserWarning, match='ignores column "id": 9.%'):
+    with pytest.warns(UserWarning, match='ignores column "id" in 9.%'):
         AdaBoostClassifier().fit(frame, y[rows])
 
 
@@ -107,3 +107,16 @@ def test_one_rare_event_does_not_make_its_level_telling():
     shop, y = np.arange(20_000)[:, None] % 2000, rng.random(20_000) < 0.001
     model = GradientBoostingClassifier(categorical_features=[0]).fit(shop, y)
     assert model.predict_proba(shop)[:, 1].max() < 0.01
+
+
+@pytest.mark.parametrize(("n_levels", "n_classes"), [(32, 10), (33, 10), (100, 20)])
+def test_nor_is_there_a_cliff_where_one_split_serves_many_classes(n_levels, n_classes):
+    level = np.arange(5 * n_levels)[:, None] % n_levels
+    model = AdaBoostClassifier(algorithm="MH", categorical_features=[0])
+    assert model.fit(level, level[:, 0] % n_classes).score(level, level[:, 0] % n_classes) > 0.95
+
+
+def test_an_ordered_category_past_the_limit_is_named():
+    X = pd.DataFrame({"step": pd.Categorical(np.arange(9000), ordered=True)})
+    with pytest.warns(UserWarning, match='"step" in 11%'):
+        AdaBoostClassifier().fit(X, np.arange(9000) > 4000)

@@ -42,7 +42,8 @@ def refuse_disguised(codes: Array, levels: Sequence[Level]) -> None:
         return
     counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
     rare = np.flatnonzero(counts < _FEW_ROWS_A_LEVEL)
-    if 2 * counts[rare].sum() <= counts.sum():
+    # The commonest value, such as 0 or "?", must not hide the others.
+    if 2 * counts[rare].sum() <= counts.sum() - counts.max():
         return
     sample = [str(levels[level]) for level in rare[:: 1 + len(rare) // _SAMPLE_LEVELS]]
 

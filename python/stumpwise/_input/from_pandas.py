@@ -35,7 +35,8 @@ def read_column(frame: Any, index: int, as_category: bool) -> Column:
         codes, distinct = array.factorize()
         return Labels(distinct.tolist, codes)
     if isinstance(array, pd.arrays.IntegerArray | pd.arrays.FloatingArray | pd.arrays.BooleanArray):
-        return Numbers("number", array.to_numpy(np.float64, na_value=np.nan))
+        dtype = np.float32 if array.dtype == "Float32" else np.float64
+        return Numbers("number", array.to_numpy(dtype, na_value=np.nan))
     return _read_numpy(np.asarray(array))
 
 

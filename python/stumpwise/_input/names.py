@@ -28,7 +28,8 @@ def check_names(found: Sequence[Any], trained: list[str], is_comparable: bool = 
     if keys == trained or len(keys) != len(trained):
         return
     is_reordered = sorted(keys) == sorted(trained)
-    if is_reordered or (is_comparable and not _are_positions(keys) and not _are_positions(trained)):
+    is_unnamed = _are_positions(keys) or (_are_positions(trained) and set(keys).isdisjoint(trained))
+    if is_reordered or (is_comparable and not is_unnamed):
         place = next(place for place, key in enumerate(keys) if key != trained[place])
         raise ValueError(
             "The feature names should match those that were passed during fit, in the same order. "

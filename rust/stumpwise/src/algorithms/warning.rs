@@ -61,7 +61,7 @@ impl fmt::Display for Warning {
             ),
             Self::MostlyIgnoredColumn { column, share } => write!(
                 out,
-                "The model mostly ignores {column}: {:.0}% of its rows have levels too rare to learn from, and count as missing. Drop it if it is an ID or free text. Otherwise merge its levels, make it a number, or repeat the rows that a weight stands for.",
+                "The model ignores {column} in {:.0}% of its rows: their levels are too rare or too many to learn from, and count as missing. Drop it if it is an ID or free text. Otherwise merge its levels, make it a number, or repeat the rows that a weight stands for.",
                 100.0 * share
             ),
         }

@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use super::evidence::{Response, chance_spread, squared_z_scores};
+use super::evidence::{FEW_LEVELS, chance_spread, squared_z_scores};
+use crate::data::dataset::Dataset;
 use crate::data::feature::{Feature, Label, level_of};
 use crate::data::recoding::Recoding;
 use crate::data::table::Table;
 use crate::util::error::{MAX_LEVELS, Result, ensure};
 use crate::util::parallel::{self, BLOCK, blocks};
 
-/// A column with at most this many levels is taken as it is. Larger ones can fit noise.
-pub const FEW_LEVELS: usize = 32;
-/// In a larger column, a level with fewer rows than this is rare.
+/// In a column of many levels, a level with fewer rows than this is rare.
 const MIN_LEVEL_ROWS: usize = 5;
 
 /// The columns as a model keeps them, and how to read a table's categories in their terms.
@@ -24,25 +23,19 @@ pub struct Kept {
 }
 
 impl Kept {
-    pub fn choose(table: &Table, response: Response) -> Result<Self> {
-        let mut features = match table.features() {
-            Some(given) => given.to_vec(),
-            None => vec![Feature::default(); table.n_columns()],
+    pub fn choose(table: &Table, data: &Dataset) -> Result<Self> {
+        let Some(mut features) = table.features().map(<[Feature]>::to_vec) else {
+            let features = vec![Feature::default(); table.n_columns()];
+            return Ok(Self { features, ..Self::default() });
         };
         let n_categories = features.iter().filter(|feature| feature.is_category()).count();
-        if n_categories == 0 {
-            features
-                .iter_mut()
-                .for_each(|feature| (feature.levels, feature.ordered) = Default::default());
-            return Ok(Self { features, ..Self::default() });
-        }
         let keep = |(column, feature): (usize, &mut Feature)| {
             if !feature.is_category() {
                 (feature.levels, feature.ordered) = Default::default();
-                return Ok((None, 0.0));
+                return Ok((None, None));
             }
-            let counts = count_rows(table, column, feature.levels.len(), response.weights);
-            let kept = choose_levels(table, column, feature, &counts, response);
+            let counts = count_rows(table, column, feature.levels.len(), &data.weights);
+            let kept = choose_levels(table, column, feature, &counts, data);
             let recoding = Recoding::keeping(&kept, counts.len());
             feature.levels = kept.iter().map(|&level| feature.levels[level].clone()).collect();
             ensure!(
@@ -53,13 +46,17 @@ impl Kept {
             );
             let n_present: usize = counts.iter().sum();
             let n_lost = n_present - kept.iter().map(|&level| counts[level]).sum::<usize>();
-            Ok((Some(recoding), n_lost as f64 / n_present.max(1) as f64))
+            // The commonest level is often a default, such as "none", and the rest is what matters.
+            let n_others = n_present - counts.iter().max().unwrap_or(&0);
+            let is_serious = n_lost > if feature.ordered { 0 } else { n_others / 2 };
+            Ok((Some(recoding), is_serious.then(|| (column, n_lost as f64 / n_present as f64))))
         };
         let work = 2 * n_categories * table.n_rows();
         let chosen = parallel::map(features.iter_mut().enumerate(), work, keep);
         let (recodings, lost): (Vec<_>, Vec<_>) = chosen.into_iter().collect::<Result<_>>()?;
-        let mostly_ignored = lost.into_iter().enumerate().filter(|lost| lost.1 > 0.5).collect();
-        Ok(Self { features, recodings: recodings.into(), mostly_ignored })
+        let mostly_ignored = lost.into_iter().flatten().collect();
+        let recodings = if n_categories == 0 { Arc::default() } else { recodings.into() };
+        Ok(Self { features, recodings, mostly_ignored })
     }
 }
 
@@ -84,7 +81,7 @@ fn choose_levels(
     column: usize,
     feature: &Feature,
     counts: &[usize],
-    response: Response,
+    data: &Dataset,
 ) -> Vec<usize> {
     let in_order = |a: &usize, b: &usize| {
         if feature.ordered { a.cmp(b) } else { feature.levels[*a].compare(&feature.levels[*b]) }
@@ -101,7 +98,7 @@ fn choose_levels(
         kept.truncate(MAX_LEVELS);
     }
     kept.sort_by(in_order);
-    if can_fit_noise && !are_rare_levels_informative(table, column, &kept, counts, response) {
+    if can_fit_noise && !are_rare_levels_informative(table, column, &kept, counts, data) {
         kept.retain(|&level| counts[level] >= MIN_LEVEL_ROWS);
     }
     kept
@@ -113,7 +110,7 @@ fn are_rare_levels_informative(
     column: usize,
     levels: &[usize],
     counts: &[usize],
-    response: Response,
+    data: &Dataset,
 ) -> bool {
     /// At this mean squared z-score, a level of three rows is as much signal as noise.
     const LEAST_MEAN_SCORE: f64 = 1.5;
@@ -126,6 +123,6 @@ fn are_rare_levels_informative(
         return false;
     }
     let only_rare = table.recoded(Recoding::keeping(&rare, counts.len()).only_for(column));
-    let spread: f64 = squared_z_scores(&only_rare, column, rare.len(), response).iter().sum();
+    let spread: f64 = squared_z_scores(&only_rare, column, rare.len(), data).iter().sum();
     spread >= chance_spread(rare.len()).max(LEAST_MEAN_SCORE * rare.len() as f64)
 }

@@ -1,28 +1,34 @@
 //! How much the levels of a large category say about the target, beyond what chance would give.
 
-use super::categories::FEW_LEVELS;
+use crate::data::dataset::Dataset;
 use crate::data::feature::level_of;
 use crate::data::table::Table;
 use crate::util::math::ln;
 use crate::util::parallel::{BLOCK, blocks};
 
-/// The target and the starting weights. One of `classes` and `values` is empty.
-#[derive(Clone, Copy)]
-pub struct Response<'a> {
-    pub n_classes: usize,
-    pub classes: &'a [u16],
-    pub values: &'a [f64],
-    pub weights: &'a [f64],
+/// A column with at most this many levels is taken as it is. Larger ones can fit noise.
+pub const FEW_LEVELS: usize = 32;
+
+/// What is known of a category with many levels before the first round.
+#[derive(Clone)]
+pub struct Evidence {
+    /// A low estimate of the share of the target's variance that lies between its levels.
+    pub explained: f64,
+    /// The levels whose mean target stands out on its own, strongest first.
+    pub telling_levels: Vec<usize>,
 }
 
-/// The levels whose mean target stands out on its own, strongest first.
-pub fn telling_levels(
-    table: &Table,
-    column: usize,
-    n_levels: usize,
-    response: Response,
-) -> Vec<usize> {
-    strongest(squared_z_scores(table, column, n_levels, response).into_iter().enumerate(), n_levels)
+impl Evidence {
+    pub fn measure(table: &Table, column: usize, n_levels: usize, data: &Dataset) -> Self {
+        let scores = squared_z_scores(table, column, n_levels, data);
+        // If the levels explained everything, the squared z-scores would add up to the rows.
+        let (spread, chance) = (scores.iter().sum::<f64>(), chance_spread(n_levels));
+        let most = (data.n_present_rows() as f64 - chance).max(1.0);
+        Self {
+            explained: ((spread - chance) / most).clamp(0.0, 1.0),
+            telling_levels: strongest(scores.into_iter().enumerate(), n_levels),
+        }
+    }
 }
 
 /// The most that chance is expected to make of a sum of squared z-scores: its mean, and three
@@ -55,10 +61,10 @@ pub fn squared_z_scores(
     table: &Table,
     column: usize,
     n_levels: usize,
-    Response { n_classes, classes, values, weights }: Response,
+    Dataset { n_classes, classes, values, weights, .. }: &Dataset,
 ) -> Vec<f64> {
     // A class is a one-hot vector, so each row has one amount in one of `width` places.
-    let (width, total) = (n_classes.max(1), weights.iter().sum::<f64>());
+    let (width, total) = (1.max(*n_classes), weights.iter().sum::<f64>());
     let target = |row: usize| {
         classes.get(row).map_or_else(|| (0, values[row] - values[0]), |&class| (class.into(), 1.0))
     };

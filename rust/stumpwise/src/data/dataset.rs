@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::examples::{Examples, Target};
-use crate::binning::evidence::Response;
 use crate::model::ensemble::n_scores;
 use crate::split::weights::ClassWeights;
 use crate::util::math::ln;
@@ -81,11 +80,6 @@ impl Dataset {
             pick(&self.values, rows),
             pick(&self.weights, rows),
         )
-    }
-
-    pub fn response(&self) -> Response<'_> {
-        let Self { n_classes, classes, values, weights, .. } = self;
-        Response { n_classes: *n_classes, classes, values, weights }
     }
 
     /// The row's class, or 0 for regression.

@@ -5,8 +5,9 @@ use super::cuts::{TILE, accumulate};
 use super::histogram::GroupSums;
 use super::node::Candidate;
 use super::query::{Query, tolerance};
-use crate::binning::categories::FEW_LEVELS;
-use crate::binning::evidence::{chance_peak, chance_spread, level_variance, strongest};
+use crate::binning::evidence::{
+    Evidence, FEW_LEVELS, chance_peak, chance_spread, level_variance, strongest,
+};
 use crate::binning::table::BinnedTable;
 use crate::data::row_set::RowSet;
 use crate::data::split_rule::{Question, Test};
@@ -149,12 +150,12 @@ impl Levels<'_> {
     /// The bins of the levels that stand out on their own, in the whole table or in this node.
     fn telling_bins(
         &self,
-        known: &[usize],
+        evidence: &Evidence,
         spreads: &[f64],
         noise: f64,
         data: &BinnedTable,
     ) -> Vec<usize> {
-        let mut bins: Vec<usize> = known.iter().map(|level| level + 1).collect();
+        let mut bins: Vec<usize> = evidence.telling_levels.iter().map(|level| level + 1).collect();
         let scores = spreads.iter().map(|&spread| ratio([spread, noise])).enumerate();
         let mut sorted = Vec::new();
         for place in strongest(scores, self.bins.len()) {
@@ -182,7 +183,7 @@ impl Levels<'_> {
     fn discount(
         &self,
         free: Prefix,
-        known: &[usize],
+        evidence: &Evidence,
         data: &BinnedTable,
         buffers: &mut Buffers,
     ) -> Option<(Prefix, f64)> {
@@ -190,10 +191,14 @@ impl Levels<'_> {
         let of_node =
             || noise_of(query, &query.node.rows, |response| node_response(query, response)[1]);
         let noise = *query.noise.get_or_init(of_node);
-        let penalty_factor =
-            1.0 - ratio([noise * chance_spread(self.bins.len() - 1), spreads.iter().sum()]);
+        // Levels that nearly settle the target leave little noise. Other columns may account for a
+        // lesser share, so it counts by its square.
+        let unexplained = 1.0 - evidence.explained * evidence.explained;
+        let chance = noise * unexplained * chance_spread(self.bins.len() - 1);
+        let penalty_factor = 1.0 - ratio([chance, spreads.iter().sum()]);
         let penalised_gain = free.gain * penalty_factor;
-        let few = self.only(self.telling_bins(known, &spreads, noise, data)).best_prefix(buffers);
+        let few =
+            self.only(self.telling_bins(evidence, &spreads, noise, data)).best_prefix(buffers);
         if let Some(few) = few.filter(|few| few.gain > penalised_gain.max(TIE)) {
             // Columns are pruned by the free gain, so no penalised_gain may exceed it.
             let penalised_gain = few.gain.min(free.gain);
@@ -222,9 +227,9 @@ pub fn best_levels(
     };
     let free = levels.best_prefix(buffers).filter(|best| best.gain >= query.cutoff())?;
     let (penalised_gain, Prefix { gain, left, order, length }) =
-        match query.rules.telling_levels.get(&column) {
-            Some(known) => levels
-                .discount(free, known, data, buffers)
+        match query.rules.evidence.get(&column) {
+            Some(evidence) => levels
+                .discount(free, evidence, data, buffers)
                 .map(|(prefix, penalised_gain)| (penalised_gain, prefix))?,
             None => (free.gain, free),
         };

@@ -11,6 +11,7 @@ use super::histogram::GroupSums;
 use super::newton::Newton;
 use super::node::{Candidate, Node};
 use super::stats::RowStats;
+use crate::binning::evidence::Evidence;
 use crate::data::split_rule::Question;
 use crate::options::Impurity;
 use crate::util::math::TIE;
@@ -23,8 +24,8 @@ pub struct Rules {
     pub min_weight_share: f64,
     /// Each feature's monotonic direction, or nothing where none has one.
     pub directions: Vec<i8>,
-    /// Each category with so many levels that it could fit noise, and those that stand out.
-    pub telling_levels: BTreeMap<usize, Vec<usize>>,
+    /// For each category with so many levels that it could fit noise.
+    pub evidence: BTreeMap<usize, Evidence>,
 }
 
 pub struct Query<'a> {

@@ -11,8 +11,8 @@ use super::weak_learner::Learner;
 use crate::algorithms::warning::Warning;
 use crate::algorithms::{self, Algorithm};
 use crate::binning::bin_count::BinCount;
-use crate::binning::categories::{FEW_LEVELS, Kept};
-use crate::binning::evidence::telling_levels;
+use crate::binning::categories::Kept;
+use crate::binning::evidence::{Evidence, FEW_LEVELS};
 use crate::binning::table::BinnedTable;
 use crate::data::dataset::Dataset;
 use crate::data::examples::Examples;
@@ -115,7 +115,7 @@ impl<'a> Training<'a> {
                 features: model.features.clone(),
                 ..Kept::default()
             },
-            None => Kept::choose(table, data.response())?,
+            None => Kept::choose(table, data)?,
         };
         let table = table.recoded(recodings.clone());
         let large = features
@@ -125,7 +125,7 @@ impl<'a> Training<'a> {
         let large: Vec<_> = large.map(|(column, feature)| (column, feature.levels.len())).collect();
         let telling =
             parallel::map(&large, 4 * large.len() * table.n_rows(), |&(column, n_levels)| {
-                (column, telling_levels(&table, column, n_levels, data.response()))
+                (column, Evidence::measure(&table, column, n_levels, data))
             });
         let (peers, features) = Peers::join(self.exchange.take(), features)?;
         check_features(options, &features)?;

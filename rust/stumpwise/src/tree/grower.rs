@@ -7,6 +7,7 @@ use super::distributed::Peers;
 use super::fit::{Fit, LeafRows};
 use super::frontier::{Frontier, Open};
 use super::monotonic::narrow_ranges;
+use crate::binning::evidence::Evidence;
 use crate::binning::table::BinnedTable;
 use crate::data::feature::Feature;
 use crate::data::row_set::RowSet;
@@ -74,7 +75,7 @@ impl<'a> Grower<'a> {
         weights: &Arc<[f64]>,
         n_features: usize,
         n_trees: usize,
-        telling_levels: BTreeMap<usize, Vec<usize>>,
+        evidence: BTreeMap<usize, Evidence>,
     ) -> Self {
         let (total, n_present) =
             (weights.iter().sum::<f64>(), weights.iter().filter(|&&weight| weight > 0.0).count());
@@ -98,7 +99,7 @@ impl<'a> Grower<'a> {
             impurity: options.criterion,
             min_weight_share: if options.method.is_gradient() { 0.0 } else { share },
             directions: directions.get(peers.own.clone()).unwrap_or_default().to_vec(),
-            telling_levels,
+            evidence,
         };
         let limits = Limits {
             max_depth: options.max_depth.unwrap_or(usize::MAX),
