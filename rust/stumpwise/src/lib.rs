@@ -30,6 +30,7 @@ mod data;
 mod explain;
 mod format;
 mod model;
+mod objective;
 mod options;
 mod predict;
 mod split;
@@ -44,7 +45,7 @@ pub use ndarray;
 
 pub use algorithms::warning::Warning;
 pub use data::dense::Value;
-pub use data::examples::{Examples, Target};
+pub use data::examples::{ClassWeight, Examples, Target};
 pub use data::feature::{Feature, Kind, Label};
 pub use data::sparse::Index;
 pub use data::split_rule::{Question, Test};
@@ -52,6 +53,7 @@ pub use data::table::{Column, Table};
 pub use explain::shape_functions::{Shape, ShapeFunctions};
 pub use model::ensemble::{Combine, Ensemble, Round, StopReason};
 pub use model::tree::{Leaf, Node, Role, Split, Tree, Vote};
+pub use objective::link::Link;
 pub use options::{
     Amount, Calibration, EarlyStopping, Impurity, Loss, Method, Options, R2Loss, Sampling,
 };

@@ -1,17 +1,22 @@
 //! AdaBoost.MH (Schapire and Singer 1999): a weight for each row and class, and one shared split.
 
-use super::real_votes::{RealVotes, against_the_rest};
+use super::real_votes::{self, against_the_rest};
 use super::samme_r;
+use super::spec::{Setting, Spec};
 use crate::data::dataset::Dataset;
 use crate::model::tree::Vote;
-use crate::options::Options;
 
-pub fn new(options: &Options, data: &Dataset) -> RealVotes {
-    if data.n_classes <= 2 {
+pub fn spec(n_classes: usize) -> Spec {
+    if n_classes <= 2 {
         // The two classes' problems mirror each other, and either one is Real AdaBoost.
-        return samme_r::new(options, data);
+        return Spec { name: "AdaBoost.MH", ..samme_r::spec(n_classes) };
     }
-    RealVotes::new(options, data, vec![against_the_rest(data, 0..data.n_classes)], vote)
+    let weights = |data: &Dataset| vec![against_the_rest(data, 0..data.n_classes)];
+    Spec {
+        // A row has a weight for each class, so it cannot be drawn by its weight.
+        settings: &[Setting::LearningRate, Setting::Criterion],
+        ..real_votes::spec("AdaBoost.MH on more than two classes", n_classes, weights, vote)
+    }
 }
 
 fn vote(weights: &[f64], smoothing: f64) -> Vote {

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::algorithm::{Algorithm, Outcome};
+use super::spec::{Metric, Setting, Setup, Spec};
 use super::warning::Warning;
-use super::{Algorithm, Outcome};
-use crate::data::dataset::Dataset;
-use crate::model::ensemble::{Round, StopReason};
+use crate::data::dataset::{Dataset, Task};
+use crate::model::ensemble::{Combine, Round, StopReason};
 use crate::model::tree::{Leaf, Vote};
-use crate::options::{Options, R2Loss};
+use crate::options::{Loss, Options, R2Loss, Sampling};
 use crate::split::gradients::Gradients;
 use crate::split::search::Target;
 use crate::tree::fit::{Fit, LeafRows};
@@ -20,7 +21,19 @@ const LIGHTEST: f64 = 1e-100;
 /// The most rows on which the model is compared with its first round.
 const REVIEWED_ROWS: usize = 4096;
 
-pub struct R2 {
+pub fn spec(loss: R2Loss) -> Spec {
+    Spec {
+        tasks: &[Task::Regression],
+        defaults: Options { max_depth: Some(3), ..Options::default() },
+        settings: &[Setting::LearningRate, Setting::CustomLearner],
+        sampling: Some(Sampling::Resample),
+        combine: Combine::Median,
+        metric: Metric::Loss(Loss::SquaredError),
+        ..Spec::new("AdaBoost.R2", move |setup| R2::new(setup, loss))
+    }
+}
+
+struct R2 {
     data: Arc<Dataset>,
     loss: R2Loss,
     learning_rate: f64,
@@ -39,7 +52,7 @@ pub struct R2 {
 }
 
 impl R2 {
-    pub fn new(options: &Options, data: &Arc<Dataset>, loss: R2Loss) -> Self {
+    fn new(&Setup { options, data, .. }: &Setup, loss: R2Loss) -> Self {
         let present = (0..data.n_rows()).filter(|&row| data.weights[row] > 0.0);
         let step = data.n_present_rows().div_ceil(REVIEWED_ROWS);
         Self {
@@ -95,10 +108,6 @@ impl R2 {
 }
 
 impl Algorithm for R2 {
-    fn intercept(&self) -> Vec<f64> {
-        vec![0.0]
-    }
-
     fn target(&mut self, _: usize) -> Target<'_> {
         self.target.fill(|rows, residuals, hessians| {
             hessians.copy_from_slice(&self.weights[rows.clone()]);
@@ -112,7 +121,7 @@ impl Algorithm for R2 {
     }
 
     /// The mean of the drawn rows, taken about one of them so that equal values give it exactly.
-    fn leaf(&self, _: usize, part: &LeafRows, fit: &Fit) -> Leaf {
+    fn leaf(&self, part: &LeafRows, fit: &Fit) -> Leaf {
         let (mut origin, mut sums) = (0.0, [0.0; 3]);
         part.rows.for_each(|row| {
             origin = if sums[0] == 0.0 { self.data.values[row] } else { origin };
@@ -126,7 +135,7 @@ impl Algorithm for R2 {
         }
     }
 
-    fn weigh(&mut self, fits: &[Fit]) -> Outcome {
+    fn estimator_weight(&mut self, fits: &[Fit]) -> Outcome {
         let losses = self.losses(&fits[0]);
         let error = self.mean_loss(&losses[0]);
         let vote = |error: f64| self.learning_rate * ln((1.0 - error) / error);

@@ -1,10 +1,10 @@
 //! What the AdaBoosts with real-valued leaves share. Each supplies its weights and its leaf's vote.
 
-use super::{Algorithm, Outcome, leaf_with_shares};
+use super::algorithm::{Algorithm, Outcome, leaf_with_shares};
+use super::spec::{Importance, Setting, Setup, Spec};
 use crate::data::dataset::Dataset;
 use crate::model::ensemble::{Round, StopReason};
 use crate::model::tree::{Leaf, Vote};
-use crate::options::Options;
 use crate::split::search::Target;
 use crate::split::weights::{ClassWeights, Factors};
 use crate::tree::fit::{Fit, LeafRows};
@@ -13,7 +13,22 @@ use crate::util::math::{TIE, exp, heaviest};
 /// A leaf's vote from its weight in each slot. The second argument is what to smooth each by.
 pub type LeafVote = fn(&[f64], f64) -> Vote;
 
-pub struct RealVotes {
+/// `weights` gives the starting weights of each tree of a round.
+pub fn spec(
+    name: &'static str,
+    n_classes: usize,
+    weights: fn(&Dataset) -> Vec<ClassWeights>,
+    vote: LeafVote,
+) -> Spec {
+    Spec {
+        settings: &[Setting::LearningRate, Setting::Criterion, Setting::Sampling],
+        importance: Importance::FallInLoss { per_gain: 2.0 },
+        loss_bounds_error: n_classes <= 2,
+        ..Spec::new(name, move |setup| RealVotes::new(setup, weights(setup.data), vote))
+    }
+}
+
+struct RealVotes {
     /// One for each tree of a round.
     weights: Vec<ClassWeights>,
     log_bounds: Vec<f64>,
@@ -22,15 +37,13 @@ pub struct RealVotes {
     smoothing: f64,
     learning_rate: f64,
     n_rows: usize,
-    n_scores: usize,
     /// Whether each class has weight.
     is_present: Vec<bool>,
 }
 
 impl RealVotes {
-    pub fn new(
-        options: &Options,
-        data: &Dataset,
+    fn new(
+        &Setup { options, data, .. }: &Setup,
         weights: Vec<ClassWeights>,
         vote: LeafVote,
     ) -> Self {
@@ -39,7 +52,6 @@ impl RealVotes {
             smoothing: 0.5 / data.size() / weights[0].stats(&[]).n_planes() as f64,
             learning_rate: options.learning_rate,
             n_rows: data.n_rows(),
-            n_scores: data.n_scores(),
             is_present: data.groups.iter().map(|class| class.1 > 0).collect(),
             weights,
             vote,
@@ -69,25 +81,17 @@ fn margins(vote: &Vote, n_slots: usize) -> Vec<f64> {
 }
 
 impl Algorithm for RealVotes {
-    fn intercept(&self) -> Vec<f64> {
-        vec![0.0; self.n_scores]
-    }
-
-    fn n_trees(&self) -> usize {
-        self.weights.len()
-    }
-
     fn target(&mut self, output: usize) -> Target<'_> {
         Target::Classes(&mut self.weights[output])
     }
 
-    fn leaf(&self, _: usize, part: &LeafRows, _: &Fit) -> Leaf {
+    fn leaf(&self, part: &LeafRows, _: &Fit) -> Leaf {
         let vote = (self.vote)(&part.stats, self.smoothing);
         let are_classes = self.weights.len() == 1 && self.weights[0].stats(&[]).n_planes() == 1;
         if are_classes { leaf_with_shares(vote, &part.stats) } else { vote.into() }
     }
 
-    fn weigh(&mut self, fits: &[Fit]) -> Outcome {
+    fn estimator_weight(&mut self, fits: &[Fit]) -> Outcome {
         let (mut wrong, mut total, mut largest) = (0.0, 0.0, 0.0f64);
         let slots_per_plane =
             fits[0].leaves[0].sums().len() / self.weights[0].stats(&[]).n_planes();

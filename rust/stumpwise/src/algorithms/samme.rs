@@ -1,10 +1,9 @@
 //! Discrete AdaBoost (Freund and Schapire 1997), and SAMME for more classes (Zhu et al. 2009).
 
-use super::{Algorithm, Outcome, majority_leaf, wrong_and_right};
-use crate::data::dataset::Dataset;
+use super::algorithm::{Algorithm, Outcome, majority_leaf, wrong_and_right};
+use super::spec::{Setting, Setup, Spec};
 use crate::model::ensemble::{Round, StopReason};
 use crate::model::tree::{Leaf, Vote};
-use crate::options::Options;
 use crate::split::search::Target;
 use crate::split::weights::{ClassWeights, Factors};
 use crate::tree::fit::{Fit, LeafRows};
@@ -13,13 +12,25 @@ use crate::util::math::{TIE, exp, ln};
 /// An error this small rests on weights that are near the floor of their range.
 const UNDERFLOW: f64 = 1e-80;
 
-pub struct Samme {
+pub fn spec(n_classes: usize) -> Spec {
+    use Setting::{Calibration, Criterion, CustomLearner, LearningRate, Sampling};
+    Spec {
+        settings: &[LearningRate, Criterion, Sampling, Calibration, CustomLearner],
+        chance: Some(1.0 - 1.0 / n_classes as f64),
+        has_alpha: true,
+        loss_bounds_error: true,
+        has_weak_stumps: true,
+        bytes_per_class: 8,
+        ..Spec::new("SAMME", Samme::new)
+    }
+}
+
+struct Samme {
     weights: ClassWeights,
     learning_rate: f64,
     /// Those that have weight.
     n_classes: f64,
     lacks_class: bool,
-    n_scores: usize,
     /// The error that a perfect learner is credited with.
     least_error: f64,
     /// Whether a learner that is worse than chance may vote against its own answers.
@@ -28,13 +39,12 @@ pub struct Samme {
 }
 
 impl Samme {
-    pub fn new(options: &Options, data: &Dataset) -> Self {
+    fn new(&Setup { options, data, .. }: &Setup) -> Self {
         Self {
-            weights: data.class_weights(),
+            weights: ClassWeights::of(data),
             learning_rate: options.learning_rate,
             n_classes: data.n_present_classes() as f64,
             lacks_class: data.n_present_classes() < data.n_classes,
-            n_scores: data.n_scores(),
             least_error: 0.5 / data.size(),
             may_flip: data.n_classes == 2 && !options.is_monotonic(),
             log_bound: 0.0,
@@ -43,19 +53,15 @@ impl Samme {
 }
 
 impl Algorithm for Samme {
-    fn intercept(&self) -> Vec<f64> {
-        vec![0.0; self.n_scores]
-    }
-
     fn target(&mut self, _: usize) -> Target<'_> {
         Target::Classes(&mut self.weights)
     }
 
-    fn leaf(&self, _: usize, part: &LeafRows, _: &Fit) -> Leaf {
+    fn leaf(&self, part: &LeafRows, _: &Fit) -> Leaf {
         majority_leaf(part)
     }
 
-    fn weigh(&mut self, fits: &[Fit]) -> Outcome {
+    fn estimator_weight(&mut self, fits: &[Fit]) -> Outcome {
         let [error, right] = wrong_and_right(&fits[0]);
         let edge = 1.0 - 1.0 / self.n_classes - error;
         let round = |right: f64, wrong: f64| {

@@ -1,13 +1,19 @@
 //! Real AdaBoost, and SAMME.R for more classes (Zhu et al. 2006): leaves vote centred log shares.
 
-use super::real_votes::RealVotes;
-use crate::data::dataset::Dataset;
+use super::real_votes;
+use super::spec::{Importance, Spec};
 use crate::model::tree::Vote;
-use crate::options::Options;
+use crate::split::weights::ClassWeights;
 use crate::util::math::ln;
 
-pub fn new(options: &Options, data: &Dataset) -> RealVotes {
-    RealVotes::new(options, data, vec![data.class_weights()], vote)
+pub fn spec(n_classes: usize) -> Spec {
+    Spec {
+        importance: Importance::FallInLoss { per_gain: n_classes as f64 },
+        chance: Some(1.0 - 1.0 / n_classes as f64),
+        has_weak_stumps: true,
+        bytes_per_class: 8,
+        ..real_votes::spec("SAMME.R", n_classes, |data| vec![ClassWeights::of(data)], vote)
+    }
 }
 
 pub fn vote(weights: &[f64], smoothing: f64) -> Vote {

@@ -1,6 +1,7 @@
 //! How many bins a column gets. Any number gives the same model, so these rules are only for speed.
 
-use crate::options::{Impurity, Options};
+use crate::options::Impurity;
+use crate::options::checked::TreeOptions;
 use crate::util::random::{Purpose, Random};
 
 /// Sampled values to a bin. A value sampled this often gets a bin of its own.
@@ -12,9 +13,9 @@ pub struct BinCount(f64);
 
 impl BinCount {
     /// Finer bins prune more, but every feature pays for them and only the best few are scanned.
-    pub fn choose(options: &Options, n_columns: usize, n_classes: usize) -> Self {
-        let (width, is_gradient) = (n_columns as f64, options.method.is_gradient());
-        let by_width = if options.grows_stumps() {
+    pub fn choose(options: &TreeOptions, n_columns: usize, n_classes: usize) -> Self {
+        let (width, is_gradient) = (n_columns as f64, options.fits_gradients);
+        let by_width = if options.are_stumps {
             (8.0 / width.powf(0.3)).clamp(2.4, 4.0)
         } else {
             // A tree has a histogram for each node, and on a wide table those leave the cache.
@@ -23,8 +24,8 @@ impl BinCount {
         };
         let by_classes = if is_gradient { 1.0 } else { (2.0 / n_classes.max(2) as f64).powf(0.2) };
         // Late rounds and the error's plateaus prune worse, and entropy's bounds cost logarithms.
-        let by_rounds = (options.n_estimators as f64 / 200.0).powf(0.3).clamp(1.0, 2.0);
-        let by_criterion = match options.criterion {
+        let by_rounds = (options.n_rounds as f64 / 200.0).powf(0.3).clamp(1.0, 2.0);
+        let by_criterion = match options.impurity {
             Impurity::Gini => 1.0,
             Impurity::Entropy => 0.7,
             Impurity::Error => 1.5,

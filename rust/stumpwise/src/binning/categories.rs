@@ -40,7 +40,6 @@ impl Kept {
             feature.levels = kept.iter().map(|&level| feature.levels[level].clone()).collect();
             ensure!(
                 Label::are_distinct(&feature.levels),
-                Input,
                 "{} has a repeated or non-finite level; list each value once",
                 feature.title(column)
             );

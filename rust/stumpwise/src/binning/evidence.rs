@@ -1,10 +1,12 @@
 //! How much the levels of a large category say about the target, beyond what chance would give.
 
+use std::collections::BTreeMap;
+
 use crate::data::dataset::Dataset;
-use crate::data::feature::level_of;
+use crate::data::feature::{Feature, level_of};
 use crate::data::table::Table;
 use crate::util::math::ln;
-use crate::util::parallel::{BLOCK, blocks};
+use crate::util::parallel::{self, BLOCK, blocks};
 
 /// A column with at most this many levels is taken as it is. Larger ones can fit noise.
 pub const FEW_LEVELS: usize = 32;
@@ -19,7 +21,22 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub fn measure(table: &Table, column: usize, n_levels: usize, data: &Dataset) -> Self {
+    /// For each unordered column of over [`FEW_LEVELS`] levels.
+    pub fn of_large_categories(
+        table: &Table,
+        features: &[Feature],
+        data: &Dataset,
+    ) -> BTreeMap<usize, Self> {
+        let is_large =
+            |(_, own): &(_, &Feature)| own.is_unordered() && own.levels.len() > FEW_LEVELS;
+        let large: Vec<_> = features.iter().enumerate().filter(is_large).collect();
+        let measure = |&(column, own): &(usize, &Feature)| {
+            (column, Self::measure(table, column, own.levels.len(), data))
+        };
+        parallel::map(&large, 4 * large.len() * table.n_rows(), measure).into_iter().collect()
+    }
+
+    fn measure(table: &Table, column: usize, n_levels: usize, data: &Dataset) -> Self {
         let scores = squared_z_scores(table, column, n_levels, data);
         // If the levels explained everything, the squared z-scores would add up to the rows.
         let (spread, chance) = (scores.iter().sum::<f64>(), chance_spread(n_levels));

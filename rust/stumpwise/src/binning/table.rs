@@ -11,6 +11,7 @@ use crate::data::feature::Feature;
 use crate::data::row_set::RowSet;
 use crate::data::split_rule::Question;
 use crate::data::table::Table;
+use crate::options::checked::TreeOptions;
 use crate::util::parallel;
 
 pub struct BinnedTable<'a> {
@@ -21,7 +22,13 @@ pub struct BinnedTable<'a> {
 
 impl<'a> BinnedTable<'a> {
     /// Bins a table whose categories are coded by the levels of `features`.
-    pub fn new(table: &Table<'a>, features: &[Feature], bin_count: BinCount) -> Self {
+    pub fn new(
+        table: &Table<'a>,
+        features: &[Feature],
+        options: &TreeOptions,
+        n_classes: usize,
+    ) -> Self {
+        let bin_count = BinCount::choose(options, table.n_columns(), n_classes);
         let table = table.by_columns();
         // A task reads whole cache lines of a row-major table, unless that would idle a thread.
         const COLUMNS_PER_TASK: usize = 32;

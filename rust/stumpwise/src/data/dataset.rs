@@ -1,13 +1,40 @@
-//! The target and starting weights of some rows, as every algorithm reads them.
+//! The checked target and starting weights of some rows, as every algorithm reads them.
 
 use std::sync::Arc;
 
-use super::examples::{Examples, Target};
-use crate::model::ensemble::n_scores;
-use crate::split::weights::ClassWeights;
+use super::examples::{ClassWeight, Examples, Target};
+use crate::util::error::{Result, ensure};
 use crate::util::math::ln;
 use crate::util::simd::SlotSums;
 
+/// Sums of squares of anything up to here stay finite.
+const LARGEST: f64 = 1e100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Task {
+    Regression,
+    /// One or two classes, which share a score.
+    Binary,
+    /// More classes, with a score each.
+    Multiclass,
+}
+
+impl Task {
+    pub fn of(n_classes: usize) -> Self {
+        match n_classes {
+            0 => Self::Regression,
+            1 | 2 => Self::Binary,
+            _ => Self::Multiclass,
+        }
+    }
+}
+
+/// How many scores a row has.
+pub fn n_scores(n_classes: usize) -> usize {
+    if Task::of(n_classes) == Task::Multiclass { n_classes } else { 1 }
+}
+
+#[derive(Default)]
 pub struct Dataset {
     /// 0 for regression.
     pub n_classes: usize,
@@ -16,57 +43,112 @@ pub struct Dataset {
     /// Empty for classification.
     pub values: Vec<f64>,
     pub weights: Arc<[f64]>,
-    /// The weight and the number of the rows that have any, in each class or, for regression, in all.
+    /// The weight and the count of the rows of positive weight: in each class, or for regression in all.
     pub groups: Vec<(f64, usize)>,
+    /// What each class's weights were multiplied by.
+    pub class_factors: Option<Vec<f64>>,
 }
 
 impl Dataset {
-    pub fn new(examples: &Examples, n_classes: usize) -> Self {
-        let (classes, values) = match examples.target {
+    /// Checks the rows. Messages add `suffix` to the names X, y and sample_weight.
+    pub fn new(examples: &Examples, n_classes: usize, suffix: &str) -> Result<Self> {
+        let mut data = Self { n_classes, ..Self::default() };
+        match examples.target {
             Target::Classes(classes) => {
-                (classes.iter().map(|&class| class as u16).collect(), Vec::new())
+                ensure!(
+                    n_classes > 0,
+                    "y{suffix} holds classes, but this method is for regression; pass values"
+                );
+                let last = classes.iter().copied().max().unwrap_or(0) as usize;
+                ensure!(
+                    last < n_classes,
+                    "y{suffix} has class number {last}, but there are {n_classes} classes; number them from 0"
+                );
+                data.classes = classes.iter().map(|&class| class as u16).collect();
             }
-            Target::Values(values) => (Arc::default(), values.to_vec()),
-        };
-        let weights = examples
-            .weights
-            .map_or_else(|| std::iter::repeat_n(1.0, examples.target.len()).collect(), Arc::from);
-        Self::counted(n_classes, classes, values, weights)
-    }
-
-    fn counted(
-        n_classes: usize,
-        classes: Arc<[u16]>,
-        values: Vec<f64>,
-        weights: Arc<[f64]>,
-    ) -> Self {
-        let mut data = Self { n_classes, classes, values, weights, groups: Vec::new() };
-        let (mut totals, mut counts) =
-            (SlotSums::new(n_classes.max(1)), SlotSums::new(n_classes.max(1)));
-        for (row, &weight) in data.weights.iter().enumerate() {
-            totals.add(data.group(row), row, weight);
-            counts.add(data.group(row), row, f64::from(weight > 0.0));
+            Target::Values(values) => {
+                ensure!(
+                    n_classes == 0,
+                    "y{suffix} holds values, but this method is for classification; pass classes"
+                );
+                let bad = values.iter().position(|value| value.is_nan() || value.abs() > LARGEST);
+                ensure!(
+                    bad.is_none(),
+                    "y{suffix} is NaN, infinite or beyond ±1e100 in row {}; drop such rows, or rescale y",
+                    bad.unwrap_or(0)
+                );
+                data.values = values.to_vec();
+            }
         }
-        data.groups = totals
-            .totals()
-            .into_iter()
-            .zip(counts.totals())
-            .map(|(total, count)| (total, count as usize))
-            .collect();
-        data
+        let n_rows = data.classes.len() + data.values.len();
+        if let Some(table) = &examples.table {
+            let found = table.n_rows();
+            ensure!(
+                found == n_rows,
+                "X{suffix} has {found} rows but y{suffix} has {n_rows}; they must be equally long"
+            );
+            ensure!(table.n_columns() > 0, "X{suffix} has no columns; at least one is needed");
+        }
+        ensure!(n_rows > 0, "y{suffix} has no rows; at least one is needed");
+        let name = format!("sample_weight{suffix}");
+        examples.weights.map_or(Ok(()), |weights| check_weights(weights, n_rows, &name))?;
+        let ones = || std::iter::repeat_n(1.0, n_rows).collect();
+        data = data.with_weights(examples.weights.map_or_else(ones, Arc::from));
+        if let Some(class_weight) = &examples.class_weight {
+            let factors = match class_weight {
+                ClassWeight::Balanced => data
+                    .groups
+                    .iter()
+                    .map(|class| if class.1 > 0 { data.equal_share() / class.0 } else { 1.0 })
+                    .collect(),
+                ClassWeight::Factors(factors) => factors.clone(),
+            };
+            let is_weight = |factor: &f64| (0.0..f64::INFINITY).contains(factor);
+            ensure!(
+                factors.len() == n_classes
+                    && factors.iter().all(is_weight)
+                    && factors.iter().sum::<f64>() > 0.0,
+                "class_weight must hold a finite weight of at least 0 for each class, and not all 0"
+            );
+            data = data.reweighted(|class, weight| factors[class] * weight);
+            data.class_factors = Some(factors);
+        }
+        let total = data.total();
+        ensure!(total > 0.0, "{name} is all zero; at least one weight must be non-zero");
+        ensure!(
+            (1.0 / LARGEST..=LARGEST).contains(&total),
+            "{name} sums to {total:e}, outside 1e-100 to 1e100; rescale it"
+        );
+        Ok(data)
     }
 
     pub fn with_weights(self, weights: Arc<[f64]>) -> Self {
-        Self::counted(self.n_classes, self.classes, self.values, weights)
+        let n_groups = self.n_classes.max(1);
+        let (mut totals, mut counts) = (SlotSums::new(n_groups), SlotSums::new(n_groups));
+        for (row, &weight) in weights.iter().enumerate() {
+            totals.add(self.group(row), row, weight);
+            counts.add(self.group(row), row, f64::from(weight > 0.0));
+        }
+        let counts = counts.totals().into_iter().map(|count| count as usize);
+        Self { groups: totals.totals().into_iter().zip(counts).collect(), weights, ..self }
     }
 
-    /// The same rows, with the total weight shared equally among the classes.
+    /// The weight of each class that has any, if they share the total equally.
+    fn equal_share(&self) -> f64 {
+        self.total() / self.n_present_classes() as f64
+    }
+
     pub fn balanced(self) -> Self {
-        let share = self.total() / self.n_present_classes() as f64;
-        let balance = |(row, &weight): (usize, &f64)| {
-            if weight > 0.0 { weight / self.groups[self.group(row)].0 * share } else { 0.0 }
+        let (share, totals) = (self.equal_share(), self.groups.clone());
+        self.reweighted(|class, weight| weight / totals[class].0 * share)
+    }
+
+    /// The same rows, each positive weight replaced by `change(class, weight)`.
+    fn reweighted(self, change: impl Fn(usize, f64) -> f64) -> Self {
+        let new = |(row, &weight): (usize, &f64)| {
+            if weight > 0.0 { change(self.group(row), weight) } else { 0.0 }
         };
-        let weights = self.weights.iter().enumerate().map(balance).collect();
+        let weights = self.weights.iter().enumerate().map(new).collect();
         self.with_weights(weights)
     }
 
@@ -74,18 +156,19 @@ impl Dataset {
         fn pick<T: Copy, C: FromIterator<T>>(all: &[T], rows: &[u32]) -> C {
             rows.iter().filter_map(|&row| all.get(row as usize).copied()).collect()
         }
-        Self::counted(
-            self.n_classes,
-            pick(&self.classes, rows),
-            pick(&self.values, rows),
-            pick(&self.weights, rows),
-        )
+        let (classes, values) = (pick(&self.classes, rows), pick(&self.values, rows));
+        Self { n_classes: self.n_classes, classes, values, ..Self::default() }
+            .with_weights(pick(&self.weights, rows))
     }
 
     /// The row's class, or 0 for regression.
     #[inline]
     pub fn group(&self, row: usize) -> usize {
         self.classes.get(row).map_or(0, |&class| class.into())
+    }
+
+    pub fn task(&self) -> Task {
+        Task::of(self.n_classes)
     }
 
     pub fn n_rows(&self) -> usize {
@@ -113,30 +196,39 @@ impl Dataset {
         self.total().max(self.n_present_rows() as f64)
     }
 
-    /// The scores whose probabilities are the classes' shares of the weight.
+    /// The scores whose probabilities are the classes' proportions of the weight.
     pub fn prior(&self) -> Vec<f64> {
-        let logs: Vec<f64> =
-            self.groups.iter().map(|group| ln((group.0 / self.total()).max(1e-100))).collect();
+        let log = |class: &(f64, usize)| ln((class.0 / self.total()).max(1e-100));
+        let logs: Vec<f64> = self.groups.iter().map(log).collect();
         if let [first, second] = logs[..] { vec![second - first] } else { logs }
     }
 
-    /// The starting weights, with a slot for each class.
-    pub fn class_weights(&self) -> ClassWeights {
-        ClassWeights::new(
-            self.n_rows(),
-            self.n_classes,
-            self.classes.clone(),
-            self.weights.to_vec(),
-        )
+    /// The weighted mean target, taken about the first so that an offset costs no precision.
+    pub fn mean(&self) -> f64 {
+        let targets = self.weighted(|row| self.values[row]);
+        let offsets = targets.iter().map(|(value, weight)| (value - targets[0].0) * weight);
+        targets[0].0 + offsets.sum::<f64>() / self.total()
     }
 
-    /// Each row that has weight, as (`value(row)`, weight).
+    /// Each row of positive weight, as (`value(row)`, weight).
     pub fn weighted(&self, value: impl Fn(usize) -> f64) -> Vec<(f64, f64)> {
-        self.weights
-            .iter()
-            .enumerate()
-            .filter(|(_, weight)| **weight > 0.0)
-            .map(|(row, &weight)| (value(row), weight))
-            .collect()
+        let present = self.weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0);
+        present.map(|(row, &weight)| (value(row), weight)).collect()
     }
+}
+
+fn check_weights(weights: &[f64], n_rows: usize, name: &str) -> Result<()> {
+    let found = weights.len();
+    ensure!(found == n_rows, "{name} has {found} entries for {n_rows} rows; give one for each");
+    if let Some(row) = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) {
+        ensure!(
+            weights[row].is_finite(),
+            "{name} is NaN or infinite in row {row}; give it a finite weight, or 0 to leave it out"
+        );
+        ensure!(
+            false,
+            "Negative values in data passed to `{name}` (row {row}) have no meaning in boosting; leave those rows out of training, and keep them for evaluation"
+        );
+    }
+    Ok(())
 }

@@ -3,11 +3,10 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use crate::util::math::ordered_bits;
 
 /// A class label, or one level of a category.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Label {
     /// A truth value.
     Bool(bool),
@@ -22,17 +21,16 @@ pub enum Label {
 impl Label {
     /// Orders by value, numbers before text, so that the order of levels never matters.
     pub(crate) fn compare(&self, other: &Self) -> Ordering {
-        let number = |label: &Self| match *label {
-            Self::Bool(value) => f64::from(value),
-            Self::Integer(value) => value as f64,
-            Self::Number(value) => value + 0.0,
-            Self::Text(_) => f64::INFINITY,
-        };
-        match (self, other) {
-            (Self::Text(a), Self::Text(b)) => a.cmp(b),
-            (Self::Integer(a), Self::Integer(b)) => a.cmp(b),
-            _ => number(self).total_cmp(&number(other)),
+        // The whole number tells apart the integers that a float cannot.
+        fn key(label: &Label) -> (Option<&str>, i64, i64) {
+            match *label {
+                Label::Bool(value) => (None, ordered_bits(value.into()), value.into()),
+                Label::Integer(value) => (None, ordered_bits(value as f64), value),
+                Label::Number(value) => (None, ordered_bits(value + 0.0), value as i64),
+                Label::Text(ref text) => (Some(text), 0, 0),
+            }
         }
+        key(self).cmp(&key(other))
     }
 
     /// Whether `labels` are all different, and fit for a model file.
@@ -68,8 +66,7 @@ impl From<i64> for Label {
 }
 
 /// How a column's numbers are to be read. NaN is always a missing value.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Kind {
     /// A plain number.
     #[default]
@@ -87,26 +84,17 @@ pub enum Kind {
 }
 
 /// The description of one column. The default is an unnamed number.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Feature {
     /// The column's name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// How its numbers are read.
-    #[serde(skip_serializing_if = "is_number")]
     pub kind: Kind,
     /// A category's levels. A model keeps those that it learned from, sorted by value, or all of
     /// them in their order if it is `ordered`.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub levels: Vec<Label>,
     /// Whether the levels ascend, so that splits keep neighbours together.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub ordered: bool,
-}
-
-fn is_number(kind: &Kind) -> bool {
-    *kind == Kind::Number
 }
 
 impl Feature {

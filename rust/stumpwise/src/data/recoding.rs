@@ -35,7 +35,6 @@ impl Recoding {
             if let (Some(found), Some(expected)) = (&given.name, &trained.name) {
                 ensure!(
                     found == expected,
-                    Input,
                     "column {column} of X is {found:?}, but was {expected:?} in training; pass the same columns in the same order"
                 );
             }
@@ -46,7 +45,6 @@ impl Recoding {
                 given.kind == trained.kind
                     || is_number(given.kind, trained.kind)
                     || *given == Feature::default(),
-                Input,
                 "{} is of kind {:?}, but was {:?} in training; describe it as it was then",
                 trained.title(column),
                 given.kind,

@@ -46,7 +46,6 @@ impl<'a, I: Index, T: Value> Compressed<'a, I, T> {
         let ascending = starts.windows(2).all(|pair| pair[0].to_usize() <= pair[1].to_usize());
         ensure!(
             ascending && starts.last().is_some_and(|end| end.to_usize() <= stored),
-            Input,
             "the sparse matrix is damaged: its index pointers must ascend and stay within its values"
         );
         let lines = Self { starts: starts.into(), places: places.into(), values: values.into() };
@@ -56,7 +55,6 @@ impl<'a, I: Index, T: Value> Compressed<'a, I, T> {
             let sorted = pairs.fold(true, |all, (a, b)| all & (a.to_usize() < b.to_usize()));
             ensure!(
                 sorted && places.last().is_none_or(|last| last.to_usize() < n_places),
-                Input,
                 "the sparse matrix has indices that are unsorted, repeated or out of range in line {line}; sort them and sum duplicates"
             );
         }

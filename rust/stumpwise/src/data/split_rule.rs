@@ -1,12 +1,9 @@
 //! The question that a split asks of a row.
 
-use serde::{Deserialize, Serialize};
-
 use super::feature::{Feature, level_of};
 
 /// Which present values go left.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Test {
     /// Values at or below the threshold.
     AtMost(f64),
@@ -54,8 +51,7 @@ impl Test {
 }
 
 /// A question about one feature, which sends every row left or right.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Question {
     /// The column's index.
     pub feature: usize,
@@ -73,6 +69,22 @@ impl Question {
             let levels = 0..feature.levels.len() as u32;
             self.test = Test::In(levels.take_while(|&level| f64::from(level) <= cut).collect());
         }
+    }
+
+    /// What is wrong with it as a rule on these features, if anything.
+    pub(crate) fn check(&self, features: &[Feature]) -> Result<(), &'static str> {
+        let feature =
+            features.get(self.feature).ok_or("splits on a feature that does not exist")?;
+        let suits = match &self.test {
+            Test::In(levels) => {
+                let end = levels.last().map_or(0, |&last| last as usize + 1);
+                let is_set = end <= feature.levels.len() && levels.is_sorted_by(|a, b| a < b);
+                feature.is_category() && is_set && (end == levels.len() || !feature.ordered)
+            }
+            Test::AtMost(threshold) => !feature.is_category() && threshold.is_finite(),
+            Test::NegativeInfinity | Test::Present => !feature.is_category(),
+        };
+        suits.then_some(()).ok_or("has a threshold or levels that do not suit its feature")
     }
 
     /// The reverse of [`Self::list_levels`].

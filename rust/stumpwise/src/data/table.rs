@@ -60,12 +60,10 @@ impl<'a> Table<'a> {
     fn new(n_rows: usize, n_columns: usize, storage: Storage<'a>) -> Result<Self> {
         ensure!(
             n_rows <= MAX_ROWS,
-            Input,
             "X has {n_rows} rows, over the limit of {MAX_ROWS}; use a sample of them"
         );
         ensure!(
             n_columns <= MAX_COLUMNS,
-            Input,
             "X has {n_columns} columns, over the limit of {MAX_COLUMNS}; drop or hash some"
         );
         Ok(Self {
@@ -90,7 +88,6 @@ impl<'a> Table<'a> {
             let width = block.ncols();
             ensure!(
                 width == n_columns,
-                Input,
                 "block {index} has {width} columns, but the first has {n_columns}"
             );
             stack.0.push((n_rows, Box::new(block)));
@@ -119,7 +116,6 @@ impl<'a> Table<'a> {
         for (index, length) in lengths {
             ensure!(
                 length == n_rows,
-                Input,
                 "column {index} has {length} rows, but the first has {n_rows}"
             );
         }
@@ -157,7 +153,6 @@ impl<'a> Table<'a> {
     pub fn with_features(mut self, features: Vec<Feature>) -> Result<Self> {
         ensure!(
             features.len() == self.n_columns,
-            Input,
             "{} features describe {} columns; give one for each",
             features.len(),
             self.n_columns

@@ -1,7 +1,6 @@
 //! What happened in each round, as columns.
 
 use crate::model::ensemble::{Ensemble, Round};
-use crate::options::Method;
 
 impl Ensemble {
     /// Named columns with a value for each kept round. Only those that have a meaning are there.
@@ -16,13 +15,8 @@ impl Ensemble {
     /// | `feature`, `threshold` | a stump's split: -1 or NaN where it has none, or both sides vote alike |
     /// | `validation_loss` | what early stopping watched |
     pub fn history(&self) -> Vec<(&'static str, Vec<f64>)> {
-        let method = self.options.method;
-        let votes_classes = matches!(method, Method::Samme | Method::RobustBoost { .. });
-        let chance = if matches!(method, Method::Samme | Method::SammeR) {
-            1.0 - 1.0 / self.classes.len() as f64
-        } else {
-            0.5
-        };
+        let spec = crate::algorithms::spec(self.options.method, self.classes.len());
+        let (has_error, chance) = (spec.chance.is_some(), spec.chance.unwrap_or(0.0));
         let are_stumps =
             self.options.grows_stumps() && self.rounds.iter().all(|round| round.trees.len() == 1);
         let question = |round: &Round| {
@@ -31,16 +25,14 @@ impl Ensemble {
                 leaves.next().map(|leaf| &leaf.vote) == leaves.next().map(|leaf| &leaf.vote);
             stump.splits().next().filter(|_| !is_constant).map(|split| split.question.clone())
         };
-        let is_bound =
-            method == Method::Samme || (method.is_exponential() && self.classes.len() <= 2);
         let mut columns = Vec::new();
         let mut add = |name, applies: bool, value: &dyn Fn(&Round) -> f64| {
             columns.extend(applies.then(|| (name, self.rounds.iter().map(value).collect())));
         };
-        add("error", !method.is_gradient(), &|round| round.error);
-        add("edge", !method.is_gradient(), &|round| round.edge.unwrap_or(chance - round.error));
-        add("alpha", votes_classes, &|round| round.weight / 2.0);
-        add(if is_bound { "bound" } else { "loss" }, true, &|round| round.loss);
+        add("error", has_error, &|round| round.error);
+        add("edge", has_error, &|round| round.edge.unwrap_or(chance - round.error));
+        add("alpha", spec.has_alpha, &|round| round.weight / 2.0);
+        add(if spec.loss_bounds_error { "bound" } else { "loss" }, true, &|round| round.loss);
         add("feature", are_stumps, &|round| {
             question(round).map_or(-1.0, |question| question.feature as f64)
         });

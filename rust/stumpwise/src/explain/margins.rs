@@ -38,23 +38,20 @@ impl Model {
     ) -> Result<Vec<f64>> {
         let (n_classes, n_kept) = (self.classes.len(), self.rounds.len());
         ensure!(n_classes > 0, Unsupported, "a regression model has no margins; use its residuals");
-        ensure!(n_rounds <= n_kept, Input, "n_rounds is {n_rounds}, but the model has {n_kept}");
+        ensure!(n_rounds <= n_kept, "n_rounds is {n_rounds}, but the model has {n_kept}");
         ensure!(
             scores.nrows() == classes.len(),
-            Input,
             "X has {} rows, but y has {}; give one label for each row",
             scores.nrows(),
             classes.len()
         );
         ensure!(
             scores.ncols() == self.n_scores() && scores.iter().all(|score| score.is_finite()),
-            Input,
             "each row needs {} finite scores; pass those that this model gave",
             self.n_scores()
         );
         ensure!(
             classes.iter().all(|&class| (class as usize) < n_classes),
-            Input,
             "y has a class that the model lacks; use indices below {n_classes}"
         );
         if n_classes == 1 {

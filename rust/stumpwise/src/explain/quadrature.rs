@@ -1,16 +1,17 @@
 //! Gauss-Legendre rules: `n` points integrate any polynomial of degree below `2n` exactly.
 
-use std::f64::consts::PI;
-
 /// The `n` points inside (0, 1), each with its weight.
 pub fn gauss_legendre(n: usize) -> Vec<(f64, f64)> {
-    const NEWTON_STEPS: usize = 6;
-    let point = |index: usize| {
-        let mut x = cos(PI * (index as f64 + 0.75) / (n as f64 + 0.5));
-        for _ in 0..NEWTON_STEPS {
+    let mut roots = Vec::<f64>::new();
+    let point = |_| {
+        // Newton's method falls from the right to the largest root that has not been divided out.
+        let last = roots.last().copied().unwrap_or(1.0);
+        let mut x = last - 1e-3 / (n * n) as f64;
+        for _ in 0..20 {
             let (value, slope) = legendre(n, x);
-            x -= value / slope;
+            x -= value / (slope - value * roots.iter().map(|root| 1.0 / (x - root)).sum::<f64>());
         }
+        roots.push(x);
         let slope = legendre(n, x).1;
         ((1.0 - x) / 2.0, 1.0 / ((1.0 - x) * (1.0 + x) * slope * slope))
     };
@@ -25,11 +26,6 @@ fn legendre(n: usize, x: f64) -> (f64, f64) {
             (value, ((2.0 * degree - 1.0) * x * value - (degree - 1.0) * before) / degree);
     }
     (value, n as f64 * (before - x * value) / ((1.0 - x) * (1.0 + x)))
-}
-
-/// The series for [0, π]. The system's cosine differs between platforms in its last bit.
-fn cos(angle: f64) -> f64 {
-    (1..=16).rev().fold(1.0, |rest, k| 1.0 - rest * angle * angle / f64::from(2 * k * (2 * k - 1)))
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::wire::least_version;
 use crate::model::ensemble::Ensemble;
 use crate::predict::model::Model;
 use crate::util::error::{Error, MAX_FILE_BYTES, Result, check_memory, ensure};
@@ -42,18 +43,9 @@ fn check_size(bytes: u64) -> Result<()> {
 }
 
 impl Model {
-    /// The oldest format that can hold the model, so that as many readers as possible can open it.
-    fn least_version(&self) -> u64 {
-        let mut splits = self.weighted_trees().flat_map(|(_, tree)| tree.splits());
-        let needs_two = self.features.iter().any(|feature| feature.ordered)
-            || self.rounds.iter().any(|round| round.edge.is_some())
-            || splits.any(|split| split.digits.is_some());
-        if needs_two { 2 } else { 1 }
-    }
-
     /// The model in its file format.
     pub fn to_json(&self) -> String {
-        let file = File { format: FORMAT.into(), version: self.least_version(), model: &**self };
+        let file = File { format: FORMAT.into(), version: least_version(self), model: &**self };
         serde_json::to_string(&file)
             .expect("a model has no map keys or other values that JSON lacks")
     }

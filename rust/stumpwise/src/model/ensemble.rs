@@ -1,15 +1,14 @@
 //! Everything that a fit learns: an intercept plus rounds of trees.
 
-use serde::{Deserialize, Serialize};
-
 use super::tree::Tree;
+use crate::data::dataset::Task;
 use crate::data::feature::{Feature, Label};
-use crate::options::Options;
-use crate::util::math::Rounding;
+use crate::objective::link::Link;
+use crate::options::{Calibration, Options};
+use crate::util::math::{Rounding, TIE};
 
 /// How the rounds' votes make a score.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Combine {
     /// The weighted sum.
     Sum,
@@ -18,8 +17,7 @@ pub enum Combine {
 }
 
 /// Why a fit ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum StopReason {
     /// It ran all the rounds that were asked for.
@@ -39,8 +37,7 @@ pub enum StopReason {
 }
 
 /// One kept round of boosting.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Round {
     /// Its number among all the rounds tried, dropped ones included.
     pub attempt: usize,
@@ -52,12 +49,10 @@ pub struct Round {
     pub error: f64,
     /// How much better than chance its error is. It is stored only if some class had no weight,
     /// and otherwise follows from the number of classes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub edge: Option<f64>,
     /// The training loss after it. For AdaBoost classifiers that is Π Z.
     pub loss: f64,
     /// The validation loss after it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub validation_loss: Option<f64>,
     /// Its trees: none where the caller's own weak learner voted.
     pub trees: Vec<Tree>,
@@ -79,8 +74,7 @@ impl Round {
 }
 
 /// The contents of a [`Model`](crate::Model), as plain data.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Ensemble {
     /// The columns, in order.
     pub features: Vec<Feature>,
@@ -99,24 +93,37 @@ pub struct Ensemble {
     /// How many rounds were tried, which is where a warm start goes on.
     pub attempts: usize,
     /// The error goal that RobustBoost used.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error_goal: Option<f64>,
     /// Anything that the caller wants stored with the model.
-    #[serde(default)]
     pub metadata: serde_json::Value,
     /// The kept rounds.
     pub rounds: Vec<Round>,
-}
-
-/// How many scores a row has.
-pub fn n_scores(n_classes: usize) -> usize {
-    if n_classes > 2 { n_classes } else { 1 }
 }
 
 impl Ensemble {
     /// How many scores a row has.
     pub fn n_scores(&self) -> usize {
         self.intercept.len()
+    }
+
+    /// How its scores become predictions.
+    pub fn link(&self) -> Link {
+        Link::of(Task::of(self.classes.len()))
+    }
+
+    /// What the sum of the first `n_rounds` rounds is multiplied by, before the intercept is added.
+    pub fn score_factor(&self, n_rounds: usize) -> f64 {
+        if self.options.calibration == Calibration::Fitted || n_rounds == 0 {
+            return 1.0;
+        }
+        let total: f64 = self.rounds.iter().take(n_rounds).map(|round| round.weight.abs()).sum();
+        let n_classes = self.classes.len().max(2) as f64;
+        n_classes / (n_classes - 1.0) / total.max(f64::MIN_POSITIVE)
+    }
+
+    /// The weight of rounds that must be at or below a value for it to be their median.
+    pub fn median_weight(&self) -> f64 {
+        (0.5 - TIE) * self.rounds.iter().map(|round| round.weight).sum::<f64>()
     }
 
     /// Whether every round holds its own trees, so that the model can predict alone.

@@ -1,15 +1,12 @@
 //! A fitted tree. A stump is a tree of one split.
 
-use serde::{Deserialize, Serialize};
-
 use crate::data::feature::Feature;
 use crate::data::row_set::RowSet;
 use crate::data::split_rule::Question;
 use crate::data::table::Table;
 
 /// What a leaf says, before its round's weight.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Vote {
     /// One class: ±1 on the single score of two classes, or 1 on this class's score.
     Class(u32),
@@ -42,8 +39,7 @@ impl Vote {
 }
 
 /// A node with two children, which come after it in [`Tree::nodes`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Split {
     /// Which rows go left.
     pub question: Question,
@@ -52,21 +48,17 @@ pub struct Split {
     /// The left and right child.
     pub children: [usize; 2],
     /// The significant digits that the threshold needs in print to part the node's rows, if over seven.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digits: Option<u8>,
 }
 
 /// A node that votes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Leaf {
     /// Its vote.
     pub vote: Vote,
     /// In a classification tree, each class that it saw, with that class's share of its weight.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shares: Vec<(u32, f64)>,
     /// In a tree of AdaBoost.R2, the variance of the targets that it saw.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub variance: Option<f64>,
 }
 
@@ -77,8 +69,7 @@ impl From<Vote> for Leaf {
 }
 
 /// What a node does.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Role {
     /// It asks a question.
     Split(Split),
@@ -87,8 +78,7 @@ pub enum Role {
 }
 
 /// One node, with what training saw there.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Node {
     /// Its share of the starting weights.
     pub cover: f64,
@@ -101,8 +91,7 @@ pub struct Node {
 }
 
 /// A binary decision tree.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tree {
     /// The score that a [`Vote::Score`] adds to.
     pub output: usize,

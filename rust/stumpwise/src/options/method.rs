@@ -28,34 +28,6 @@ pub enum Method {
     Gradient(Loss),
 }
 
-impl Method {
-    /// Whether the target is a number and not a class.
-    pub fn is_regression(self) -> bool {
-        matches!(
-            self,
-            Self::R2(_)
-                | Self::Gradient(
-                    Loss::SquaredError | Loss::AbsoluteError | Loss::Huber(_) | Loss::Quantile(_)
-                )
-        )
-    }
-
-    /// Whether it is one of the AdaBoost classifiers, which minimise the exponential loss.
-    pub(crate) fn is_exponential(self) -> bool {
-        matches!(self, Self::Samme | Self::SammeR | Self::Gentle | Self::Mh)
-    }
-
-    /// Whether its trees are fitted to gradients of a loss.
-    pub(crate) fn is_gradient(self) -> bool {
-        matches!(self, Self::LogitBoost | Self::Gradient(_))
-    }
-
-    /// Whether its scores are log-odds as they stand.
-    pub(crate) fn is_log_loss(self) -> bool {
-        matches!(self, Self::LogitBoost | Self::Gradient(Loss::LogLoss))
-    }
-}
-
 /// How AdaBoost.R2 turns a row's error, as a share `r` of the largest, into its loss.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use super::flat_tree::FlatTree;
 use super::median::Medians;
-use super::model::Model;
 use super::planes::{Plane, Planes, Ranks, TILE};
 use super::stump_table::{Steps, add_rows};
 use crate::binning::edges::{Edges, MISSING, left_ranks, rank_levels};
@@ -13,8 +12,9 @@ use crate::data::dense::NEIGHBOURS;
 use crate::data::sparse::Lines;
 use crate::data::split_rule::Question;
 use crate::data::table::Table;
-use crate::model::ensemble::Combine;
+use crate::model::ensemble::{Combine, Ensemble};
 use crate::model::tree::{Role, Split, Tree};
+use crate::util::math::Rounding;
 use crate::util::parallel;
 
 /// A column that the model reads.
@@ -39,10 +39,15 @@ impl Input {
     }
 
     /// The votes are rounded, so every sum is exact.
-    fn merge(&mut self, model: &Model, stumps: &[(f64, &Tree, &Split)]) -> Option<()> {
+    fn merge(
+        &mut self,
+        model: &Ensemble,
+        rounding: Rounding,
+        stumps: &[(f64, &Tree, &Split)],
+    ) -> Option<()> {
         let mut steps = Steps::new(self.n_ranks(), model.n_scores()).ok()?;
         for &(weight, tree, Split { question, children: [left, right], .. }) in stumps {
-            let weigh = |amount: f64| model.rounding.apply(weight * amount);
+            let weigh = |amount: f64| rounding.apply(weight * amount);
             steps.add(0..self.n_ranks(), tree, *right, weigh);
             for ranks in left_ranks(question, &self.thresholds) {
                 steps.add(ranks.clone(), tree, *right, |amount| -weigh(amount));
@@ -64,8 +69,8 @@ pub struct Batch {
 
 impl Batch {
     /// Nothing if a feature has more thresholds than a rank can count, or than memory can hold.
-    pub fn new(model: &Model) -> Option<Self> {
-        let used = model.used_features();
+    pub fn new(model: &Ensemble) -> Option<Self> {
+        let (used, rounding) = (model.used_features(), model.rounding());
         let place = |question: &Question| used.partition_point(|&column| column < question.feature);
         let mut thresholds = vec![Vec::new(); used.len()];
         for split in model.weighted_trees().flat_map(|(_, tree)| tree.splits()) {
@@ -101,14 +106,14 @@ impl Batch {
                     stumps[place(&root.question)].push((weight, tree, root))
                 }
                 _ => trees.push(FlatTree::new(tree, n_scores, test, |amount| {
-                    model.rounding.apply(weight * amount)
+                    rounding.apply(weight * amount)
                 })),
             }
         }
         for (input, stumps) in
             inputs.iter_mut().zip(stumps).filter(|(_, stumps)| !stumps.is_empty())
         {
-            input.merge(model, &stumps)?;
+            input.merge(model, rounding, &stumps)?;
         }
         Some(Self {
             inputs,

@@ -1,9 +1,8 @@
 //! The weighted medians of a tile's rows, by bisecting among the model's leaf values for all at once.
 
 use super::flat_tree::FlatTree;
-use super::model::Model;
 use super::planes::{Plane, TILE};
-use crate::util::math::TIE;
+use crate::model::ensemble::Ensemble;
 use crate::util::simd::vectorized;
 
 /// Rows whose running weights fit the registers.
@@ -16,17 +15,18 @@ pub struct TreeValues([f64; TOGETHER]);
 
 pub struct Medians {
     weights: Vec<f64>,
+    half_weight: f64,
     /// Every leaf's value, ascending.
     values: Vec<f64>,
 }
 
 impl Medians {
-    pub fn new(model: &Model) -> Self {
+    pub fn new(model: &Ensemble) -> Self {
         let leaves = model.weighted_trees().flat_map(|(_, tree)| tree.leaves());
         let mut values: Vec<f64> = leaves.map(|leaf| leaf.vote.amount() + 0.0).collect();
         values.sort_unstable_by(f64::total_cmp);
         values.dedup();
-        Self { weights: model.final_weights(), values }
+        Self { weights: model.final_weights(), half_weight: model.median_weight(), values }
     }
 
     pub fn write(
@@ -58,7 +58,6 @@ impl Medians {
 
     /// For each row, the place of the lowest value with half of the weight at or below it.
     fn bisect(&self, weighted_values: &[TreeValues]) -> [usize; TOGETHER] {
-        let wanted = (0.5 - TIE) * self.weights.iter().sum::<f64>();
         let (mut lowest, mut remaining) = ([0; TOGETHER], self.values.len());
         while remaining > 1 {
             let half = remaining / 2;
@@ -75,7 +74,8 @@ impl Medians {
                     reached
                 },
             );
-            (0..TOGETHER).for_each(|row| lowest[row] += half * usize::from(reached[row] < wanted));
+            (0..TOGETHER)
+                .for_each(|row| lowest[row] += half * usize::from(reached[row] < self.half_weight));
             remaining -= half;
         }
         lowest

@@ -40,12 +40,6 @@ impl std::fmt::Debug for Model {
 }
 
 impl Model {
-    /// Checks an ensemble that was built or changed by hand.
-    pub fn new(ensemble: Ensemble) -> Result<Self> {
-        ensemble.validate()?;
-        Ok(Self::trusted(ensemble))
-    }
-
     pub(crate) fn trusted(ensemble: Ensemble) -> Self {
         Self {
             weights: ensemble.final_weights(),
@@ -66,6 +60,13 @@ impl Model {
         self.ensemble.probability_scale = scale;
     }
 
+    /// What a leaf's `value` adds to a score in the finished model, after its round's weight, later
+    /// rounds' decay and rounding. Where rounds combine by their median, that is the value itself.
+    pub fn final_value(&self, round: usize, value: f64) -> f64 {
+        let weight = self.weights.get(round).filter(|_| self.combine == Combine::Sum);
+        weight.map_or(value, |weight| self.rounding.apply(weight * value))
+    }
+
     /// Checks that the model can read rows of `n_columns` values with its own trees.
     pub(crate) fn check_input(&self, n_columns: usize) -> Result<()> {
         let expected = self.features.len();
@@ -76,7 +77,6 @@ impl Model {
         );
         ensure!(
             n_columns == expected,
-            Input,
             "X has {n_columns} features, but the model expects {expected}; pass the columns that it was fitted on"
         );
         Ok(())
@@ -95,7 +95,8 @@ impl Model {
         let table = &*self.read(table)?;
         let width = self.width(output)?;
         let mut out = try_zeros(table.n_rows(), width)?;
-        let link = |votes: &mut [f64], out: &mut [f64]| self.link(votes, self.factor, output, out);
+        let link =
+            |votes: &mut [f64], out: &mut [f64]| self.write_output(votes, self.factor, output, out);
         match (table.n_rows() >= FEW_ROWS).then(|| self.batch.get_or_init(|| Batch::new(self))) {
             Some(Some(batch)) => batch.run(table, &mut out, width, link),
             _ => {
@@ -164,7 +165,7 @@ impl RowPredictor<'_> {
         model.check_input(row.len())?;
         let width = model.width(output)?;
         self.votes(|column| row[column].to_f64());
-        model.link(&mut self.votes, model.factor, output, &mut self.out[..width]);
+        model.write_output(&mut self.votes, model.factor, output, &mut self.out[..width]);
         Ok(&self.out[..width])
     }
 

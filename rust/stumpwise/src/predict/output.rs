@@ -1,7 +1,7 @@
 //! From summed votes to scores, probabilities and predictions.
 
 use crate::model::ensemble::Ensemble;
-use crate::options::Calibration;
+use crate::objective::link::Link;
 use crate::util::error::{Result, ensure};
 use crate::util::math::{exp, ln, sigmoid, softplus};
 use crate::util::simd::vectorized;
@@ -35,26 +35,23 @@ impl Ensemble {
         })
     }
 
-    /// What the summed votes of the first `n_rounds` rounds are multiplied by.
-    pub(crate) fn score_factor(&self, n_rounds: usize) -> f64 {
-        if self.options.calibration == Calibration::Fitted || n_rounds == 0 {
-            return 1.0;
-        }
-        let total: f64 = self.rounds[..n_rounds].iter().map(|round| round.weight.abs()).sum();
-        let n_classes = self.classes.len().max(2) as f64;
-        n_classes / (n_classes - 1.0) / total.max(f64::MIN_POSITIVE)
-    }
-
     /// Writes `output` for rows of summed `votes`, which are overwritten.
-    pub(crate) fn link(&self, votes: &mut [f64], factor: f64, output: Output, out: &mut [f64]) {
+    pub(crate) fn write_output(
+        &self,
+        votes: &mut [f64],
+        factor: f64,
+        output: Output,
+        out: &mut [f64],
+    ) {
         vectorized(
             #[inline(always)]
-            || match self.intercept[..] {
-                [intercept] => {
-                    votes.iter_mut().for_each(|score| *score = *score * factor + intercept);
+            || match self.link() {
+                Link::Softmax => self.link_many_scores(votes, factor, output, out),
+                link @ (Link::Identity | Link::Logistic) => {
+                    votes.iter_mut().for_each(|score| *score = *score * factor + self.intercept[0]);
+                    let output = if link == Link::Identity { Output::Scores } else { output };
                     self.link_one_score(votes, output, out);
                 }
-                _ => self.link_many_scores(votes, factor, output, out),
             },
         );
     }
@@ -63,7 +60,7 @@ impl Ensemble {
     fn link_one_score(&self, scores: &[f64], output: Output, out: &mut [f64]) {
         let scale = self.probability_scale;
         match (output, self.classes.len()) {
-            (Output::Scores, _) | (_, 0) => out.copy_from_slice(scores),
+            (Output::Scores, _) => out.copy_from_slice(scores),
             (_, 1) => out.fill(f64::from(output == Output::Probabilities)),
             (Output::Prediction, _) => {
                 out.iter_mut().zip(scores).for_each(|(out, &score)| *out = f64::from(score > 0.0))

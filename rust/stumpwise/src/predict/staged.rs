@@ -7,6 +7,7 @@ use ndarray::Array2;
 
 use super::model::{Model, matrix};
 use super::output::Output;
+use crate::data::dataset::n_scores;
 use crate::data::row_set::RowSet;
 use crate::data::table::Table;
 use crate::model::ensemble::{Combine, Ensemble, Round};
@@ -62,11 +63,9 @@ impl Stages {
 
     /// For an ensemble that is still growing.
     pub(crate) fn unrounded(ensemble: &Ensemble, n_rows: usize) -> Result<Self> {
-        let n_scores = ensemble.n_scores();
-        let medians = vec![
-            RunningMedian::default();
-            if ensemble.combine == Combine::Median { n_rows } else { 0 }
-        ];
+        let (n_scores, votes) = (ensemble.n_scores(), try_zeros(n_rows, ensemble.n_scores())?);
+        let n_medians = if ensemble.combine == Combine::Median { n_rows } else { 0 };
+        let medians = vec![RunningMedian::default(); n_medians];
         Ok(Self {
             n_rows,
             n_scores,
@@ -74,7 +73,7 @@ impl Stages {
             rounding: Rounding::default(),
             weight: 0.0,
             final_weights: None,
-            votes: try_zeros(n_rows, n_scores)?,
+            votes,
             medians,
         })
     }
@@ -103,14 +102,14 @@ impl Stages {
         let to_come = model.rounds[self.n_rounds..].iter().filter(|_| self.final_weights.is_some());
         let factor =
             model.score_factor(self.n_rounds) / to_come.map(|round| round.decay).product::<f64>();
-        model.link(&mut self.votes.clone(), factor, output, &mut out);
+        model.write_output(&mut self.votes.clone(), factor, output, &mut out);
         Ok(matrix(out, width))
     }
 
     fn check_model(&self, model: &Ensemble) -> Result<()> {
         ensure!(
-            model.n_scores() == self.n_scores && model.rounds.len() >= self.n_rounds,
-            Input,
+            [model.n_scores(), n_scores(model.classes.len())] == [self.n_scores; 2]
+                && model.rounds.len() >= self.n_rounds,
             "these stages belong to another model"
         );
         Ok(())
@@ -120,7 +119,6 @@ impl Stages {
         self.check_model(model)?;
         ensure!(
             n_rows == self.n_rows,
-            Input,
             "these stages follow {} rows, but were given {n_rows}",
             self.n_rows
         );
@@ -146,15 +144,12 @@ impl Stages {
         predictions: impl Iterator<Item = f64>,
     ) {
         self.begin(round);
-        for (row, prediction) in predictions.enumerate() {
+        for (row, value) in predictions.enumerate() {
+            let is_class = !ensemble.classes.is_empty();
             self.cast(
                 row,
                 0,
-                &if ensemble.classes.is_empty() {
-                    Vote::Score(prediction)
-                } else {
-                    Vote::Class(prediction as u32)
-                },
+                &if is_class { Vote::Class(value as u32) } else { Vote::Score(value) },
             );
         }
     }
@@ -203,7 +198,6 @@ impl Stages {
 pub fn check_predictions(predictions: &[f64], n_rows: usize, n_classes: usize) -> Result<()> {
     ensure!(
         predictions.len() == n_rows,
-        Input,
         "the weak learner gave {} predictions for {n_rows} rows",
         predictions.len()
     );
@@ -219,7 +213,6 @@ pub fn check_predictions(predictions: &[f64], n_rows: usize, n_classes: usize) -
             #[inline(always)]
             move || predictions.iter().fold(true, |all, value| all & is_valid(value))
         ),
-        Input,
         "the weak learner predicted a value that is not finite, or not one of the classes; check it on its own"
     );
     Ok(())

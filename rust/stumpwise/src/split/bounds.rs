@@ -1,8 +1,7 @@
 //! The first pass over numeric features: raise the floor by bins' edges, and list the bins whose
 //! bound still reaches it.
 
-use super::criterion::{Directions, ILLEGAL};
-use super::cuts::{Bits, LINES, Sums, TILE, cuts_in, reaching};
+use super::cuts::{Bits, Directions, ILLEGAL, LINES, Sums, TILE, cuts_in, reaching};
 use super::histogram::{GroupSums, Histogram};
 use super::query::Query;
 use super::shortlist::Shortlist;

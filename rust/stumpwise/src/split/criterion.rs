@@ -3,17 +3,11 @@
 //! Each gain is convex in the left-hand sums. A bin's cuts stay inside the box that its sums span,
 //! so none beats the box's best corner. Sums arrive as shares of their node, as [left, right].
 
-use super::cuts::{Component, Cuts, TILE};
+use super::cuts::{Component, Cuts, Directions, ILLEGAL, TILE};
 use super::newton::Newton;
 use crate::options::Impurity;
 use crate::util::math::{larger, ln, smaller};
 use crate::util::simd::vectorized;
-
-/// The gain of a split that is not allowed.
-pub const ILLEGAL: f64 = -1.0;
-
-/// For each cut: +1 if the right side may not score the lower, -1 for the reverse, 0 for either.
-pub type Directions = [f64; TILE];
 
 pub enum Criterion {
     /// One weight for each class that the node has.

@@ -10,6 +10,12 @@ pub const LINES: usize = 16;
 /// The most cuts that are weighed at once.
 pub const TILE: usize = LINES * LANES;
 
+/// The gain of a split that is not allowed.
+pub const ILLEGAL: f64 = -1.0;
+
+/// For each cut: +1 if the right side may not score the lower, -1 for the reverse, 0 for either.
+pub type Directions = [f64; TILE];
+
 /// A bit for each cut of a tile.
 pub type Bits = u128;
 

@@ -42,7 +42,8 @@ fn add_dense<const SPAN: usize, const WIDTH: usize>(
     for (index, ((cells, &slot), &amount)) in run.iter().zip(slots).zip(amounts).enumerate() {
         prefetch(run, index + LOOK_AHEAD);
         prefetch(amounts, index + LOOK_AHEAD);
-        add_row(&mut sums[usize::from(slot) * n_cells..][..n_cells], cells, amount);
+        // SAFETY: the slot has `n_cells` items, and a shard's cells are all below its `n_cells`.
+        unsafe { add_row(&mut sums[usize::from(slot) * n_cells..][..n_cells], cells, amount) };
     }
 }
 
@@ -61,23 +62,23 @@ fn add_scattered<'a, Cell: Copy + Into<u32> + 'a, const SPAN: usize>(
         if let Some(&ahead) = rows.get(index + LOOK_AHEAD) {
             fetch(ahead as usize);
         }
-        add_row(
-            &mut sums[usize::from(slot) * n_cells..][..n_cells],
-            cells_of(row as usize),
-            amount,
-        );
+        let cells = cells_of(row as usize);
+        // SAFETY: the slot has `n_cells` items, and a shard's cells are all below its `n_cells`.
+        unsafe { add_row(&mut sums[usize::from(slot) * n_cells..][..n_cells], cells, amount) };
     }
 }
 
-/// `cells` must be of a shard that has as many cells as `slot`.
+/// # Safety
+///
+/// Every one of `cells` must be below `slot.len()`.
 #[inline(always)]
-fn add_row<const SPAN: usize>(
+unsafe fn add_row<const SPAN: usize>(
     slot: &mut [[u64; SPAN]],
     cells: &[impl Copy + Into<u32>],
     amount: [u64; SPAN],
 ) {
     for &cell in cells {
-        // SAFETY: `slot` has `n_cells` items, and a shard's cells are all below its `n_cells`.
+        // SAFETY: the caller promises that the cell is in range.
         let sum = unsafe { slot.get_unchecked_mut(cell.into() as usize) };
         *sum = std::array::from_fn(|part| sum[part].wrapping_add(amount[part]));
     }

@@ -3,8 +3,7 @@
 //! The components are G⁺, H⁺, G⁻ and H⁻: residuals' sizes and hessians, by the residual's sign. Both
 //! signs share a grid, so all the work is in its steps, and only the gain is scaled to the node.
 
-use super::criterion::{Directions, ILLEGAL};
-use super::cuts::{Cuts, TILE};
+use super::cuts::{Cuts, Directions, ILLEGAL, TILE};
 use super::ratios::Limits;
 use crate::util::math::{larger, smaller};
 use crate::util::simd::vectorized;

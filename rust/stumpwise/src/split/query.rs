@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::criterion::{Criterion, Directions, ILLEGAL};
-use super::cuts::{Cuts, Sums, TILE};
+use super::criterion::Criterion;
+use super::cuts::{Cuts, Directions, ILLEGAL, Sums, TILE};
 use super::histogram::GroupSums;
 use super::newton::Newton;
 use super::node::{Candidate, Node};

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::entries::{BATCH, Entries};
 use super::stats::{FULL_SCALE, FixedPoint, LeafMinimum, RowStats, Values, scale_for, to_fixed};
+use crate::data::dataset::Dataset;
 use crate::data::row_set::{RowSet, keep_rows};
 use crate::util::math::{exp, ln, log_sum_exp, power_of_two_above};
 use crate::util::parallel::{self, BLOCK};
@@ -137,6 +138,11 @@ impl ClassWeights {
             .zip(&self.stored)
             .map(|(&slot, weight)| weight * self.scales[usize::from(slot)])
             .collect()
+    }
+
+    /// The starting weights, with a slot for each class.
+    pub fn of(data: &Dataset) -> Self {
+        Self::new(data.n_rows(), data.n_classes, data.classes.clone(), data.weights.to_vec())
     }
 
     pub fn stats<'a>(&'a self, minimums: &'a [LeafMinimum]) -> RowStats<'a> {

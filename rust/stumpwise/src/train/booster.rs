@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-use super::early_stopping::{Source, Validation};
+use super::early_stopping::Validation;
 use super::sampling::{Sampler, pack};
+use super::tracked::Source;
 use super::weak_learner::{Learner, RoundContext};
+use crate::algorithms::algorithm::{Algorithm, Outcome};
+use crate::algorithms::robustboost::goal_search::GoalSearch;
+use crate::algorithms::spec::Setup;
 use crate::algorithms::warning::Warning;
-use crate::algorithms::{Algorithm, Outcome};
-use crate::data::dataset::Dataset;
+use crate::data::dataset::{Dataset, Task};
 use crate::model::ensemble::{Ensemble, Round, StopReason};
 use crate::model::tree::Tree;
 use crate::options::Calibration;
@@ -29,6 +32,16 @@ pub struct Progress {
     pub validation_loss: Option<f64>,
 }
 
+/// What a fit follows beside its model.
+#[derive(Default)]
+pub(super) struct Records<'a> {
+    pub validation: Option<Validation<'a>>,
+    /// The training rows' scores, where no table here could give them at the end.
+    pub scores: Option<Stages>,
+    /// The rows that each round drew, if they are kept.
+    pub draws: Option<Vec<(usize, Vec<u8>)>>,
+}
+
 /// A fit in progress, from [`Training::start`](crate::Training::start). Drop it to cancel.
 pub struct Booster<'a> {
     pub(super) data: Arc<Dataset>,
@@ -36,17 +49,17 @@ pub struct Booster<'a> {
     pub(super) learner: Learner<'a>,
     pub(super) sampler: Sampler,
     pub(super) ensemble: Ensemble,
-    pub(super) validation: Option<Validation<'a>>,
-    /// The training rows' scores, where no table here could give them at the end.
-    pub(super) followed: Option<Stages>,
+    pub(super) n_trees: usize,
+    pub(super) records: Records<'a>,
+    /// While fits only try out RobustBoost's goals: the search, and the records for the last fit.
+    pub(super) search: Option<(GoalSearch, Records<'a>)>,
     /// Rounds of an earlier fit that are still to be gone through, last first.
     pub(super) to_replay: Vec<Round>,
-    pub(super) draws: Vec<(usize, Vec<u8>)>,
     pub(super) stop: Option<StopReason>,
     pub(super) warnings: Vec<Warning>,
 }
 
-impl Booster<'_> {
+impl<'a> Booster<'a> {
     /// Runs one round. Returns `None` once the fit is over.
     pub fn step(&mut self) -> Result<Option<Progress>> {
         if let Some(round) = self.to_replay.pop() {
@@ -54,8 +67,8 @@ impl Booster<'_> {
         } else if self.stop.is_none() && self.ensemble.attempts < self.ensemble.options.n_estimators
         {
             self.boost()?;
-        } else if self.algorithm.start_over(self.stop) {
-            (self.ensemble.rounds, self.ensemble.attempts, self.stop) = (Vec::new(), 0, None);
+        } else if let Some(search) = self.search.take() {
+            self.try_next_goal(search);
         } else {
             return Ok(None);
         }
@@ -68,16 +81,29 @@ impl Booster<'_> {
         }))
     }
 
+    fn try_next_goal(&mut self, (mut search, records): (GoalSearch, Records<'a>)) {
+        search.record(self.stop.take());
+        let setup = Setup { options: &self.ensemble.options, data: &self.data, intercept: None };
+        self.algorithm = (crate::algorithms::spec(search.method(), 2).start)(&setup);
+        (self.ensemble.rounds, self.ensemble.attempts) = (Vec::new(), 0);
+        self.ensemble.error_goal = Some(search.goal);
+        if search.is_over() {
+            self.records = records;
+        } else {
+            self.search = Some((search, records));
+        }
+    }
+
     fn boost(&mut self) -> Result<()> {
         // 1. Fit a weak learner to the weighted rows.
-        let mut fits = (0..self.algorithm.n_trees())
+        let mut fits = (0..self.n_trees)
             .map(|output| self.fit_learner(output))
             .collect::<Result<Vec<Fit>>>()?;
         let attempt = self.ensemble.attempts;
         self.ensemble.attempts += 1;
 
         // 2. Measure its error, and 3. turn that into its vote.
-        let mut round = match self.algorithm.weigh(&fits) {
+        let mut round = match self.algorithm.estimator_weight(&fits) {
             Outcome::Keep(round) => round,
             Outcome::Perfect(round) => {
                 self.stop = Some(StopReason::PerfectFit);
@@ -130,9 +156,8 @@ impl Booster<'_> {
             self.sampler.draw(self.algorithm.target(output), &self.data, attempt);
         let mut fit = self.learner.fit(target, counts, turn)?;
         if !fit.tree.nodes.is_empty() {
-            let work = if options.method.is_regression() { self.data.n_rows() } else { 0 };
-            let leaves =
-                parallel::map(&fit.leaves, work, |part| self.algorithm.leaf(output, part, &fit));
+            let work = if self.data.task() == Task::Regression { self.data.n_rows() } else { 0 };
+            let leaves = parallel::map(&fit.leaves, work, |part| self.algorithm.leaf(part, &fit));
             fit.leaves.iter_mut().zip(leaves).for_each(|(part, leaf)| part.leaf = leaf);
             if options.is_monotonic() {
                 clip_votes(&mut fit, &options.monotonic_cst);
@@ -159,27 +184,24 @@ impl Booster<'_> {
         fits.iter_mut().enumerate().for_each(|(output, fit)| self.weigh_all_rows(output, fit));
         self.algorithm.reweight(&mut round, &fits);
         // Early stopping must keep every earlier round, so its search starts after the last.
-        self.validation.iter_mut().for_each(Validation::restart);
+        self.records.validation.iter_mut().for_each(Validation::restart);
         self.keep(round, &fits)
     }
 
     fn keep(&mut self, round: Round, fits: &[Fit]) -> Result<()> {
-        let is_trial = self.algorithm.is_trial();
-        if let (Some(counts), false) =
-            (&fits[0].counts, is_trial || self.ensemble.options.method.is_gradient())
-        {
-            self.draws.push((round.attempt, pack(counts)));
+        let Self { records, ensemble, learner, data, .. } = self;
+        if let (Some(draws), Some(counts)) = (&mut records.draws, &fits[0].counts) {
+            draws.push((round.attempt, pack(counts)));
         }
-        self.ensemble.rounds.push(round);
-        let (ensemble, last) = (&self.ensemble, self.ensemble.rounds.len() - 1);
-        let (round, learner) = (&ensemble.rounds[last], &mut self.learner);
-        if let Some(stages) = self.followed.as_mut().filter(|_| !is_trial) {
-            Source::All.add(stages, ensemble, round, fits, learner, &self.data)?;
+        ensemble.rounds.push(round);
+        let last = ensemble.rounds.len() - 1;
+        if let Some(stages) = &mut records.scores {
+            Source::All.add(stages, ensemble, last, fits, learner, data)?;
         }
-        if let Some(validation) = self.validation.as_mut().filter(|_| !is_trial) {
+        if let Some(validation) = &mut records.validation {
             let Validation { source, stages, data, .. } = validation;
-            source.add(stages, ensemble, round, fits, learner, data)?;
-            self.ensemble.rounds[last].validation_loss = Some(validation.judge(ensemble)?);
+            source.add(stages, ensemble, last, fits, learner, data)?;
+            ensemble.rounds[last].validation_loss = Some(validation.record_loss(ensemble)?);
             if validation.has_lost_patience() {
                 self.stop = Some(StopReason::EarlyStopping);
             }

@@ -1,99 +1,61 @@
 //! Refuses a fit whose parts do not go together, before any work is done.
 
 use super::training::Training;
-use crate::data::examples::{Examples, Target};
+use crate::algorithms::robustboost::goal_search::settled_method;
+use crate::algorithms::spec::{Setting, Spec};
+use crate::data::dataset::{Dataset, Task};
+use crate::data::examples::Target;
 use crate::data::feature::{Feature, Label};
 use crate::data::table::Table;
-use crate::options::{Amount, Loss, Method, Options, Sampling, require};
+use crate::options::checked::require;
+use crate::options::{Amount, Options};
 use crate::predict::model::Model;
 use crate::util::error::{MAX_CLASSES, Result, check_memory, ensure};
-
-fn n_columns(examples: &Examples) -> Option<usize> {
-    examples.table.as_ref().map(Table::n_columns)
-}
 
 impl Training<'_> {
     /// The classes' labels, or none for regression.
     pub(super) fn labels(&mut self) -> Result<Vec<Label>> {
+        let is_regression = self.options.method.is_regression();
         let Target::Classes(classes) = self.examples.target else {
             ensure!(
-                self.options.method.is_regression(),
-                Input,
+                is_regression,
                 "y holds values, but this method is for classification; pass classes"
             );
             return Ok(Vec::new());
         };
         let named = self.classes.take().or_else(|| Some(self.earlier?.classes.clone()));
-        let count = named
-            .as_ref()
-            .map_or_else(|| classes.iter().max().map_or(0, |&last| last as usize + 1), Vec::len);
+        let numbered = || classes.iter().max().map_or(1, |&last| last as usize + 1);
+        let count = named.as_ref().map_or_else(numbered, Vec::len);
         ensure!(
             count <= MAX_CLASSES,
-            Input,
             "y has {count} classes, over the limit of {MAX_CLASSES}; merge some, or use a regressor if y is a quantity"
         );
         let labels = named.unwrap_or_else(|| (0..count as i64).map(Label::from).collect());
-        ensure!(
-            Label::are_distinct(&labels),
-            Input,
-            "the class labels must be distinct and finite"
-        );
-        Ok(if self.options.method.is_regression() { Vec::new() } else { labels })
+        ensure!(Label::are_distinct(&labels), "the class labels must be distinct and finite");
+        Ok(if is_regression { Vec::new() } else { labels })
     }
 
-    pub(super) fn check(&self, classes: &[Label]) -> Result<()> {
-        self.options.check()?;
-        self.examples.check(classes.len(), "")?;
-        if let Some(validation) = &self.validation {
-            validation.check(classes.len(), "_val")?;
-            ensure!(
-                n_columns(validation) == n_columns(&self.examples),
-                Input,
-                "X_val must have the same columns as X"
-            );
-        }
-        self.check_classes(classes.len())?;
-        self.check_learner()?;
-        if let Some(model) = self.earlier {
-            self.check_warm_start(model, classes)?;
-        }
-        check_memory(self.bytes_needed(classes.len()))
-    }
-
-    fn check_classes(&self, n_classes: usize) -> Result<()> {
-        let options = &self.options;
-        let needs_two = matches!(
-            options.method,
-            Method::RobustBoost { .. } | Method::Gradient(Loss::Exponential)
-        );
+    pub(super) fn check(&self, spec: &Spec, data: &Dataset, classes: &[Label]) -> Result<()> {
+        let (options, n_columns, n_classes) =
+            (&self.options, self.examples.n_columns(), classes.len());
+        let is_alike = self.validation.as_ref().is_none_or(|rows| rows.n_columns() == n_columns);
+        ensure!(is_alike, "X_val must have the same columns as X");
         ensure!(
-            !needs_two || n_classes <= 2,
-            Input,
-            "Only binary classification is supported by RobustBoost and the exponential loss, but y has {n_classes} classes; use another booster, or one model for each class"
+            spec.tasks.contains(&data.task()),
+            "Only binary classification is supported by {}, but y has {n_classes} classes; use another booster, or one model for each class",
+            spec.name
         );
-        require(!options.is_monotonic() || n_classes <= 2, "monotonic_cst", || {
-            format!("needs two classes or a numeric target, but y has {n_classes} classes")
-        })?;
         require(
-            options.method != Method::Mh
-                || n_classes <= 2
-                || options.sampling == Sampling::Reweight,
-            "sampling",
-            || {
-                "must be 'reweight' for AdaBoost.MH, which has a weight for each row and class"
-                    .into()
-            },
-        )
-    }
-
-    fn check_learner(&self) -> Result<()> {
-        let options = &self.options;
+            !options.is_monotonic() || data.task() != Task::Multiclass,
+            "monotonic_cst",
+            || format!("needs two classes or a numeric target, but y has {n_classes} classes"),
+        )?;
         if self.learner.is_some() {
-            require(matches!(options.method, Method::Samme | Method::R2(_)), "algorithm", || {
-                "must be SAMME with an outside weak learner; the others vote from the leaves of the built-in trees".into()
+            require(spec.settings.contains(&Setting::CustomLearner), "algorithm", || {
+                "must be SAMME with a custom base estimator; the others vote from the leaves of the built-in trees".into()
             })?;
             require(!options.is_monotonic(), "monotonic_cst", || {
-                "needs the built-in trees; set it on the weak learner".into()
+                "needs the built-in trees; set it on the base estimator".into()
             })?;
         }
         let is_plain =
@@ -101,55 +63,42 @@ impl Training<'_> {
         ensure!(
             self.exchange.is_none() || is_plain,
             Unsupported,
-            "a fit across workers takes no warm start, validation table or outside learner"
+            "a fit across workers takes no warm start, validation table or custom base estimator"
         );
-        Ok(())
+        self.earlier.map_or(Ok(()), |model| self.check_warm_start(model, classes))?;
+
+        let n_stored = self.examples.table.as_ref().map_or(0, Table::n_stored);
+        let n_bins = (n_stored as f64 * n_columns.unwrap_or(0) as f64).sqrt() as usize * 4;
+        let for_rows = data.n_rows() * (100 + spec.bytes_per_class * n_classes);
+        let for_bins = 16 * n_bins * n_classes.max(2);
+        check_memory(n_stored.saturating_mul(8).saturating_add(for_rows + for_bins))
     }
 
     fn check_warm_start(&self, model: &Model, classes: &[Label]) -> Result<()> {
-        let options = &self.options;
-        let kept = |is_kept: bool, what: &str| {
-            require(is_kept, "warm_start", || {
-                format!("needs the same {what} as the earlier fit; turn it off to fit afresh")
-            })
-        };
-        let has_goal = options.method == Method::RobustBoost { error_goal: model.error_goal };
-        kept(
-            model.options.method == options.method || (has_goal && model.error_goal.is_some()),
-            "algorithm and loss",
-        )?;
-        kept(model.classes == classes, "classes")?;
-        kept(
-            model.rounds.is_empty() || model.is_native() == self.learner.is_none(),
-            "kind of weak learner",
-        )?;
-        kept(
-            self.learner.is_some() || n_columns(&self.examples) == Some(model.features.len()),
-            "columns",
-        )?;
+        let (options, is_custom) = (&self.options, self.learner.is_some());
+        let methods = [model.options.method, settled_method(model)];
         // Dropping a constraint promises nothing new. Adding one would not bind the earlier rounds.
-        let mut directions = options.monotonic_cst.iter().enumerate();
         let was_kept = |(column, direction): (usize, &i8)| {
             *direction == 0 || model.options.monotonic_cst.get(column) == Some(direction)
         };
-        kept(model.rounds.is_empty() || directions.all(was_kept), "monotonic_cst")?;
-        require(options.n_estimators >= model.attempts, "n_estimators", || {
+        let is_new = model.rounds.is_empty();
+        for (what, is_same) in [
+            ("algorithm and loss", methods.contains(&options.method)),
+            ("classes", model.classes == classes),
+            ("kind of weak learner", is_new || model.is_native() != is_custom),
+            ("columns", is_custom || self.examples.n_columns() == Some(model.features.len())),
+            ("monotonic_cst", is_new || options.monotonic_cst.iter().enumerate().all(was_kept)),
+        ] {
+            require(is_same, "warm_start", || {
+                format!("needs the same {what} as the earlier fit; turn it off to fit afresh")
+            })?;
+        }
+        let (wanted, fitted) = (options.n_estimators, model.attempts);
+        require(wanted >= fitted, "n_estimators", || {
             format!(
-                "is {}, below the {} rounds already fitted; raise it, or turn warm_start off",
-                options.n_estimators, model.attempts
+                "is {wanted}, below the {fitted} rounds already fitted; raise it, or turn warm_start off"
             )
         })
-    }
-
-    fn bytes_needed(&self, n_classes: usize) -> usize {
-        let (n_rows, n_stored) =
-            (self.examples.target.len(), self.examples.table.as_ref().map_or(0, Table::n_stored));
-        let n_bins =
-            (n_stored as f64 * n_columns(&self.examples).unwrap_or(0) as f64).sqrt() as usize * 4;
-        let per_class =
-            if matches!(self.options.method, Method::Samme | Method::SammeR) { 8 } else { 48 };
-        let for_rows = n_rows * (100 + per_class * n_classes);
-        n_stored.saturating_mul(8).saturating_add(for_rows + 16 * n_bins * n_classes.max(2))
     }
 }
 
@@ -161,9 +110,9 @@ pub fn check_features(options: &Options, features: &[Feature]) -> Result<()> {
     })?;
     for (index, (feature, &direction)) in features.iter().zip(directions).enumerate() {
         require(direction == 0 || !feature.is_unordered(), "monotonic_cst", || {
+            let column = feature.title(index);
             format!(
-                "cannot order {}, which is a category without an order; give it one, or set it to 0 there",
-                feature.title(index)
+                "cannot order {column}, which is a category without an order; give it one, or set it to 0 there"
             )
         })?;
     }

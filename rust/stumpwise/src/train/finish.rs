@@ -2,12 +2,13 @@
 
 use super::booster::Booster;
 use super::calibration::{best_scale, least_unbiased_scale, mean_gap, n_trusted_rounds, safe_gap};
-use super::early_stopping::Source;
+use super::tracked::Source;
 use super::weak_learner::Learner;
+use crate::algorithms::spec::{Metric, Spec};
 use crate::algorithms::warning::Warning;
-use crate::data::dataset::Dataset;
+use crate::data::dataset::{Dataset, Task};
 use crate::model::ensemble::{Ensemble, Round, StopReason};
-use crate::options::{Calibration, Method};
+use crate::options::Calibration;
 use crate::predict::model::Model;
 use crate::predict::output::Output;
 use crate::predict::staged::Stages;
@@ -33,7 +34,7 @@ impl Booster<'_> {
     pub fn finish(mut self) -> Result<Fitted> {
         while self.step()?.is_some() {}
         let ensemble = &mut self.ensemble;
-        let best = self.validation.as_mut().and_then(|validation| validation.best.take());
+        let best = self.records.validation.as_mut().and_then(|validation| validation.best.take());
         if let Some(best) = best.as_ref().filter(|best| best.n_rounds < ensemble.rounds.len()) {
             ensemble.rounds.truncate(best.n_rounds);
             ensemble.attempts = ensemble.rounds[best.n_rounds - 1].attempt + 1;
@@ -45,18 +46,19 @@ impl Booster<'_> {
         } else {
             StopReason::NEstimators
         });
-        ensemble.error_goal = self.algorithm.error_goal();
-        if is_empty && self.data.n_classes > 0 {
+        if is_empty && self.data.task() != Task::Regression {
             ensemble.intercept = self.data.prior();
         }
-        self.draws.retain(|draw| draw.0 < ensemble.attempts);
+        let mut draws = self.records.draws.take().unwrap_or_default();
+        draws.retain(|draw| draw.0 < ensemble.attempts);
         let (rounds, features) =
             (std::mem::take(&mut ensemble.rounds), std::mem::take(&mut ensemble.features));
         let mut model = Model::trusted(Ensemble { rounds, features, ..ensemble.clone() });
 
-        let (mut error, is_validated) = (None, self.validation.is_some());
-        if self.data.n_present_classes() > 1 && !is_empty && !model.options.method.is_log_loss() {
-            let (scores, data) = match (best, &self.validation) {
+        let spec = crate::algorithms::spec(model.options.method, model.classes.len());
+        let (mut error, is_validated) = (None, self.records.validation.is_some());
+        if self.data.n_present_classes() > 1 && !is_empty && spec.metric == Metric::ScaledLogLoss {
+            let (scores, data) = match (best, &self.records.validation) {
                 (Some(best), Some(validation)) => (best.scores, &validation.data),
                 _ => (self.training_scores(&model)?, &*self.data),
             };
@@ -70,16 +72,16 @@ impl Booster<'_> {
             };
             model.set_probability_scale(scale);
         }
-        self.warnings.extend(self.review(&model, error));
+        self.warnings.extend(self.review(&model, &spec, error));
         let training_error = error.filter(|_| !is_validated);
-        Ok(Fitted { model, training_error, warnings: self.warnings, draws: self.draws })
+        Ok(Fitted { model, training_error, warnings: self.warnings, draws })
     }
 
     /// `error` is a classifier's, on the validation rows or else the training rows.
-    fn review(&self, model: &Model, error: Option<f64>) -> Option<Warning> {
+    fn review(&self, model: &Model, spec: &Spec, error: Option<f64>) -> Option<Warning> {
         let (options, n_rounds) = (&model.options, model.rounds.len());
         let n_classes = self.data.n_present_classes();
-        let are_weak_stumps = matches!(options.method, Method::Samme | Method::SammeR)
+        let are_weak_stumps = spec.has_weak_stumps
             && options.grows_stumps()
             && model.is_native()
             && (n_rounds >= 20 || model.stop_reason == StopReason::EarlyStopping);
@@ -89,7 +91,7 @@ impl Booster<'_> {
             (_, Some(error)) if are_weak_stumps && n_classes > 3 && error > 0.2 => {
                 Some(Warning::TooManyClassesForStumps { error, n_classes })
             }
-            _ if self.validation.is_none() => self.algorithm.review(&model.rounds),
+            _ if self.records.validation.is_none() => self.algorithm.review(&model.rounds),
             _ => None,
         }
     }
@@ -113,11 +115,11 @@ impl Booster<'_> {
     fn early_scores(&mut self, model: &Model, n_rounds: usize) -> Result<Vec<f64>> {
         let (rounds, features) = (model.rounds[..n_rounds].to_vec(), model.features.clone());
         let early = Model::trusted(Ensemble { rounds, features, ..self.ensemble.clone() });
-        if let Some(stages) = &mut self.followed {
+        if let Some(stages) = &mut self.records.scores {
             *stages = Stages::unrounded(&early, self.data.n_rows())?;
-            for round in &early.rounds {
+            for (index, round) in early.rounds.iter().enumerate() {
                 let fits = self.learner.replay(round, &early.features, &self.data)?;
-                Source::All.add(stages, &early, round, &fits, &mut self.learner, &self.data)?;
+                Source::All.add(stages, &early, index, &fits, &mut self.learner, &self.data)?;
             }
         }
         self.training_scores(&early)
@@ -125,7 +127,7 @@ impl Booster<'_> {
 
     /// `model` must be the ensemble as it stands.
     fn training_scores(&self, model: &Model) -> Result<Vec<f64>> {
-        let scores = match (&self.followed, &self.learner) {
+        let scores = match (&self.records.scores, &self.learner) {
             (Some(stages), _) => stages.evaluate(model, Output::Scores)?,
             (None, Learner::Trees(grower)) => {
                 model.evaluate(grower.data().table(), Output::Scores)?
@@ -140,7 +142,7 @@ impl Booster<'_> {
     /// A perfect learner gets just enough of a vote to overrule the earlier rounds' mistakes.
     pub(super) fn raise_to_fit_every_row(&self, mut round: Round) -> Result<Round> {
         let mut needed = self.ensemble.rounds.iter().map(|round| round.weight).sum();
-        if self.data.n_classes > 0 {
+        if self.data.task() != Task::Regression {
             let scores = self.training_scores(&Model::trusted(self.ensemble.clone()))?;
             let rows = scores
                 .chunks(self.data.n_scores())

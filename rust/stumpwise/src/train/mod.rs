@@ -8,5 +8,6 @@ pub mod finish;
 mod sampling;
 mod scaled_loss;
 mod start;
+mod tracked;
 pub mod training;
 pub mod weak_learner;

@@ -1,7 +1,7 @@
 //! Draws the rows that a round's learner sees.
 
 use crate::data::dataset::Dataset;
-use crate::options::{Amount, Method, Options, Sampling};
+use crate::options::{Amount, Options, Sampling};
 use crate::split::gradients::Gradients;
 use crate::split::search::Target;
 use crate::split::weights::ClassWeights;
@@ -18,14 +18,10 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    pub fn new(options: &Options) -> Self {
-        let sampling = if matches!(options.method, Method::R2(_)) {
-            Sampling::Resample
-        } else {
-            options.sampling
-        };
+    /// `forced` is the algorithm's own way to draw, if it has one.
+    pub fn new(options: &Options, forced: Option<Sampling>) -> Self {
         Self {
-            sampling,
+            sampling: forced.unwrap_or(options.sampling),
             share: Amount::Share(options.subsample),
             seed: options.seed,
             drawn_weights: None,

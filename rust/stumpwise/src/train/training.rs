@@ -4,10 +4,12 @@ use std::ops::ControlFlow;
 
 use super::booster::Progress;
 use super::weak_learner::WeakLearner;
+use crate::algorithms::robustboost::goal_search::settled_method;
 use crate::data::examples::{Examples, Target};
 use crate::data::feature::Label;
 use crate::data::table::Table;
-use crate::options::{Method, Options, require};
+use crate::options::Options;
+use crate::options::checked::require;
 use crate::predict::model::Model;
 use crate::tree::distributed::Exchange;
 use crate::util::error::{Error, Result};
@@ -115,14 +117,12 @@ impl Model {
         require(n_rounds <= self.rounds.len(), "n_rounds", || {
             format!("must be at most the model's {} rounds, but is {n_rounds}", self.rounds.len())
         })?;
-        let mut options = Options {
+        let options = Options {
+            method: settled_method(self),
             early_stopping: None,
             n_estimators: self.attempts.max(1),
             ..self.options.clone()
         };
-        if let Method::RobustBoost { error_goal } = &mut options.method {
-            *error_goal = self.error_goal;
-        }
         let mut booster =
             Training { learner, ..Training::new(&options, examples) }.warm_start(self).start()?;
         for _ in 0..n_rounds {

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::binning::table::BinnedTable;
+use crate::data::dataset::Dataset;
 use crate::data::feature::Feature;
 use crate::data::row_set::{Mask, RowSet};
 use crate::data::split_rule::Question;
@@ -33,7 +34,20 @@ pub trait Exchange: Send {
 /// Which columns are here, and the way to the others.
 pub struct Peers<'a> {
     pub own: Range<usize>,
+    pub n_features: usize,
+    /// Every worker's, on a cluster.
+    features: Vec<Feature>,
     exchange: Option<&'a mut dyn Exchange>,
+}
+
+const OUT_OF_STEP: &str =
+    "the workers are out of step; give each the same target, weights and options";
+
+/// The FNV hash of the target and the weights, a word at a time.
+fn digest(data: &Dataset) -> u64 {
+    let floats = data.values.iter().chain(&*data.weights).map(|value| value.to_bits());
+    let words = floats.chain(data.classes.iter().map(|&class| class.into()));
+    words.fold(0, |hash, word| (hash.rotate_left(5) ^ word).wrapping_mul(0x100_0000_01b3))
 }
 
 fn gather_json<T: Serialize + DeserializeOwned>(
@@ -47,24 +61,30 @@ fn gather_json<T: Serialize + DeserializeOwned>(
 }
 
 impl<'a> Peers<'a> {
-    /// Meets the other workers, if there are any, and returns the whole table's features.
+    /// Connects to the other workers, if there are any, and adds their `features` to this one's.
     pub fn join(
-        mut exchange: Option<&'a mut dyn Exchange>,
-        own: Vec<Feature>,
-    ) -> Result<(Self, Vec<Feature>)> {
-        let (rank, shares) = match &mut exchange {
-            Some(exchange) => (exchange.rank(), gather_json(*exchange, &own)?),
-            None => return Ok((Self { own: 0..own.len(), exchange }, own)),
-        };
+        exchange: Option<&'a mut dyn Exchange>,
+        features: &mut Vec<Feature>,
+        data: &Dataset,
+    ) -> Result<Self> {
+        let mut peers =
+            Self { own: 0..features.len(), n_features: features.len(), features: vec![], exchange };
+        let Some(exchange) = &mut peers.exchange else { return Ok(peers) };
+        let (rank, own) = (exchange.rank(), (std::mem::take(features), digest(data)));
+        let all = gather_json(*exchange, &own)?;
         ensure!(
-            rank < shares.len(),
-            Input,
-            "the exchange has {} workers, but this one's rank is {rank}",
-            shares.len()
+            all.get(rank) == Some(&own),
+            "the exchange has no message from this worker at its rank {rank}"
         );
-        let first = shares[..rank].iter().map(Vec::len).sum();
-        let own = first..first + shares[rank].len();
-        Ok((Self { own, exchange }, shares.into_iter().flatten().collect()))
+        ensure!(all.iter().all(|worker| worker.1 == own.1), "{OUT_OF_STEP}");
+        let first = all[..rank].iter().map(|worker| worker.0.len()).sum();
+        features.extend(all.into_iter().flat_map(|worker| worker.0));
+        Ok(Self {
+            own: first..first + own.0.len(),
+            n_features: features.len(),
+            features: features.clone(),
+            ..peers
+        })
     }
 
     pub fn is_alone(&self) -> bool {
@@ -76,8 +96,8 @@ impl<'a> Peers<'a> {
         &mut self,
         nodes: impl Iterator<Item = &'n mut Node>,
     ) -> Result<Vec<Vec<Candidate>>> {
-        let mut own: Vec<Vec<Candidate>> =
-            nodes.map(|node| std::mem::take(&mut node.candidates)).collect();
+        let take = |node: &'n mut Node| (std::mem::take(&mut node.candidates), &node.totals);
+        let (mut own, totals): (Vec<Vec<Candidate>>, Vec<_>) = nodes.map(take).unzip();
         let Some(exchange) = &mut self.exchange else { return Ok(own) };
         for candidates in &mut own {
             // Which others a search reports depends on the order that threads ran in. None can win.
@@ -92,10 +112,19 @@ impl<'a> Peers<'a> {
         }
         let mut pooled = vec![Vec::new(); own.len()];
         for worker in gather_json(*exchange, &own)? {
+            let suits = |(candidates, totals): (&Vec<Candidate>, &&Vec<u64>)| {
+                candidates.iter().all(|Candidate { question, left, .. }| {
+                    let is_part =
+                        left.len() == totals.len() && left.iter().zip(*totals).all(|(a, b)| a <= b);
+                    let feature = self.features.get(question.feature);
+                    is_part
+                        && (feature.is_some_and(|own| own.ordered)
+                            || question.check(&self.features).is_ok())
+                })
+            };
             ensure!(
-                worker.len() == own.len(),
-                Input,
-                "the workers are out of step; give each the same target, weights and options"
+                worker.len() == own.len() && worker.iter().zip(&totals).all(suits),
+                "{OUT_OF_STEP}"
             );
             pooled.iter_mut().zip(worker).for_each(|(pooled, theirs)| pooled.extend(theirs));
         }

@@ -9,10 +9,11 @@ use super::frontier::{Frontier, Open};
 use super::monotonic::narrow_ranges;
 use crate::binning::evidence::Evidence;
 use crate::binning::table::BinnedTable;
+use crate::data::dataset::Dataset;
 use crate::data::feature::Feature;
 use crate::data::row_set::RowSet;
 use crate::model::tree::{self, Role, Split, Tree, Vote};
-use crate::options::Options;
+use crate::options::checked::TreeOptions;
 use crate::split::node::{Candidate, Node, Siblings, best_of};
 use crate::split::search::{Rules, Search, Target};
 use crate::split::stats::{LeafMinimum, RowStats, scale_for, to_fixed};
@@ -67,23 +68,23 @@ pub struct Grower<'a> {
 }
 
 impl<'a> Grower<'a> {
-    /// `n_trees` is how many trees a round has, and `n_features` counts every worker's.
+    /// `n_trees` is how many trees a round has.
     pub fn new(
-        data: BinnedTable<'a>,
+        table: BinnedTable<'a>,
         peers: Peers<'a>,
-        options: &Options,
-        weights: &Arc<[f64]>,
-        n_features: usize,
+        options: &TreeOptions,
+        data: &Dataset,
         n_trees: usize,
         evidence: BTreeMap<usize, Evidence>,
     ) -> Self {
-        let (total, n_present) =
-            (weights.iter().sum::<f64>(), weights.iter().filter(|&&weight| weight > 0.0).count());
+        let (weights, n_present, n_features) =
+            (&data.weights, data.n_present_rows(), peers.n_features);
+        let total = weights.iter().sum::<f64>();
         let mut minimums = Vec::new();
         let min_rows = options.min_samples_leaf.of(n_present, f64::ceil) as u64;
         minimums.extend((min_rows > 1).then_some(LeafMinimum::Rows { minimum: min_rows }));
         let share = options.min_weight_fraction_leaf;
-        if share > 0.0 && options.method.is_gradient() {
+        if share > 0.0 && options.fits_gradients {
             // A hessian is not a weight, so the weights need a slot of their own.
             let amounts =
                 weights.iter().map(|&weight| to_fixed(weight, scale_for(total))).collect();
@@ -93,17 +94,16 @@ impl<'a> Grower<'a> {
                 minimum: to_fixed(minimum, scale_for(total)),
             });
         }
-        let directions =
-            if options.is_monotonic() { options.monotonic_cst.clone() } else { Vec::new() };
+        let directions = options.directions.clone();
         let rules = Rules {
-            impurity: options.criterion,
-            min_weight_share: if options.method.is_gradient() { 0.0 } else { share },
+            impurity: options.impurity,
+            min_weight_share: if options.fits_gradients { 0.0 } else { share },
             directions: directions.get(peers.own.clone()).unwrap_or_default().to_vec(),
             evidence,
         };
         let limits = Limits {
-            max_depth: options.max_depth.unwrap_or(usize::MAX),
-            max_leaves: options.max_leaf_nodes,
+            max_depth: options.max_depth,
+            max_leaves: options.max_leaves,
             n_features,
             max_features: options
                 .max_features
@@ -115,7 +115,7 @@ impl<'a> Grower<'a> {
             .any(|&weight| weight != weights[0])
             .then(|| (weights.clone(), total, n_present));
         Self {
-            search: Search::new(data, rules, n_trees),
+            search: Search::new(table, rules, n_trees),
             peers,
             limits,
             minimums,

@@ -52,8 +52,9 @@ pub enum Error {
 /// The result of every fallible call in this crate.
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Returns an [`Error`] of the given text-carrying kind unless the condition holds.
+/// Returns an [`Error`] with this text unless the condition holds. Its kind is `Input` by default.
 macro_rules! ensure {
+    ($holds:expr, $text:literal $($values:tt)*) => { ensure!($holds, Input, $text $($values)*) };
     ($holds:expr, $kind:ident, $($message:tt)+) => {
         let holds: bool = $holds;
         if !holds {

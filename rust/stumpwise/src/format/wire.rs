@@ -1,0 +1,105 @@
+//! A model's JSON, field by field. The types in memory can change, as long as these names do not.
+//!
+//! A field that a later version adds is left out at its default, so older readers open what they can.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::data::feature::{Feature, Kind, Label};
+use crate::data::split_rule::{Question, Test};
+use crate::model::ensemble::{Combine, Ensemble, Round, StopReason};
+use crate::model::tree::{Leaf, Node, Role, Split, Tree, Vote};
+use crate::options::Options;
+
+/// The oldest version that can hold the model.
+pub fn least_version(model: &Ensemble) -> u64 {
+    let mut splits = model.weighted_trees().flat_map(|(_, tree)| tree.splits());
+    let needs_two = model.features.iter().any(|feature| feature.ordered)
+        || model.rounds.iter().any(|round| round.edge.is_some())
+        || splits.any(|split| split.digits.is_some());
+    if needs_two { 2 } else { 1 }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Serialises a type as the mirror that follows it. The compiler checks that the two agree.
+macro_rules! wire {
+    ($($type:ident: $name:literal => #[$serde:meta] $keyword:ident $body:tt)*) => {$(
+        const _: () = {
+            #[derive(Serialize, Deserialize)]
+            #[serde(remote = $name)]
+            #[$serde]
+            $keyword Wire $body
+
+            impl Serialize for $type {
+                fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                    Wire::serialize(self, out)
+                }
+            }
+
+            impl<'de> Deserialize<'de> for $type {
+                fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                    Wire::deserialize(input)
+                }
+            }
+        };
+    )*};
+}
+
+wire! {
+    Ensemble: "Ensemble" => #[serde(deny_unknown_fields)] struct {
+        features: Vec<Feature>,
+        classes: Vec<Label>,
+        intercept: Vec<f64>,
+        combine: Combine,
+        probability_scale: f64,
+        options: Options,
+        stop_reason: StopReason,
+        attempts: usize,
+        #[serde(default, skip_serializing_if = "is_default")] error_goal: Option<f64>,
+        #[serde(default)] metadata: serde_json::Value,
+        rounds: Vec<Round>,
+    }
+    Feature: "Feature" => #[serde(deny_unknown_fields)] struct {
+        #[serde(default, skip_serializing_if = "is_default")] name: Option<String>,
+        #[serde(default, skip_serializing_if = "is_default")] kind: Kind,
+        #[serde(default, skip_serializing_if = "is_default")] levels: Vec<Label>,
+        #[serde(default, skip_serializing_if = "is_default")] ordered: bool,
+    }
+    Round: "Round" => #[serde(deny_unknown_fields)] struct {
+        attempt: usize,
+        weight: f64,
+        decay: f64,
+        error: f64,
+        #[serde(default, skip_serializing_if = "is_default")] edge: Option<f64>,
+        loss: f64,
+        #[serde(default, skip_serializing_if = "is_default")] validation_loss: Option<f64>,
+        trees: Vec<Tree>,
+    }
+    Tree: "Tree" => #[serde(deny_unknown_fields)] struct { output: usize, nodes: Vec<Node> }
+    Node: "Node" => #[serde(deny_unknown_fields)] struct { cover: f64, weight: f64, rows: usize, role: Role }
+    Split: "Split" => #[serde(deny_unknown_fields)] struct {
+        question: Question,
+        gain: f64,
+        children: [usize; 2],
+        #[serde(default, skip_serializing_if = "is_default")] digits: Option<u8>,
+    }
+    Question: "Question" => #[serde(deny_unknown_fields)] struct { feature: usize, test: Test, missing_left: bool }
+    Leaf: "Leaf" => #[serde(deny_unknown_fields)] struct {
+        vote: Vote,
+        #[serde(default, skip_serializing_if = "is_default")] shares: Vec<(u32, f64)>,
+        #[serde(default, skip_serializing_if = "is_default")] variance: Option<f64>,
+    }
+    Label: "Label" => #[serde(untagged)] enum { Bool(bool), Integer(i64), Number(f64), Text(String) }
+    Role: "Role" => #[serde(rename_all = "snake_case")] enum { Split(Split), Leaf(Leaf) }
+    Test: "Test" => #[serde(rename_all = "snake_case")] enum { AtMost(f64), NegativeInfinity, Present, In(Vec<u32>) }
+    Vote: "Vote" => #[serde(rename_all = "snake_case")] enum { Class(u32), Score(f64), Scores(Vec<f64>) }
+    Combine: "Combine" => #[serde(rename_all = "snake_case")] enum { Sum, Median }
+    Kind: "Kind" => #[serde(rename_all = "snake_case")] enum {
+        Number, Category, Datetime, DatetimeUtc, Duration, Time,
+    }
+    StopReason: "StopReason" => #[serde(rename_all = "snake_case")] enum {
+        NEstimators, EarlyStopping, PerfectFit, Chance, Underflow, OneClass, GoalMet,
+    }
+}

@@ -1,0 +1,18 @@
+//! Absolute error, which predicts the median. It is twice the pinball loss at 0.5.
+
+use super::quantile::Quantile;
+use super::terms::{Errors, Objective, Terms};
+
+pub struct AbsoluteError;
+
+impl Objective for AbsoluteError {
+    #[inline(always)]
+    fn terms(&self, target: f64, score: f64) -> Terms {
+        let half = Quantile(0.5).terms(target, score);
+        Terms { loss: 2.0 * half.loss, residual: 2.0 * half.residual, ..half }
+    }
+
+    fn leaf_value(&self, errors: Errors) -> Option<f64> {
+        Quantile(0.5).leaf_value(errors)
+    }
+}

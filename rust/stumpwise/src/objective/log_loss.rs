@@ -1,0 +1,43 @@
+//! The log loss of two classes. [`softmax`](super::softmax) extends it to more.
+
+use super::terms::{Objective, Terms};
+use crate::data::dataset::Task;
+use crate::util::math::{exp, larger, ln, sigmoid_with_odds};
+
+/// Keeps a row that is fitted to certainty from vanishing.
+const LEAST_HESSIAN: f64 = 1e-16;
+/// The hessian's floor keeps |residual| / hessian, and so every Newton step, below this. Without it,
+/// a few badly scored rows can throw a leaf arbitrarily far.
+const LARGEST_STEP: f64 = 4.0;
+
+pub struct LogLoss;
+
+/// The residual and hessian of one class's score. `hit` is the probability of the row's true answer
+/// to "is it this class?", and `miss` that of the other.
+#[inline(always)]
+pub fn derivatives(is_class: bool, hit: f64, miss: f64) -> [f64; 2] {
+    let hessian = larger(miss * larger(hit, 1.0 / LARGEST_STEP), LEAST_HESSIAN);
+    [if is_class { miss } else { -miss }, hessian]
+}
+
+impl Objective for LogLoss {
+    #[inline(always)]
+    fn terms(&self, class: f64, score: f64) -> Terms {
+        let (margin, odds) = (if class == 1.0 { score } else { -score }, exp(-score.abs()));
+        let [miss, hit] = sigmoid_with_odds(margin, odds);
+        let [residual, hessian] = derivatives(class == 1.0, hit, miss);
+        Terms { loss: larger(-margin, 0.0) + ln(1.0 + odds), residual, hessian }
+    }
+
+    fn tasks(&self) -> &'static [Task] {
+        &[Task::Binary, Task::Multiclass]
+    }
+
+    fn step_limits(&self) -> [f64; 2] {
+        [1.0, LARGEST_STEP]
+    }
+
+    fn is_calibrated(&self) -> bool {
+        true
+    }
+}

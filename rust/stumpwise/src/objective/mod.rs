@@ -1,0 +1,27 @@
+//! The losses of gradient boosting. Each gives the formulas for one row, and one driver runs them.
+
+mod absolute_error;
+mod exponential;
+mod huber;
+pub mod link;
+pub mod log_loss;
+mod quantile;
+pub mod softmax;
+mod squared_error;
+pub mod terms;
+
+use terms::Objective;
+
+use crate::options::Loss;
+
+/// An objective serves one set of rows.
+pub fn of(loss: Loss) -> Box<dyn Objective> {
+    match loss {
+        Loss::LogLoss => Box::new(log_loss::LogLoss),
+        Loss::Exponential => Box::new(exponential::Exponential),
+        Loss::SquaredError => Box::new(squared_error::SquaredError),
+        Loss::AbsoluteError => Box::new(absolute_error::AbsoluteError),
+        Loss::Huber(quantile) => Box::new(huber::Huber::new(quantile)),
+        Loss::Quantile(quantile) => Box::new(quantile::Quantile(quantile)),
+    }
+}

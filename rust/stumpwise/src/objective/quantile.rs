@@ -1,0 +1,25 @@
+//! The pinball loss, which predicts a quantile. Splits take its hessian as 1.
+
+use super::terms::{Errors, Objective, Terms};
+use crate::options::checked::check_fraction;
+use crate::util::error::Result;
+use crate::util::quantile::lower_quantile;
+
+pub struct Quantile(pub f64);
+
+impl Objective for Quantile {
+    #[inline(always)]
+    fn terms(&self, target: f64, score: f64) -> Terms {
+        let slope = if target > score { self.0 } else { self.0 - 1.0 };
+        let residual = if target == score { 0.0 } else { slope };
+        Terms { loss: (target - score) * residual, residual, hessian: 1.0 }
+    }
+
+    fn check(&self) -> Result<()> {
+        check_fraction("quantile", self.0)
+    }
+
+    fn leaf_value(&self, errors: Errors) -> Option<f64> {
+        Some(lower_quantile(&mut errors(), self.0) + 0.0)
+    }
+}

@@ -1,0 +1,13 @@
+//! Squared error, which predicts the mean.
+
+use super::terms::{Objective, Terms};
+
+pub struct SquaredError;
+
+impl Objective for SquaredError {
+    #[inline(always)]
+    fn terms(&self, target: f64, score: f64) -> Terms {
+        let error = target - score;
+        Terms { loss: error * error, residual: error, hessian: 1.0 }
+    }
+}

@@ -1,0 +1,140 @@
+//! Every setting of a fit.
+
+use serde::{Deserialize, Serialize};
+
+use super::method::{Calibration, Impurity, Method, Sampling};
+
+/// A number of rows or features.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Amount {
+    /// So many.
+    Count(usize),
+    /// This share of all.
+    Share(f64),
+    /// The square root of their number.
+    Sqrt,
+    /// The binary logarithm of their number.
+    Log2,
+}
+
+impl std::fmt::Display for Amount {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Count(count) => count.fmt(out),
+            Self::Share(share) => write!(out, "{share:?}"),
+            Self::Sqrt => out.write_str("sqrt"),
+            Self::Log2 => out.write_str("log2"),
+        }
+    }
+}
+
+impl Amount {
+    pub(crate) fn of(self, all: usize, round: fn(f64) -> f64) -> usize {
+        let amount = match self {
+            Self::Count(count) => count,
+            Self::Share(share) => round(share * all as f64) as usize,
+            Self::Sqrt => all.isqrt(),
+            Self::Log2 => all.max(1).ilog2() as usize,
+        };
+        amount.max(1)
+    }
+}
+
+/// When to give up on further rounds. The model keeps the rounds up to the best one.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EarlyStopping {
+    /// The share of the training rows to hold out, unless validation rows are given.
+    pub validation_fraction: f64,
+    /// How many rounds without progress end the fit.
+    pub n_iter_no_change: usize,
+    /// The least fall in validation loss that counts as progress, as a share of that loss or, if
+    /// smaller, of ten times its fall so far.
+    pub tol: f64,
+}
+
+impl Default for EarlyStopping {
+    fn default() -> Self {
+        Self { validation_fraction: 0.1, n_iter_no_change: 50, tol: 1e-4 }
+    }
+}
+
+/// Every setting of a fit. They are checked when it starts.
+///
+/// ```
+/// use stumpwise::{Method, Options};
+///
+/// let options = Options { n_estimators: 200, max_depth: Some(3), ..Options::new(Method::Samme) };
+/// assert!(options.check().is_ok());
+/// assert!(Options { learning_rate: 0.0, ..options }.check().is_err());
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// The algorithm.
+    pub method: Method,
+    /// The most rounds.
+    pub n_estimators: usize,
+    /// What each round's vote is multiplied by.
+    pub learning_rate: f64,
+    /// The most splits from a tree's root to a leaf.
+    pub max_depth: Option<usize>,
+    /// The most leaves in a tree, which then grows best split first.
+    pub max_leaf_nodes: Option<usize>,
+    /// The fewest rows of positive weight in a leaf.
+    pub min_samples_leaf: Amount,
+    /// The least share of the weight in a leaf.
+    pub min_weight_fraction_leaf: f64,
+    /// How many features, drawn anew for each node, a split may choose from.
+    pub max_features: Option<Amount>,
+    /// The share of the rows that each round's learner sees.
+    pub subsample: f64,
+    /// For each feature, 1 if the score may only rise with it, -1 if only fall, else 0. Or empty.
+    pub monotonic_cst: Vec<i8>,
+    /// How a classification tree scores a split.
+    pub criterion: Impurity,
+    /// How an AdaBoost classifier shows its weights to the learner.
+    pub sampling: Sampling,
+    /// How scores become probabilities.
+    pub calibration: Calibration,
+    /// The L2 penalty on the leaf values of gradient boosting.
+    pub l2_regularization: f64,
+    /// Whether and when to stop early. Giving validation rows turns it on too.
+    pub early_stopping: Option<EarlyStopping>,
+    /// Fixes every random draw.
+    pub seed: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            method: Method::Samme,
+            n_estimators: 50,
+            learning_rate: 1.0,
+            max_depth: Some(1),
+            max_leaf_nodes: None,
+            min_samples_leaf: Amount::Count(1),
+            min_weight_fraction_leaf: 0.0,
+            max_features: None,
+            subsample: 1.0,
+            monotonic_cst: Vec::new(),
+            criterion: Impurity::Gini,
+            sampling: Sampling::Reweight,
+            calibration: Calibration::Fitted,
+            l2_regularization: 0.0,
+            early_stopping: None,
+            seed: 0,
+        }
+    }
+}
+
+impl Options {
+    pub(crate) fn is_monotonic(&self) -> bool {
+        self.monotonic_cst.iter().any(|&direction| direction != 0)
+    }
+
+    pub(crate) fn grows_stumps(&self) -> bool {
+        self.max_depth == Some(1) || self.max_leaf_nodes == Some(2)
+    }
+}
