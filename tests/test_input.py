@@ -17,7 +17,10 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import estimator_checks
 
-from stumpwise._input import Feature, Reader, column_names, count_rows, read_training, take_rows
+from stumpwise._data.features import read_training
+from stumpwise._data.reader import Reader
+from stumpwise._data.sources import column_names, count_rows, take_rows
+from stumpwise._data.table import Feature
 
 NAN = np.nan
 

@@ -3,12 +3,12 @@
 import importlib
 from types import ModuleType
 
-from ._adaboost import AdaBoostClassifier, AdaBoostRegressor
 from ._core import __version__
-from ._from_sklearn import from_sklearn
-from ._gradient import GradientBoostingClassifier, GradientBoostingRegressor, LogitBoostClassifier
-from ._loading import load
-from ._robust import RobustBoostClassifier
+from ._estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
+from ._estimators.gradient import GradientBoostingClassifier, GradientBoostingRegressor
+from ._estimators.loading import from_sklearn, load
+from ._estimators.logitboost import LogitBoostClassifier
+from ._estimators.robustboost import RobustBoostClassifier
 
 __all__ = [
     "AdaBoostClassifier",

@@ -1,22 +1,21 @@
 import os
 from collections.abc import Callable
-from typing import Literal, Protocol, Self, TypeAlias, final
+from typing import Any, Literal, Protocol, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._input import RowBlocks, Table
+from ._data.dataset import Dataset
+from ._data.table import Table
 
 __version__: str
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Output: TypeAlias = Literal["prediction", "scores", "probabilities", "log_probabilities"]
-_Rows: TypeAlias = tuple[Table | RowBlocks | None, NDArray[np.uint32] | _Floats, _Floats | None]
 
 class _Learner(Protocol):
-    def fit(
-        self, attempt: int, seed: int, rows: NDArray[np.uint32] | None, weights: _Floats | None
-    ) -> None: ...
+    """To add rounds, it also needs `fit(attempt, seed, rows, weights)`."""
+
     def predict(self, attempt: int, is_validation: bool) -> _Floats: ...
 
 class _Exchange(Protocol):
@@ -31,7 +30,9 @@ class Model:
     def load(path: str | os.PathLike[str]) -> Model: ...
     def save(self, path: str | os.PathLike[str], metadata: str) -> None: ...
     def header(self) -> str: ...
-    def round(self, index: int) -> str: ...
+    @staticmethod
+    def from_flat_trees(ensemble: str, trees: list[dict[str, Any]]) -> Model: ...
+    def flat_trees(self, index: int) -> list[dict[str, Any]]: ...
     def attempts(self) -> list[int]: ...
     def weights(self) -> _Floats: ...
     def errors(self) -> _Floats: ...
@@ -42,7 +43,7 @@ class Model:
     def evaluate(self, table: Table, name: _Output, n_jobs: int | None) -> _Floats: ...
     def apply(self, table: Table, round: int, tree: int) -> NDArray[np.uintp]: ...
     def row_weights(
-        self, rows: _Rows, n_rounds: int, learner: _Learner | None, n_jobs: int | None
+        self, rows: Dataset, n_rounds: int, learner: _Learner | None, n_jobs: int | None
     ) -> _Floats: ...
 
 @final
@@ -57,13 +58,14 @@ def margins(
 ) -> _Floats: ...
 def contributions(model: Model, table: Table, n_jobs: int | None) -> _Floats: ...
 def shape_functions(model: Model) -> tuple[list[float], list[tuple[int, list[float], _Floats]]]: ...
+def check_options(options: str) -> None: ...
 def fit(
     options: str,
-    rows: _Rows,
-    classes: str,
+    rows: Dataset,
+    classes: str | None,
     *,
     features: str | None = None,
-    validation: _Rows | None = None,
+    validation: Dataset | None = None,
     earlier: Model | None = None,
     learner: _Learner | None = None,
     exchange: _Exchange | None = None,

@@ -87,7 +87,7 @@ def assert_same_fit(estimator, local, lazy):
     found = stumpwise.dask.fit(estimator, *lazy)
     assert found is estimator
     assert expected.n_iter_ > 0
-    assert found._fitted.model.to_json() == expected._fitted.model.to_json()
+    assert found._fitted.core.to_json() == expected._fitted.core.to_json()
     assert found._fitted.draws == expected._fitted.draws
     assert vars(found).keys() == vars(expected).keys()
     np.testing.assert_array_equal(found.predict(local[0]), expected.predict(local[0]), strict=True)

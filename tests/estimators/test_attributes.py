@@ -158,7 +158,8 @@ def test_the_draws(tmp_path):
         assert len(rows) == len(set(rows)) == len(X) / 2
     model = make("resample", warm_start=True, n_estimators=3).fit(X, Y)
     draws = make("resample").fit(X, Y).estimators_samples_
-    model = pickle.loads(pickle.dumps(model)).set_params(n_estimators=8).fit(X, Y)
+    assert not hasattr(pickle.loads(pickle.dumps(model)), "estimators_samples_")
+    model.set_params(n_estimators=8).fit(X, Y)
     assert_array_equal(model.estimators_samples_, draws)
     model.save(tmp_path / "model.json")
     assert not hasattr(stumpwise.load(tmp_path / "model.json"), "estimators_samples_")

@@ -173,7 +173,7 @@ def test_numbered_columns_still_take_an_array_or_a_frame_without_names():
 
 
 def test_reordered_polars_columns_are_refused_without_scikit_learns_help(monkeypatch):
-    monkeypatch.setattr("stumpwise._input.sources.validate_data", lambda *_, **__: None)
+    monkeypatch.setattr("stumpwise._data.sources.validate_data", lambda *_, **__: None)
     X = pl.DataFrame({"a": AMOUNTS, "b": -AMOUNTS})
     with pytest.raises(ValueError, match="same order"):
         AdaBoostClassifier().fit(X, IS_LARGE).predict(X.select("b", "a"))

@@ -81,7 +81,7 @@ def test_classification_tree_with_many_rows_to_a_bin(problem, criterion):
 def test_regression_tree(problem, l2, limits):
     model = problem.fit(GradientBoostingRegressor(n_estimators=1, l2_regularization=l2), limits)
     # The core's own mean, since its last bit sets the sign of a residual that is all but zero.
-    (centre,) = model._fitted.header["intercept"]
+    (centre,) = model._fitted.header.intercept
     assert centre == pytest.approx(mean(problem.y, problem.weights), abs=1e-12)
     expected = grow(problem.X, squared_error(problem, l2, centre), limits, problem.weights)
     assert_same_tree(model[0].tree_, expected)

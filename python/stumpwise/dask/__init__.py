@@ -1,6 +1,6 @@
 """Training and prediction on a Dask cluster, for tables that outgrow one machine."""
 
-from .._extras import require
+from .._util.extras import require
 
 require("dask", "dask.array")
 require("dask", "dask.dataframe")

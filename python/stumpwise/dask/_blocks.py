@@ -11,7 +11,8 @@ from distributed import futures_of
 from pandas.api.types import union_categoricals
 from scipy import sparse
 
-from .._input import BORROWED_DTYPES, merge_orders
+from .._data.orders import merge_orders
+from .._data.table import BORROWED_DTYPES
 
 
 def check_table(X: Any) -> None:

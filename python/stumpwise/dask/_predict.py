@@ -1,7 +1,6 @@
 """Lazy prediction, block by block. It works on any of Dask's schedulers."""
 
 import copy
-from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
@@ -9,7 +8,7 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base import BaseBooster
+from .._estimators.base import BaseBooster
 from ._blocks import check_table
 
 
@@ -56,8 +55,6 @@ class _Predictor:
         if not hasattr(model, method):
             raise TypeError(f"{type(model).__name__} has no {method}. Use predict.")
         self._model, self._method, self._token = copy.copy(model), method, uuid4().hex
-        # The draws take a bit a row and round, and would travel with every task.
-        self._model._fitted_ = replace(model._fitted, draws={})
         # Dask already runs a block on each of its threads.
         self._model.n_jobs = 1 if model.n_jobs is None else model.n_jobs
         self.empty = _no_predictions(model._fitted.classes, method)

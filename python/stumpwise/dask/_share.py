@@ -4,14 +4,16 @@ import hashlib
 import re
 from dataclasses import dataclass
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from distributed import get_worker
 
-from .. import _core
-from .._answers import Answers
-from .._fitted import Fitted, features_to_json
-from .._input import Feature, RowBlocks, Table, dense_buffer, read_training
+from .._data.dataset import Dataset
+from .._data.features import read_training
+from .._data.table import Feature, RowBlocks, Table, dense_buffer
+from .._model.native import NativeModel
+from .._training.fit import FitPlan, run_core
 from ._link import Link
 
 
@@ -20,23 +22,13 @@ class Plan:
     """What the client settles, so that all workers go through the same steps."""
 
     def __init__(
-        self,
-        fit_id: str,
-        shares: dict[str, range],
-        *,
-        owner: str,
-        options: str,
-        categorical: set[int] | None,
-        n_jobs: int | None,
+        self, fit: FitPlan, shares: dict[str, range], categorical: set[int] | None
     ) -> None:
-        self.fit_id = fit_id
+        self.fit, self.fit_id = fit, uuid4().hex
         #: Each worker's columns by its address, in order of rank.
         self.shares = shares
-        self.owner = owner
-        self.options = options
         #: The columns listed as categories, or None if not even dtypes make one.
         self.categorical = categorical
-        self.n_jobs = n_jobs
 
 
 @dataclass
@@ -44,14 +36,14 @@ class Outcome:
     """All workers send the model's digest, and only the first sends the model."""
 
     digest: bytes
-    fitted: Fitted | None
+    fitted: NativeModel | None
     warnings: list[tuple[str, bool]]
 
 
-def fit_share(plan: Plan, rank: int, shard: Any, answers: Answers) -> Outcome | Exception:
+def fit_share(plan: Plan, rank: int, shard: Any, data: Dataset) -> Outcome | Exception:
     """Run the whole fit on one worker's columns."""
     try:
-        return _fit_share(plan, rank, shard, answers)
+        return _fit_share(plan, rank, shard, data)
     except Exception as error:
         # Raised into Dask, its traceback would hold the columns until a full garbage collection.
         error.__cause__ = error.__context__ = None
@@ -59,25 +51,20 @@ def fit_share(plan: Plan, rank: int, shard: Any, answers: Answers) -> Outcome | 
         return error.with_traceback(None)
 
 
-def _fit_share(plan: Plan, rank: int, shard: Any, answers: Answers) -> Outcome:
+def _fit_share(plan: Plan, rank: int, shard: Any, data: Dataset) -> Outcome:
     addresses = list(plan.shares)
     link = Link(plan.fit_id, addresses, rank)
     table, features = _read(shard, plan.shares[addresses[rank]], plan.categorical)
     # Dask does not align the arrays that it receives.
-    _, target, weights = answers.rows(None)
-    target = np.require(target, requirements="A")
-    weights = None if weights is None else np.require(weights, requirements="A")
-    model, found, draws = _core.fit(
-        plan.options,
-        (table, target, weights),
-        answers.labels_json(),
-        features=features_to_json(features),
-        exchange=link,
-        n_jobs=get_worker().state.nthreads if plan.n_jobs is None else plan.n_jobs,
-        report=link.report,
+    target = np.require(data.target, requirements="A")
+    weights = None if data.weights is None else np.require(data.weights, requirements="A")
+    fit, data = plan.fit, data._replace(table=table, target=target, weights=weights)
+    n_jobs = get_worker().state.nthreads if fit.n_jobs is None else fit.n_jobs
+    core, found, draws = run_core(
+        fit, data, features, exchange=link, n_jobs=n_jobs, report=link.report
     )
-    fitted = None if rank else Fitted(model, plan.owner, answers.classes, None, dict(draws))
-    return Outcome(hashlib.sha256(model.to_json()).digest(), fitted, found)
+    fitted = None if rank else NativeModel(core, fit.owner, data.classes, fit.keys, dict(draws))
+    return Outcome(hashlib.sha256(core.to_json()).digest(), fitted, found)
 
 
 def _read(

@@ -1,25 +1,21 @@
 """The client's side of a fit: it plans, starts the workers, and watches them."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from typing import Any, TypeVar
-from uuid import uuid4
 
 import dask.dataframe as dd
 import pandas as pd
 from distributed import Client, Future, get_client
 
-from .._answers import Answers
-from .._base import BaseBooster
-from .._feedback import progress_bar, warn_about
-from .._fitted import Fitted
-from .._fitting import core_options, spare_keys
-from .._input import column_keys, column_names, listed_columns
-from .._learners import resolve_estimator
-from .._options import flag, jobs
+from .._data.dataset import Dataset
+from .._data.features import listed_columns
+from .._data.sources import column_keys, column_names
+from .._estimators.base import BaseBooster
+from .._model.native import NativeModel
+from .._training.fit import FitPlan
+from .._training.progress import progress_bar, warn_about
 from ._blocks import count_columns, join_rows
 from ._link import close_mailbox, lost_worker, open_mailbox, read_progress
 from ._shards import Mover, check_inputs, share_columns
@@ -74,27 +70,21 @@ def fit(
     return estimator._adopt(fitted)
 
 
-def _fit(estimator: BaseBooster, X: Any, y: Any, sample_weight: Any) -> Fitted:
-    params = _parameters(estimator)
+def _fit(estimator: Any, X: Any, y: Any, sample_weight: Any) -> NativeModel:
     check_inputs(X, y, sample_weight)
-    client = _current_client()
-    plan = _plan(estimator, params, X, sorted(client.nthreads()))
-    n_rounds = json.loads(plan.options)["n_estimators"]
+    fit, client = _prepare(estimator, X), _current_client()
+    plan = _plan(fit, X, sorted(client.nthreads()))
     with _mailboxes(client, plan), ExitStack() as running:
         with ExitStack() as moving:
             mover = Mover(client, moving)
             blocks, *vectors = mover.blocks(X, y, sample_weight)
-            answers = mover.submit(
-                Answers.read,
-                *(mover.submit(join_rows, *vector) for vector in vectors),
-                params.get("class_weight"),
-                estimator._is_classifier,
-            )
+            joined = (mover.submit(join_rows, *vector) for vector in vectors)
+            data = mover.submit(Dataset.for_training, *joined, fit.is_classifier, fit.class_weight)
             tasks, submit = [], Mover(client, running).submit
             for rank, (at, own) in enumerate(plan.shares.items()):
                 shard = mover.shard(X, blocks, own, at, has_categories=bool(plan.categorical))
-                tasks.append(submit(fit_share, plan, rank, shard, answers, workers=[at]))
-        with progress_bar(params["verbose"], n_rounds, plan.owner) as report:
+                tasks.append(submit(fit_share, plan, rank, shard, data, workers=[at]))
+        with progress_bar(fit.is_verbose, fit.options["n_estimators"], fit.owner) as report:
             first, *others = _watch(client, plan, tasks, report)
     if first.fitted is None or any(other.digest != first.digest for other in others):
         raise RuntimeError(
@@ -102,26 +92,23 @@ def _fit(estimator: BaseBooster, X: Any, y: Any, sample_weight: Any) -> Fitted:
         )
     # Each worker adds the warnings about its own columns to those that all have.
     warn_about(dict.fromkeys(found for each in (first, *others) for found in each.warnings))
-    keys = spare_keys(first.fitted.features, _column_keys(X))
-    return replace(first.fitted, column_keys=keys) if keys else first.fitted
+    return first.fitted
 
 
-def _column_keys(X: Any) -> list[str] | None:
-    return column_keys(pd.DataFrame(columns=X.columns)) if isinstance(X, dd.DataFrame) else None
-
-
-def _parameters(estimator: Any) -> dict[str, Any]:
+def _prepare(estimator: Any, X: Any) -> FitPlan:
     if not isinstance(estimator, BaseBooster):
         raise TypeError(f"estimator must be one of stumpwise's estimators, but is {estimator!r}.")
-    params, outside = resolve_estimator(estimator._parameters(), estimator._is_classifier)
-    if outside is not None:
+    empty = pd.DataFrame(columns=X.columns) if isinstance(X, dd.DataFrame) else None
+    column_names(empty)  # Refuses repeated or mixed names.
+    fit = estimator._prepare(column_keys(empty), has_validation=False)
+    if fit.base_estimator is not None:
         raise ValueError(
-            f"A fit on Dask cannot boost estimator={outside!r}, which needs all columns in one "
-            "place. Leave estimator=None, and set max_depth."
+            f"A fit on Dask cannot boost estimator={fit.base_estimator!r}, which needs all columns "
+            "in one place. Leave estimator=None, and set max_depth."
         )
-    if flag("warm_start", params["warm_start"]) and estimator.__sklearn_is_fitted__():
-        raise ValueError("A fit on Dask cannot go on from an earlier one. Set warm_start=False.")
-    return params
+    if estimator._earlier():
+        raise ValueError("A fit on Dask cannot resume an earlier one. Set warm_start=False.")
+    return fit
 
 
 def _current_client() -> Client:
@@ -136,21 +123,12 @@ def _current_client() -> Client:
     return client
 
 
-def _plan(estimator: BaseBooster, params: dict[str, Any], X: Any, addresses: list[str]) -> Plan:
+def _plan(fit: FitPlan, X: Any, addresses: list[str]) -> Plan:
     if not addresses:
         raise RuntimeError("The cluster has no workers. Call client.wait_for_workers(n) first.")
-    n_columns, choice = count_columns(X), params["categorical_features"]
-    names = _column_keys(X)
-    if names is not None:
-        column_names(pd.DataFrame(columns=X.columns))  # Refuses repeated or mixed names.
-    return Plan(
-        uuid4().hex,
-        dict(zip(addresses, share_columns(X, len(addresses)), strict=False)),
-        owner=type(estimator).__name__,
-        options=json.dumps(core_options(estimator, params, names, has_validation=False)),
-        categorical=None if choice is None else listed_columns(choice, names, n_columns),
-        n_jobs=jobs(params["n_jobs"]),
-    )
+    choice = fit.categorical_features
+    listed = None if choice is None else listed_columns(choice, fit.keys, count_columns(X))
+    return Plan(fit, dict(zip(addresses, share_columns(X, len(addresses)), strict=False)), listed)
 
 
 @contextmanager

@@ -7,9 +7,10 @@ import narwhals as nw
 import numpy as np
 
 from .. import _core
-from .._extras import require
-from .._fitted import Fitted
-from .._targets import Floats, encode_labels
+from .._data.targets import Floats, encode_labels
+from .._model.fitted import FittedModel
+from .._model.native import NativeModel
+from .._util.extras import require
 from ._model import fitted_of, names_of, numbers, whole
 from ._style import axes, colour, label_axis, marker_style, plain, position
 
@@ -94,10 +95,10 @@ def _span(values: Floats) -> Floats:
     return np.linspace(values.min() - pad, values.max() + pad, _CELLS)
 
 
-def _predict(fitted: Fitted, grid: Any, X: Any, n_rounds: int) -> Floats:
+def _predict(fitted: FittedModel, grid: Any, X: Any, n_rounds: int) -> Floats:
     """Return the class of each point of the grid, which is in the model's own numbers."""
-    if fitted.learners is None or not n_rounds:
-        stages = _core.Stages(fitted.model, len(grid))
+    if isinstance(fitted, NativeModel) or not n_rounds:
+        stages = _core.Stages(fitted.core, len(grid))
         for _ in range(n_rounds):
             stages.add_trees(grid)
         return stages.evaluate("prediction")

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._input import Feature, count_rows, take_rows
-from .._learners import as_given
-from .._targets import Floats
-from .._wording import level_text, value_text
+from .._data.sources import count_rows, take_rows
+from .._data.table import Feature
+from .._data.targets import Floats
+from .._explain.text import level_text, value_text
+from .._model.custom import as_given
 from ._model import class_index, fitted_of, names_of, numbers, score_name, whole
 from ._style import BLUE, GREY, ORANGE, axes, plain
 

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from .._base import BaseBooster
-from .._fitted import Fitted
-from .._targets import Floats
+from .._data.targets import Floats
+from .._estimators.base import BaseBooster
+from .._model.fitted import FittedModel
+from .._model.native import NativeModel
 
 
-def fitted_of(model: Any, *, needs_classes: bool = False) -> Fitted:
+def fitted_of(model: Any, *, needs_classes: bool = False) -> FittedModel:
     """Return the fit of a stumpwise estimator."""
     if not isinstance(model, BaseBooster):
         raise TypeError(
@@ -38,7 +39,7 @@ def names_of(model: Any) -> list[str]:
     return [f"x{index}" for index in range(model.n_features_in_)]
 
 
-def class_index(fitted: Fitted, label: Any) -> int:
+def class_index(fitted: FittedModel, label: Any) -> int:
     """Return the place of a class in `classes_`."""
     classes = [] if fitted.classes is None else list(fitted.classes)
     if label not in classes:
@@ -46,17 +47,17 @@ def class_index(fitted: Fitted, label: Any) -> int:
     return classes.index(label)
 
 
-def score_name(fitted: Fitted) -> str:
+def score_name(fitted: FittedModel) -> str:
     """Return what the model's sum of votes is."""
     if fitted.classes is None:
         return "prediction"
     return "score" if len(fitted.classes) != 2 else f"score for class {fitted.classes[1]}"
 
 
-def numbers(fitted: Fitted, X: Any) -> Floats:
+def numbers(fitted: FittedModel, X: Any) -> Floats:
     """Return X as the model sees it, with categories as codes and dates as seconds."""
     X = X.toarray() if scipy.sparse.issparse(X) else X
-    if fitted.learners is not None:
+    if not isinstance(fitted, NativeModel):
         return np.asarray(X, float)
     table: Any = fitted.read_whole(X)
     return np.asarray(np.column_stack(table) if isinstance(table, list) else table, float)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._fitted import Fitted
-from .._targets import Floats, encode_labels, read_values
+from .._data.targets import Floats, encode_labels, read_values
+from .._model.fitted import FittedModel
 from ._model import fitted_of, whole
 from ._style import GREY, axes, line_style
 
@@ -70,7 +70,7 @@ def learning_curve(
     return ax
 
 
-def _errors(fitted: Fitted, X: Any, y: Any, weights: Any) -> Floats:
+def _errors(fitted: FittedModel, X: Any, y: Any, weights: Any) -> Floats:
     truth = read_values(y) if fitted.classes is None else encode_labels(y, fitted.classes)
     errors = []
     for predicted in fitted.staged(X, "prediction"):
@@ -82,15 +82,12 @@ def _errors(fitted: Fitted, X: Any, y: Any, weights: Any) -> Floats:
     return np.array(errors)
 
 
-def _bounds(fitted: Fitted, history: dict[str, Floats]) -> dict[str, Floats]:
-    options, has_two = fitted.header["options"], len(fitted.header["classes"]) == 2
-    is_discrete = options["method"] == "samme"
-    # With real votes for many classes, the product is a loss that the error can exceed.
-    if "bound" not in history or not (is_discrete or has_two):
+def _bounds(fitted: FittedModel, history: dict[str, Floats]) -> dict[str, Floats]:
+    if "bound" not in history:
         return {}
     bounds = {r"bound $\Pi\,Z$": history["bound"]}
-    rate = options["learning_rate"]
-    if is_discrete and has_two and rate <= 1:
+    rate = fitted.header.options["learning_rate"]
+    if "alpha" in history and len(fitted.header.classes) == 2 and rate <= 1:
         # Z is convex in the vote, so a share of the best vote gains at least that share of 1 - Z.
         name = rf"bound $\exp(-{2 * rate:g}\,\Sigma\,\gamma^2)$"
         bounds[name] = np.exp(-2 * rate * np.cumsum(history["edge"] ** 2))
@@ -121,7 +118,7 @@ def margins(
     -------
     Axes
     """
-    total = fitted_of(model, needs_classes=True).header["n_rounds"]
+    total = fitted_of(model, needs_classes=True).header.n_rounds
     if n_rounds is None:
         n_rounds = sorted({-(-total // part) for part in (20, 4, 1)})
     chosen = n_rounds if isinstance(n_rounds, Iterable) else [n_rounds]

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._extras import require
-from .._targets import Floats
+from .._data.targets import Floats
+from .._util.extras import require
 from ._model import class_index, fitted_of, names_of, score_name, whole
 from ._style import GREY, label_axis, line_style, marker_style, plain, position, subplots
 
@@ -48,7 +48,7 @@ def shape_functions(
     chosen = _choose(model, features, _DEFAULT_PANELS if panels is None else len(panels))
     if panels is not None and len(panels) < len(chosen):
         raise ValueError(f"ax has {len(panels)} axes, but {len(chosen)} features need one each.")
-    width, subject = len(fitted.header["intercept"]), score_name(fitted)
+    width, subject = len(fitted.header.intercept), score_name(fitted)
     steps = {name: column[::width] for name, column in table.items()}
     scores = table["score"].reshape(-1, width)
     if label is not None:
@@ -86,7 +86,7 @@ def _class_legend(ax: "Axes", series: list[str]) -> None:
 
 def _choose(model: Any, features: Any, room: int) -> list[int]:
     if features is None:
-        used, importances = model._fitted.model.used_features(), model.feature_importances_
+        used, importances = model._fitted.core.used_features(), model.feature_importances_
         return sorted(used, key=lambda index: -importances[index])[:room] or [0]
     names = names_of(model)
     is_one = isinstance(features, str) or not isinstance(features, Iterable)

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._extras import require
-from .._wording import value_text
+from .._explain.text import value_text
+from .._util.extras import require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,13 +1,14 @@
 """The picture of one tree."""
 
-import json
 import re
 import textwrap
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from .._describe import vote_text
-from .._wording import condition_text
+from .._explain.rules import leaf_text
+from .._explain.text import condition_text
+from .._model.flat import FlatTree, flat_trees
+from .._model.native import NativeModel
 from ._model import class_index, fitted_of, whole
 from ._style import GREY, axes, escape, plain, shorten
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _LINE_WIDTH = 20
-_FILLS = {"split": "white", "leaf": "#CCE3F0"}
+_LEAF_FILL = "#CCE3F0"
 
 
 def tree(
@@ -26,7 +27,7 @@ def tree(
     max_depth: int = 3,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Draw one tree: its questions, its leaves' votes, and each node's share of the rows.
+    """Draw one tree: its split rules, its leaves' values, and each node's share of the rows.
 
     Parameters
     ----------
@@ -43,31 +44,30 @@ def tree(
     -------
     Axes
     """
-    fitted = fitted_of(model).with_own_trees("plot.tree")
+    fitted = NativeModel.require(fitted_of(model), "plot.tree")
     if not (total := model.n_iter_):
         raise ValueError("This model has no rounds, so it has no tree to draw.")
     index, max_depth = (
         whole("index", index, -total, total - 1) % total,
         whole("max_depth", max_depth, 1),
     )
-    trees, title = json.loads(fitted.model.round(index))["trees"], f"round {index + 1}"
+    trees, title = flat_trees(fitted.core, index), f"round {index + 1}"
     output = 0 if label is None else class_index(fitted, label)
     if len(trees) > 1:
         title += f", class {plain(model.classes_[output])}"
     shown = trees[output if len(trees) > 1 else 0]
-    nodes, weight = shown["nodes"], model.estimator_weights_[index]
-    places, links = _lay_out(nodes, max_depth)
-    features = [replace(f, name=f.name and shorten(f.name, 38)) for f in fitted.features]
+    places, links = _lay_out(shown, max_depth)
 
     def text(node: int) -> str:
-        role = nodes[node]["role"]
-        if "leaf" in role:
-            return vote_text(fitted, role["leaf"]["vote"], shown["output"], weight)
+        if shown.left[node] < 0:
+            return leaf_text(fitted, shown, node)
         if places[node][1] == max_depth:
             return "more splits"
-        return condition_text(features, role["split"]["question"], fitted.threshold_digits)
+        feature = fitted.features[shown.feature[node]]
+        feature = replace(feature, name=feature.name and shorten(feature.name, 38))
+        return condition_text(feature, shown, node, fitted.threshold_digits)
 
-    boxes = {node: [*_wrap(text(node)), f"{nodes[node]['cover']:.1%} of rows"] for node in places}
+    boxes = {node: [*_wrap(text(node)), f"{shown.cover[node]:.1%} of rows"] for node in places}
     level_height = 0.75 + 0.14 * max(map(len, boxes.values()))
     width, depth = (max(place[axis] for place in places.values()) + 1 for axis in (0, 1))
     ax = axes(ax, max(1.55 * width, 3.5), 0.3 + level_height * depth)
@@ -76,7 +76,7 @@ def tree(
         ax.plot(across, down, color=GREY, linewidth=0.8)
         _box(ax, (sum(across) / 2, sum(down) / 2), answer, "white", "none")
     for node, place in places.items():
-        fill = _FILLS[next(iter(nodes[node]["role"]))]
+        fill = _LEAF_FILL if shown.left[node] < 0 else "white"
         _box(ax, place, escape("\n".join(boxes[node])), fill, GREY)
     ax.set(title=title, xlim=(-0.5, width - 0.5), ylim=(depth - 0.6, -0.4))
     ax.set_axis_off()
@@ -99,15 +99,15 @@ def _box(ax: "Axes", place: tuple[float, float], text: str, fill: str, edge: str
 
 
 def _lay_out(
-    nodes: list[Any], max_depth: int
+    tree: FlatTree, max_depth: int
 ) -> tuple[dict[int, tuple[float, int]], list[tuple[int, int, str]]]:
     """Give the ends of the branches a column each, and put each split between its children."""
     depths, children, ends = {0: 0}, {}, []
     pending = [0]
     while pending:
         node = pending.pop()
-        if "split" in nodes[node]["role"] and depths[node] < max_depth:
-            children[node] = nodes[node]["role"]["split"]["children"]
+        if tree.left[node] >= 0 and depths[node] < max_depth:
+            children[node] = int(tree.left[node]), int(tree.right[node])
             depths |= dict.fromkeys(children[node], depths[node] + 1)
             pending += reversed(children[node])
         else:

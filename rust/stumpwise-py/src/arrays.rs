@@ -6,7 +6,7 @@ use numpy::{
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
-use stumpwise::{Column, Examples, Table, Target};
+use stumpwise::{ClassWeight, Column, Examples, Table, Target};
 
 use crate::errors::to_python;
 
@@ -61,7 +61,7 @@ fn unknown_dtype() -> PyErr {
     PyTypeError::new_err("the core cannot read an array of this dtype")
 }
 
-/// The forms of `stumpwise._input.Table`, and `RowBlocks`.
+/// The forms of `stumpwise._data.table.Table`, and `RowBlocks`.
 pub enum Buffers<'py> {
     Dense(Matrix<'py>),
     Blocks(Vec<Matrix<'py>>),
@@ -121,21 +121,27 @@ impl<'py> Buffers<'py> {
     }
 }
 
-/// A table, if there is one, with its target and weights.
+/// A `stumpwise._data.dataset.Dataset`.
 pub struct Rows<'py> {
     pub buffers: Option<Buffers<'py>>,
     target: Vector<'py>,
     weights: Option<PyReadonlyArray1<'py, f64>>,
+    class_weight: Option<ClassWeight>,
 }
 
 impl<'py> Rows<'py> {
     pub fn borrow(rows: &Bound<'py, PyAny>) -> PyResult<Self> {
-        let (table, target, weights): (Option<Bound<'py, PyAny>>, Bound<'py, PyAny>, _) =
+        type Any<'py> = Option<Bound<'py, PyAny>>;
+        let (table, target, weights, class_weight, _): (Any, Bound<PyAny>, _, Any, Any) =
             rows.extract()?;
+        let by_class = |given: Bound<PyAny>| {
+            given.extract().map_or(ClassWeight::Balanced, ClassWeight::Factors)
+        };
         Ok(Self {
             buffers: table.as_ref().map(Buffers::borrow).transpose()?,
             target: Vector::borrow(&target)?,
             weights,
+            class_weight: class_weight.map(by_class),
         })
     }
 
@@ -143,21 +149,17 @@ impl<'py> Rows<'py> {
         self.buffers.as_ref().map(Buffers::table).transpose()
     }
 
-    pub fn target(&self) -> PyResult<Target<'_>> {
-        match &self.target {
-            Vector::U32(classes) => Ok(Target::Classes(classes.as_slice()?)),
-            Vector::F64(values) => Ok(Target::Values(values.as_slice()?)),
-            _ => Err(unknown_dtype()),
-        }
-    }
-
     pub fn examples<'a>(&'a self, table: Option<Table<'a>>) -> PyResult<Examples<'a>> {
-        let target = self.target()?;
-        let examples = table
-            .map_or_else(|| Examples::without_table(target), |table| Examples::new(&table, target));
-        Ok(match &self.weights {
-            Some(weights) => examples.weighted(weights.as_slice()?),
-            None => examples,
-        })
+        let target = match &self.target {
+            Vector::U32(classes) => Target::Classes(classes.as_slice()?),
+            Vector::F64(values) => Target::Values(values.as_slice()?),
+            _ => return Err(unknown_dtype()),
+        };
+        let mut examples =
+            table.map_or(Examples::without_table(target), |table| Examples::new(&table, target));
+        if let Some(weights) = &self.weights {
+            examples = examples.weighted(weights.as_slice()?);
+        }
+        Ok(self.class_weight.clone().into_iter().fold(examples, Examples::class_weighted))
     }
 }

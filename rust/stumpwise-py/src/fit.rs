@@ -16,6 +16,11 @@ const SLICE: Duration = Duration::from_millis(100);
 /// The model, each warning with whether it is about convergence, and the packed draws by attempt.
 type Fitted = (Model, Vec<(String, bool)>, Vec<(usize, Vec<u8>)>);
 
+#[pyfunction]
+pub fn check_options(options: &str) -> PyResult<()> {
+    serde_json::from_str::<Options>(options).map_err(bad_json)?.check().map_err(to_python)
+}
+
 /// `options`, `classes` and `features` are JSON, as in a model file.
 #[pyfunction]
 #[pyo3(signature = (options, rows, classes, *, features=None, validation=None, earlier=None, learner=None, exchange=None, n_jobs=None, report=None))]
@@ -24,7 +29,7 @@ pub fn fit<'py>(
     py: Python<'py>,
     options: &str,
     rows: &Bound<'py, PyAny>,
-    classes: &str,
+    classes: Option<&str>,
     features: Option<&str>,
     validation: Option<&Bound<'py, PyAny>>,
     earlier: Option<&Model>,
@@ -34,7 +39,6 @@ pub fn fit<'py>(
     report: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Fitted> {
     let options: Options = serde_json::from_str(options).map_err(bad_json)?;
-    let classes: Vec<Label> = serde_json::from_str(classes).map_err(bad_json)?;
     let (rows, validation) = (Rows::borrow(rows)?, validation.map(Rows::borrow).transpose()?);
     let (mut learner, mut link) = (learner.map(Learner), exchange.map(Link::new).transpose()?);
     let mut table = rows.table()?;
@@ -47,7 +51,10 @@ pub fn fit<'py>(
         .as_ref()
         .map_or(0, |table| table.n_stored().saturating_mul(options.n_estimators.min(8)));
 
-    let mut training = Training::new(&options, rows.examples(table)?).classes(classes);
+    let mut training = Training::new(&options, rows.examples(table)?);
+    if let Some(classes) = classes {
+        training = training.classes(serde_json::from_str::<Vec<Label>>(classes).map_err(bad_json)?);
+    }
     if let Some(validation) = &validation {
         training = training.validation(validation.examples(validation.table()?)?);
     }

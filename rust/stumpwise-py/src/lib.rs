@@ -5,6 +5,7 @@ mod callbacks;
 mod errors;
 mod explain;
 mod fit;
+mod flat;
 mod model;
 #[cfg(target_os = "linux")]
 mod pages;
@@ -20,5 +21,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(explain::margins, module)?)?;
     module.add_function(wrap_pyfunction!(explain::contributions, module)?)?;
     module.add_function(wrap_pyfunction!(explain::shape_functions, module)?)?;
+    module.add_function(wrap_pyfunction!(fit::check_options, module)?)?;
     module.add_function(wrap_pyfunction!(fit::fit, module)?)
 }

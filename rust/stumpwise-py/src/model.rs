@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
-use pyo3::exceptions::{PyIndexError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyDict};
 use serde_json::json;
-use stumpwise::{Feature, Output, WeakLearner};
+use stumpwise::{Ensemble, Feature, Output, WeakLearner};
 
 use crate::arrays::{Buffers, Rows};
 use crate::callbacks::Learner;
 use crate::errors::{bad_json, to_python};
+use crate::flat::{FlatTree, flatten};
 use crate::threads;
 
 fn output(name: &str) -> PyResult<Output> {
@@ -50,13 +51,11 @@ impl Model {
 
     fn save(&self, py: Python<'_>, path: PathBuf, metadata: &str) -> PyResult<()> {
         let metadata = serde_json::from_str(metadata).map_err(bad_json)?;
-        py.detach(|| {
-            stumpwise::Model::new(stumpwise::Ensemble { metadata, ..self.0.clone() })?.save(path)
-        })
-        .map_err(to_python)
+        py.detach(|| stumpwise::Model::new(Ensemble { metadata, ..self.0.clone() })?.save(path))
+            .map_err(to_python)
     }
 
-    /// The file's `model` object without its rounds. Plain features are given by their number alone.
+    /// The fields of `stumpwise._model.fitted.Header`.
     fn header(&self) -> String {
         let model = &self.0;
         let is_plain = model.features.iter().all(|feature| *feature == Feature::default());
@@ -67,6 +66,9 @@ impl Model {
             "classes": model.classes,
             "intercept": model.intercept,
             "combine": model.combine,
+            "score_factor": model.score_factor(model.rounds.len()),
+            "median_weight": model.median_weight(),
+            "link": format!("{:?}", model.link()),
             "probability_scale": model.probability_scale,
             "options": model.options,
             "stop_reason": model.stop_reason,
@@ -76,13 +78,21 @@ impl Model {
         .to_string()
     }
 
-    fn round(&self, index: usize) -> PyResult<String> {
-        let round = self
-            .0
+    /// `ensemble` is a model file's `model` object without trees, and each round gets one of `trees`.
+    #[staticmethod]
+    fn from_flat_trees(ensemble: &str, trees: Vec<FlatTree>) -> PyResult<Self> {
+        let mut ensemble: Ensemble = serde_json::from_str(ensemble).map_err(bad_json)?;
+        ensemble
             .rounds
-            .get(index)
-            .ok_or_else(|| PyIndexError::new_err("there is no such round"))?;
-        serde_json::to_string(round).map_err(bad_json)
+            .iter_mut()
+            .zip(trees)
+            .for_each(|(round, tree)| round.trees.push(tree.to_tree()));
+        stumpwise::Model::new(ensemble).map(Self).map_err(to_python)
+    }
+
+    fn flat_trees<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Vec<Bound<'py, PyDict>>> {
+        let trees = self.0.rounds.get(index).into_iter().flat_map(|round| &round.trees);
+        trees.map(|tree| flatten(py, &self.0, index, tree)).collect()
     }
 
     fn attempts(&self) -> Vec<usize> {

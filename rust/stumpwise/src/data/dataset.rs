@@ -52,6 +52,19 @@ pub struct Dataset {
 impl Dataset {
     /// Checks the rows. Messages add `suffix` to the names X, y and sample_weight.
     pub fn new(examples: &Examples, n_classes: usize, suffix: &str) -> Result<Self> {
+        let n_rows = match examples.target {
+            Target::Classes(classes) => classes.len(),
+            Target::Values(values) => values.len(),
+        };
+        if let Some(table) = &examples.table {
+            let found = table.n_rows();
+            ensure!(
+                found == n_rows,
+                "X{suffix} has {found} rows but y{suffix} has {n_rows}; they must be equally long"
+            );
+            ensure!(table.n_columns() > 0, "X{suffix} has no columns; at least one is needed");
+        }
+        ensure!(n_rows > 0, "y{suffix} has no rows; at least one is needed");
         let mut data = Self { n_classes, ..Self::default() };
         match examples.target {
             Target::Classes(classes) => {
@@ -80,16 +93,6 @@ impl Dataset {
                 data.values = values.to_vec();
             }
         }
-        let n_rows = data.classes.len() + data.values.len();
-        if let Some(table) = &examples.table {
-            let found = table.n_rows();
-            ensure!(
-                found == n_rows,
-                "X{suffix} has {found} rows but y{suffix} has {n_rows}; they must be equally long"
-            );
-            ensure!(table.n_columns() > 0, "X{suffix} has no columns; at least one is needed");
-        }
-        ensure!(n_rows > 0, "y{suffix} has no rows; at least one is needed");
         let name = format!("sample_weight{suffix}");
         examples.weights.map_or(Ok(()), |weights| check_weights(weights, n_rows, &name))?;
         let ones = || std::iter::repeat_n(1.0, n_rows).collect();

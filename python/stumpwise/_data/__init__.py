@@ -1,0 +1,1 @@
+"""Turns whatever X, y and weights the user has into the buffers that the core reads."""

@@ -1,0 +1,270 @@
+"""What every estimator has."""
+
+import copy
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from .._data.dataset import Dataset
+from .._data.sources import column_keys, column_names, count_columns
+from .._data.targets import Floats
+from .._io import model_file, pickles
+from .._io.onnx import to_onnx
+from .._model.fitted import FittedModel, read_only
+from .._model.native import NativeModel
+from .._training.fit import FitPlan, fit
+from .._training.weak_learner import resolve_estimator
+from .._util.checks import count, default_parameters, flag, is_verbose, jobs
+from .explain import Explains
+from .params import Parameter, core_options
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+    from .._core import _Output
+
+
+def _own_class(kind: type) -> type:
+    """Return the stumpwise estimator that a class is, or derives from."""
+    return next(base for base in kind.__mro__ if base.__module__ == "stumpwise")
+
+
+class BaseBooster(Explains, BaseEstimator):
+    """An ensemble of weak learners. `len`, indexing and iteration go through `estimators_`."""
+
+    _default_depth: ClassVar[int] = 1
+    _is_classifier: ClassVar[bool]
+    _parameter_table: ClassVar[dict[str, Parameter]]
+    _fitted_: FittedModel
+    n_jobs: int | None
+
+    def _method(self, params: dict[str, Any]) -> Any:
+        """Return the core's `method` option."""
+        raise NotImplementedError
+
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep a constructor's arguments, as scikit-learn requires."""
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
+
+    def _parameters(self) -> dict[str, Any]:
+        # A subclass's constructor may leave some out, or add its own.
+        defaults = default_parameters(_own_class(type(self)))
+        return {name: getattr(self, name, default) for name, default in defaults.items()}
+
+    def _prepare(self, keys: list[str] | None, has_validation: bool) -> FitPlan:
+        """Check the parameters, for a table with these column names."""
+        params, base_estimator = resolve_estimator(self._parameters(), self._is_classifier)
+        options = core_options(
+            params, self._parameter_table, self._default_depth, keys, has_validation
+        )
+        return FitPlan(
+            type(self).__name__,
+            self._is_classifier,
+            options | {"method": self._method(params)},
+            keys,
+            params.get("class_weight"),
+            params["categorical_features"],
+            base_estimator,
+            jobs(params["n_jobs"]),
+            is_verbose(params["verbose"]),
+        )
+
+    def _earlier(self) -> FittedModel | None:
+        """Return the model that a fit would resume."""
+        is_warm = flag("warm_start", self._parameters()["warm_start"])
+        return vars(self).get("_fitted_") if is_warm else None
+
+    @property
+    def _fitted(self) -> FittedModel:
+        try:
+            return self._fitted_
+        except AttributeError:
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            ) from None
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Boost. If this fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            It may hold missing values, categories, dates and ±inf.
+        y : array-like of shape (n_rows,)
+            Class labels, or values for a regressor.
+        sample_weight : array-like of shape (n_rows,), optional
+            A whole number acts as that many copies of the row, and 0 as none.
+        X_val, y_val, sample_weight_val : optional
+            Validation rows. They turn early stopping on, and set the probability scale.
+
+        Returns
+        -------
+        self
+        """
+        earlier = self._earlier()
+        plan = self._prepare((earlier and earlier.keys) or column_keys(X), X_val is not None)
+        model = fit(plan, (X, y, sample_weight), (X_val, y_val, sample_weight_val), earlier)
+        return self._adopt(model, X)
+
+    def _adopt(self, fitted: FittedModel, X: Any = None) -> Self:
+        """Become the estimator of `fitted`. X is needed only for a custom base estimator."""
+        header = fitted.header
+        names: Any = [feature.name for feature in fitted.features]
+        n_features: int | None = len(names)
+        if not isinstance(fitted, NativeModel):
+            names, n_features = column_names(X), count_columns(X)
+        is_named = names and None not in names
+        attributes = {
+            "_fitted_": fitted,
+            "classes_": fitted.classes,
+            "n_classes_": None if fitted.classes is None else len(fitted.classes),
+            "n_features_in_": n_features,
+            "feature_names_in_": read_only(np.array(names, dtype=object)) if is_named else None,
+            "n_iter_": header.n_rounds,
+            "stop_reason_": header.stop_reason,
+            "probability_scale_": header.probability_scale if self._is_classifier else None,
+            "error_goal_": header.error_goal,
+        }
+        state = {name: value for name, value in vars(self).items() if name not in attributes}
+        # One assignment, so that an interrupt cannot leave half of each fit.
+        self.__dict__ = state | {k: v for k, v in attributes.items() if v is not None}
+        return self
+
+    def _evaluate(self, X: Any, output: "_Output") -> Floats:
+        return self._fitted.evaluate(X, output, jobs(self.n_jobs))
+
+    @property
+    def estimators_(self) -> Sequence[Any]:
+        """The weak learner of each kept round; a list of trees where a round has one a class."""
+        return self._fitted.learners()
+
+    @property
+    def estimator_weights_(self) -> Floats:
+        """Each kept round's weight, on scikit-learn's scale."""
+        return self._fitted.weights
+
+    @property
+    def estimator_errors_(self) -> Floats:
+        """Each kept round's weighted error; in gradient boosting and LogitBoost, the loss."""
+        return self._fitted.errors
+
+    @property
+    def history_(self) -> dict[str, NDArray[Any]]:
+        """What happened in each round."""
+        return dict(self._fitted.history)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the fall in loss, or of the vote in SAMME, R2 and RobustBoost."""
+        return read_only(self._fitted.importances())
+
+    def row_weights(
+        self, X: Any, y: Any, sample_weight: Any = None, *, n_rounds: int | None = None
+    ) -> Floats:
+        """Return the share of the weight that boosting puts on each row.
+
+        The heaviest rows are the likeliest to have a wrong label. For gradient boosting and
+        LogitBoost the weight is the size of the row's gradient.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+        n_rounds : int, optional
+            After how many rounds: 0 gives the starting weights. By default, after the last.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            It sums to 1.
+        """
+        params = resolve_estimator(self._parameters(), self._is_classifier)[0]
+        data = Dataset.read(y, sample_weight, self._fitted.classes, params.get("class_weight"))
+        n_rounds = self.n_iter_ if n_rounds is None else n_rounds
+        n_rounds = count("n_rounds", n_rounds, "None or an integer of at least 0")
+        return self._fitted.row_weights(X, data, n_rounds, jobs(self.n_jobs))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, which `stumpwise.load` and the Rust crate read.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. If writing fails, an earlier file there stays whole.
+        """
+        model_file.save(self._fitted, _own_class(type(self)), self._parameters(), path)
+
+    def to_onnx(self) -> "ModelProto":
+        """Export the model to ONNX. This needs the `onnx` extra.
+
+        The input `X` is a float64 matrix with the training columns. NaN is a missing value, a date
+        or time is in seconds, and a category is an index into its levels, which are in the model's
+        `features` metadata. A classifier gives `label` and `probabilities`, a regressor `value`.
+
+        Returns
+        -------
+        onnx.ModelProto
+            A graph that predicts as this model does. `onnx.save` writes it to a file.
+        """
+        return to_onnx(NativeModel.require(self._fitted, "ONNX export"))
+
+    def __getstate__(self) -> dict[str, Any]:
+        model = {"_fitted_": pickles.to_plain(self._fitted)} if "_fitted_" in vars(self) else {}
+        return super().__getstate__() | model
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_fitted_" in state:
+            self._fitted_ = pickles.from_plain(state["_fitted_"], type(self).__name__)
+        # A pickle forgets that an array is read-only.
+        if "feature_names_in_" in state:
+            read_only(state["feature_names_in_"])
+
+    # Unlike a pickle, a copy keeps the draws.
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        other.__dict__ = dict(self.__dict__)
+        return other
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        other = memo[id(self)] = copy.copy(self)
+        other.__dict__ = copy.deepcopy(self.__dict__, memo)
+        return other
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __bool__(self) -> bool:
+        # Without this, `if model:` would ask an unfitted one for its length.
+        return True
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.estimators_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_fitted_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,94 @@
+"""The prediction methods of classifiers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import column_or_1d
+
+from .._data.targets import Floats, class_indices
+from .._util.docstrings import prediction_method
+from .base import BaseBooster
+from .explain import HasMargins
+
+_SCORES = "ndarray of shape (n_rows,) for two classes, else (n_rows, n_classes)"
+_BY_CLASS = "ndarray of shape (n_rows, n_classes), in the order of `classes_`"
+_BY_ROW = "ndarray of shape (n_rows,)"
+
+
+def _squeeze(scores: Floats) -> Floats:
+    return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+class BaseClassifier(HasMargins, ClassifierMixin, BaseBooster):
+    """A boosted classifier."""
+
+    _is_classifier = True
+
+    def _labels(self, indices: Floats) -> NDArray[Any]:
+        return self.classes_.take(indices[:, 0].astype(np.intp))
+
+    @prediction_method(_BY_ROW)
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return each row's class. A tie goes to the first."""
+        return self._labels(self._evaluate(X, "prediction"))
+
+    @prediction_method(_BY_CLASS)
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the sigmoid or softmax of `probability_scale_` times the scores."""
+        return self._evaluate(X, "probabilities")
+
+    @prediction_method(_BY_CLASS)
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithms of the probabilities."""
+        return self._evaluate(X, "log_probabilities")
+
+    @prediction_method(_SCORES)
+    def decision_function(self, X: Any) -> Floats:
+        """Return the weighted vote: for the second of two classes, or for each, centred on 0."""
+        return _squeeze(self._evaluate(X, "scores"))
+
+    @prediction_method(_BY_ROW)
+    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+        """Yield `predict` after each round."""
+        yield from map(self._labels, self._fitted.staged(X, "prediction"))
+
+    @prediction_method(_BY_CLASS)
+    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        """Yield `predict_proba` after each round, always with the final scale."""
+        yield from self._fitted.staged(X, "probabilities")
+
+    @prediction_method(_BY_CLASS)
+    def staged_predict_log_proba(self, X: Any) -> Iterator[Floats]:
+        """Yield `predict_log_proba` after each round."""
+        yield from self._fitted.staged(X, "log_probabilities")
+
+    @prediction_method(_SCORES)
+    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+        """Yield `decision_function` after each round."""
+        yield from map(_squeeze, self._fitted.staged(X, "scores"))
+
+    @prediction_method("float")
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy."""
+        # By index, since scikit-learn's metrics refuse labels of dtype object or bytes.
+        predicted = self._evaluate(X, "prediction")[:, 0]
+        return accuracy_score(
+            class_indices(y, self.classes_), predicted, sample_weight=sample_weight
+        )
+
+    @prediction_method("float")
+    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        """Yield the accuracy after each round."""
+        stages = map(_squeeze, self._fitted.staged(X, "prediction"))
+        if (first := next(stages, None)) is None:
+            return
+        # The metric's checks take far longer than a round, and one pass serves for all.
+        indices = class_indices(y, self.classes_)
+        yield accuracy_score(indices, first, sample_weight=sample_weight)
+        weights = None if sample_weight is None else column_or_1d(sample_weight)
+        for predicted in stages:
+            yield float(np.average(predicted == indices, weights=weights))

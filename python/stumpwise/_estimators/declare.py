@@ -1,0 +1,61 @@
+"""Makes a class a public estimator: its parameter table, its docstring and its name in pickles."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from .._util.docstrings import T, section
+from .params import PARAMETERS, Parameter
+
+_ATTRIBUTES = {
+    "estimators_": ("sequence", "Each kept round's weak learner."),
+    "estimator_weights_": ("ndarray", "Each kept round's weight, on scikit-learn's scale."),
+    "estimator_errors_": (
+        "ndarray",
+        "Each kept round's weighted error; in gradient boosting and LogitBoost, the training loss.",
+    ),
+    "feature_importances_": (
+        "ndarray",
+        "Each feature's share of the fall in loss. SAMME, AdaBoost.R2 and RobustBoost follow "
+        "scikit-learn's rule, in which each tree counts by its weight.",
+    ),
+    "history_": ("dict of ndarray", "What happened in each round. A DataFrame accepts it."),
+    "n_iter_": ("int", "The number of kept rounds."),
+    "stop_reason_": (
+        "str",
+        "'n_estimators', 'early_stopping', 'perfect_fit', 'chance', 'underflow', 'one_class' or "
+        "'goal_met'.",
+    ),
+    "n_features_in_": ("int", "The number of columns in training."),
+    "feature_names_in_": ("ndarray", "Their names, if they were all strings."),
+}
+
+_CLASSIFIER_ATTRIBUTES = {
+    "classes_": ("ndarray", "The sorted labels."),
+    "n_classes_": ("int", "How many there are."),
+    "probability_scale_": ("float", "What scores are multiplied by to give probabilities."),
+}
+
+
+def estimator_class(**own: Parameter) -> Callable[[T], T]:
+    """`own` has the parameters and attributes that only this estimator has."""
+
+    def complete(cls: Any) -> Any:
+        table = cls._parameter_table = PARAMETERS | own
+        parameters = {
+            name: (
+                f"{table[name].kind}, default={parameter.default!r}",
+                table[name].text.format(depth=cls._default_depth),
+            )
+            for name, parameter in inspect.signature(cls).parameters.items()
+        }
+        attributes = _ATTRIBUTES | {name: own[name][:2] for name in own if name.endswith("_")}
+        if cls._is_classifier:
+            attributes |= _CLASSIFIER_ATTRIBUTES
+        sections = [section("Parameters", parameters), section("Attributes", attributes)]
+        cls.__doc__ = "\n\n".join([inspect.cleandoc(cls.__doc__), *sections])
+        # Pickles then name the public class, which no move of a private module can break.
+        cls.__module__ = "stumpwise"
+        return cls
+
+    return complete

@@ -1,0 +1,118 @@
+"""The methods that show what a model has learned. The core does their arithmetic."""
+
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from .. import _core
+from .._data.sources import count_rows
+from .._data.targets import Floats, encode_labels
+from .._explain.rules import Description, describe
+from .._explain.shapes import shape_table
+from .._model.fitted import FittedModel
+from .._model.native import NativeModel
+from .._util.checks import count, jobs
+
+
+class _UsesFit:
+    """What the estimator provides."""
+
+    if TYPE_CHECKING:
+        n_jobs: int | None
+
+        @property
+        def _fitted(self) -> FittedModel: ...
+
+
+class Explains(_UsesFit):
+    """Contributions, shape functions and rules."""
+
+    def contributions(self, X: Any) -> Floats:
+        """Return each feature's exact SHAP value in each row.
+
+        These are path-dependent TreeSHAP values, with the starting weights as covers.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            The rows to explain.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_features + 1), or (n_rows, n_features + 1, n_classes)
+            The last column is the bias, and the class axis is there for more than two classes.
+            The sum over axis 1 is `decision_function`, or a regressor's `predict`.
+        """
+        fitted = NativeModel.require(self._fitted, "contributions")
+        values = _core.contributions(fitted.core, fitted.reader.read(X), jobs(self.n_jobs))
+        return values[:, :, 0] if values.shape[2] == 1 else values
+
+    def shape_functions(self) -> dict[str, NDArray[Any]]:
+        """Return a model of stumps as a table of steps for each feature that it uses.
+
+        The bias, plus the score of the one step that a row falls in for each feature, is
+        `decision_function`, or a regressor's `predict`.
+
+        Returns
+        -------
+        dict of arrays of equal length, which a DataFrame accepts
+            `feature` and `name` give the column; the bias comes first, with feature -1.
+            `kind` is "bias", "interval", "level" or "missing", which also takes unknown levels.
+            An interval holds `lower` < x <= `upper`, with dates and times in seconds; a feature's
+            first one also holds -inf. `level` is a category's level, and `label` says the same
+            in words. `score` is the contribution. With more than two classes each step has
+            a row for each `class`; otherwise that column holds None.
+        """
+        return shape_table(NativeModel.require(self._fitted, "shape_functions"))
+
+    def describe(self, *, max_lines: int | None = 200) -> Description:
+        """Return the model as readable rules, round by round.
+
+        Parameters
+        ----------
+        max_lines : int or None, default=200
+            The most lines of rules to give. None gives them all.
+
+        Returns
+        -------
+        str
+            It shows as HTML in a notebook.
+        """
+        return describe(self._fitted, None if max_lines is None else count("max_lines", max_lines))
+
+
+class HasMargins(_UsesFit):
+    """A classifier's margins."""
+
+    def margins(self, X: Any, y: Any, *, n_rounds: int | None = None) -> Floats:
+        """Return how far each row's own class is ahead of the best other one, from -1 to 1.
+
+        The lead in score is divided by the largest that the rounds could give if they all agreed.
+        For SAMME that is the sum of the absolute `estimator_weights_`.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            The rows.
+        y : array-like of shape (n_rows,)
+            Their true labels.
+        n_rounds : int, optional
+            After how many rounds. By default, after the last.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Positive where the row is classified right, negative where wrong, and 0 at a tie.
+        """
+        fitted = self._fitted
+        assert fitted.classes is not None
+        codes, n_kept = encode_labels(y, fitted.classes), fitted.header.n_rounds
+        n_rounds = n_kept if n_rounds is None else count("n_rounds", n_rounds)
+        if n_rounds >= n_kept:  # The core refuses more rounds than there are.
+            scores = fitted.evaluate(X, "scores", jobs(self.n_jobs))
+        elif n_rounds == 0:
+            scores = _core.Stages(fitted.core, count_rows(X)).evaluate("scores")
+        else:
+            scores = next(islice(fitted.staged(X, "scores"), n_rounds - 1, None))
+        return _core.margins(fitted.core, scores, codes, n_rounds)

@@ -1,0 +1,109 @@
+"""A model as readable rules."""
+
+from collections.abc import Iterator
+from html import escape
+from itertools import islice
+
+from .._model.fitted import FittedModel
+from .._model.flat import FlatTree, flat_trees
+from .._model.native import NativeModel
+from .text import condition_text
+
+_INDENT = "    "
+
+
+class Description(str):
+    """Text that shows itself without quotes at a prompt, and as HTML in a notebook."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        lines = (
+            escape(line) if line.startswith(_INDENT) or not line else f"<b>{escape(line)}</b>"
+            for line in self.split("\n")
+        )
+        return "<pre>" + "\n".join(lines) + "</pre>"
+
+
+def describe(model: FittedModel, max_lines: int | None) -> Description:
+    """Return a summary and the first `max_lines` lines of rules. The rest are never written."""
+    rules = _rules(model)
+    lines = [*_summary(model), "", *islice(rules, max_lines)]
+    if next(rules, None) is not None:
+        lines.append(f"... cut after {max_lines} lines; describe(max_lines=None) gives them all.")
+    return Description("\n".join(lines).rstrip())
+
+
+def _summary(model: FittedModel) -> Iterator[str]:
+    header, classes = model.header, model.classes
+    n_rounds, intercept = header.n_rounds, header.intercept
+    yield f"{model.owner} with {n_rounds} round{'s' * (n_rounds != 1)}"
+    if header.combine == "median":
+        yield f"{_INDENT}The prediction is the weighted median of the rounds' values."
+    elif classes is None:
+        yield f"{_INDENT}The prediction starts at {intercept[0]:.7g}, and each round adds to it."
+    elif len(classes) == 1:
+        yield f"{_INDENT}The prediction is always {classes[0]}."
+    elif len(classes) == 2:
+        yield f"{_INDENT}The score starts at {intercept[0]:.4g}, and each round adds to it."
+        yield f"{_INDENT}Above 0 the prediction is {classes[1]}, and otherwise {classes[0]}."
+    else:
+        starts = _by_class(model, intercept) if any(intercept) else "0"
+        yield f"{_INDENT}The classes' scores start at {starts}, and each round adds to them."
+        yield f"{_INDENT}The prediction is the class with the highest score."
+
+
+def _rules(model: FittedModel) -> Iterator[str]:
+    learners = model.learners()
+    for index, weight in enumerate(model.weights):
+        if not isinstance(model, NativeModel):
+            yield f"Round {index + 1}, weight {weight:.4g}"
+            yield _INDENT + " ".join(repr(learners[index]).split())
+            continue
+        yield f"Round {index + 1}" + f", weight {weight:.4g}" * (model.header.combine == "median")
+        for tree in flat_trees(model.core, index):
+            yield from _tree_rules(model, tree)
+
+
+def _tree_rules(model: NativeModel, tree: FlatTree) -> Iterator[str]:
+    # Each entry is a node, the line that leads to it, and that line's depth.
+    pending = [(0, "always:", 1)]
+    while pending:
+        node, lead, depth = pending.pop()
+        if tree.left[node] < 0:
+            yield f"{_INDENT * depth}{lead} {leaf_text(model, tree, node)}"
+            continue
+        if node > 0:
+            yield _INDENT * depth + lead
+            depth += 1
+        feature = model.features[tree.feature[node]]
+        condition = condition_text(feature, tree, node, model.threshold_digits)
+        pending += [
+            (tree.right[node], "else:", depth),
+            (tree.left[node], f"if {condition}:", depth),
+        ]
+
+
+def leaf_text(model: FittedModel, tree: FlatTree, node: int) -> str:
+    """Return what a leaf adds to the scores."""
+    classes, values = model.classes, tree.values[node]
+    if classes is None:
+        return f"{values[0]:.7g}" if model.header.combine == "median" else f"{values[0]:+.4g}"
+    if len(values) > 1:
+        return _by_class(model, values)
+    if model.header.link == "Softmax":
+        return f"{values[0]:+.4g} for {classes[tree.score[node]]}"
+    voted = tree.voted_class[node]
+    return f"{values[0]:+.4g}" + (f" (a vote for {classes[voted]})" if voted >= 0 else "")
+
+
+def _by_class(model: FittedModel, amounts: list[float]) -> str:
+    """List an amount for each class or, of very many classes, the highest amounts."""
+    assert model.classes is not None
+    shown = sorted(sorted(range(len(amounts)), key=lambda index: -amounts[index])[:10])
+    listed = ", ".join(f"{amounts[index]:+.4g} for {model.classes[index]}" for index in shown)
+    n_more = len(amounts) - len(shown)
+    return listed + f", and no more for the other {n_more}" * (n_more > 0)

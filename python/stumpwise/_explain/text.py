@@ -1,0 +1,90 @@
+"""Puts features, thresholds and split rules in the user's own terms."""
+
+import math
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import Any
+
+from .._data.cells import SPELLED_LEVEL
+from .._data.table import Feature
+from .._model.flat import FlatTree
+
+#: Enough for any value that was typed in, and few enough to hide float32's noise.
+DIGITS = 7
+_MOST_LEVELS = 12
+
+
+def feature_name(index: int, feature: Feature) -> str:
+    """Return the column's name, or one such as "x3"."""
+    return f"x{index}" if feature.name is None else feature.name
+
+
+def value_text(kind: str, value: float, digits: int = DIGITS) -> str:
+    """Return a threshold as the number, date, time or duration that it stands for."""
+    if not math.isfinite(value):
+        return str(value)
+    if kind == "number":
+        # A large number keeps its fraction: 1234567.5 is a cut between two whole numbers.
+        return f"{value:.{max(digits, len(f'{abs(value):.0f}') + 2) if abs(value) < 1e15 else 17}g}"
+    # Dates and times print to the microsecond, which a threshold may be finer than.
+    if abs(round(value, 6) - value) > abs(value) * 10.0 ** (1 - digits) / 2:
+        return _in_seconds(kind, value)
+    try:
+        if kind in ("duration", "time"):
+            return "-" * (value < 0) + str(timedelta(seconds=abs(value)))
+        moment = str(datetime(1970, 1, 1) + timedelta(seconds=value))
+    except OverflowError:
+        return _in_seconds(kind, value)
+    return f"{moment} UTC" if kind == "datetime_utc" else moment.removesuffix(" 00:00:00")
+
+
+def _in_seconds(kind: str, value: float) -> str:
+    return f"{value} seconds" + " from 1970" * kind.startswith("datetime")
+
+
+def level_text(level: Any) -> str:
+    """Return a category's level as the user wrote it."""
+    spelled = SPELLED_LEVEL.fullmatch(str(level))
+    if spelled is None:
+        return str(level)
+    kind, text = spelled.groups()
+    if kind in ("duration", "time"):
+        return value_text(kind, float(text.removesuffix("s")))
+    return text.replace("T", " ") + " UTC" * (kind == "datetime_utc")
+
+
+def interval_texts(feature: Feature, thresholds: Sequence[float], least_digits: int) -> list[str]:
+    """Name the intervals that ascending thresholds cut, with the digits to tell them apart."""
+    if not thresholds:
+        return ["not missing"]
+    for digits in range(least_digits, 18):
+        cuts = [value_text(feature.kind, threshold, digits) for threshold in thresholds]
+        if len(set(cuts)) == len(cuts):
+            break
+    return [f"<= {cuts[0]}", *(f"({a}, {b}]" for a, b in pairwise(cuts)), f"> {cuts[-1]}"]
+
+
+def condition_text(feature: Feature, tree: FlatTree, node: int, digits: Mapping[int, int]) -> str:
+    """Return the condition for going left at a split on `feature`."""
+    index, threshold, levels = (
+        int(tree.feature[node]),
+        float(tree.threshold[node]),
+        tree.levels[node],
+    )
+    name, missing_left = feature_name(index, feature), bool(tree.missing_left[node])
+    if math.isinf(threshold):
+        condition = "is not missing" if threshold > 0 else "is -inf"
+    elif levels is None:
+        condition = f"<= {value_text(feature.kind, threshold, digits.get(index, DIGITS))}"
+    elif not levels and missing_left:
+        return f"{name} is missing"
+    elif feature.ordered and levels:
+        is_all = len(levels) == len(feature.levels)
+        condition = "is not missing" if is_all else f"<= {level_text(feature.levels[levels[-1]])}"
+    else:
+        shown = [level_text(feature.levels[level]) for level in levels[:_MOST_LEVELS]]
+        n_more = len(levels) - len(shown)
+        listed = ", ".join(shown) + f" and {n_more} more" * (n_more > 0)
+        condition = f"is {listed}" if len(shown) == 1 else f"in {{{listed}}}"
+    return f"{name} {condition}" + " or missing" * missing_left

@@ -1,0 +1,1 @@
+"""Model files, pickles, conversion from scikit-learn, and exports."""

@@ -1,0 +1,181 @@
+"""Model files, and what Python adds: the estimator's class and parameters and its labels' dtype."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from narwhals.dependencies import is_pandas_series
+from numpy.typing import NDArray
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from .. import _core
+from .._data.names import in_column_order
+from .._data.targets import plain_labels
+from .._model.fitted import FittedModel, Header
+from .._model.native import NativeModel
+from .._util.checks import jobs
+
+#: The core's name for each `algorithm` of AdaBoostClassifier.
+ALGORITHMS = {"SAMME": "samme", "SAMME.R": "samme_r", "gentle": "gentle", "MH": "mh"}
+_TREES = {kind.__name__: kind for kind in (DecisionTreeClassifier, DecisionTreeRegressor)}
+#: In place of a dtype, for labels that are `bytes` objects.
+_BYTES_OBJECTS = "bytes"
+
+
+@contextmanager
+def _naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Add the path to an error of the system, which the core reports without it."""
+    try:
+        yield
+    except OSError as error:
+        raise type(error)(f"{error}: {os.fspath(path)!r}") from None
+
+
+def _encode(value: Any, seed: int) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return seed
+    if type(value) in _TREES.values():
+        params = {name: _encode(entry, seed) for name, entry in value.get_params().items()}
+        return {"tree": type(value).__name__, "params": params}
+    if isinstance(value, bytes):
+        return {"bytes": value.decode("latin-1")}
+    if isinstance(value, Mapping):
+        # JSON's own keys are text only, and class labels need not be.
+        return {"items": [[_encode(part, seed) for part in item] for item in value.items()]}
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [_encode(entry, seed) for entry in value]
+    return value
+
+
+def _decode(value: Any) -> Any:
+    """Return a parameter's value from its form in a file."""
+    if not isinstance(value, dict):
+        return value
+    if "tree" in value:
+        return _TREES[value["tree"]](**{name: _decode(v) for name, v in value["params"].items()})
+    if "bytes" in value:
+        return value["bytes"].encode("latin-1")
+    return {_decode(key): entry for key, entry in value["items"]}
+
+
+def _restore_labels(labels: list[Any], dtype: str | None) -> NDArray[Any]:
+    """Return `classes_` from a file's labels. Without a dtype, the labels' own types choose one."""
+    is_mixed = len(set(map(type, labels))) > 1
+    if dtype == _BYTES_OBJECTS:
+        return np.array([label.encode("latin-1") for label in labels], object)
+    kind = np.dtype(object if is_mixed and dtype is None else dtype or np.array(labels).dtype)
+    if kind.kind not in "biufmMOSU":
+        raise ValueError(f"its labels have the dtype {kind}")
+    # A text dtype's width comes from the labels, so that a file cannot cut them or inflate them.
+    if kind.kind == "S":
+        classes = np.array([label.encode("latin-1") for label in labels])
+    else:
+        classes = np.array(labels, dtype="U" if kind.kind == "U" else kind)
+    if plain_labels(classes) != labels:
+        raise ValueError(f"its labels do not fit their dtype {kind}")
+    return classes
+
+
+def _metadata(kind: type, parameters: dict[str, Any], fitted: FittedModel) -> str:
+    """Return the metadata from which `load` makes an estimator of class `kind` again."""
+    classes, seed = fitted.classes, fitted.header.options["seed"]
+    dtype = None if classes is None else classes.dtype.str
+    if classes is not None and classes.dtype == object and isinstance(classes[0], bytes):
+        dtype = _BYTES_OBJECTS
+    if classes is not None and not np.array_equal(
+        _restore_labels(plain_labels(classes), dtype), classes
+    ):
+        raise ValueError(
+            f"A model file cannot hold labels like {classes[-1]!r}. Use text, numbers or NumPy "
+            "dates as labels, or use pickle."
+        )
+    # A Series would lose its index.
+    for name in ("monotonic_cst", "categorical_features"):
+        value = parameters.get(name)
+        if is_pandas_series(value) and (name == "monotonic_cst" or value.dtype.kind == "b"):
+            default = 0 if name == "monotonic_cst" else False
+            parameters = parameters | {name: in_column_order(name, value, fitted.keys, default)}
+    params = {name: _encode(value, seed) for name, value in parameters.items()}
+    try:
+        entry: dict[str, Any] = {
+            "estimator": kind.__name__,
+            "params": params,
+            "classes_dtype": dtype,
+        }
+        if fitted.keys and fitted.features[0].name is None:
+            entry["columns"] = fitted.keys
+        return json.dumps({"python": entry}, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"A model file cannot hold a parameter ({error}). Use pickle.") from None
+
+
+def save(model: FittedModel, kind: type, parameters: dict[str, Any], path: Any) -> None:
+    """Write the model of an estimator of class `kind`."""
+    if not isinstance(model, NativeModel):
+        raise ValueError(
+            "A model file holds only stumpwise's own trees, and this model's weak learners are "
+            "Python objects. Use pickle or joblib, or fit with estimator=None."
+        )
+    metadata = _metadata(kind, parameters, model)
+    with _naming_file(path):
+        model.core.save(path, metadata)
+
+
+def load(path: Any, estimators: Mapping[str, type]) -> tuple[Any, NativeModel]:
+    """Return a file's unfitted estimator, which is one of `estimators`, and its model."""
+    with _naming_file(path):
+        core = _core.Model.load(path)
+    header = Header.of(core)
+    if not header.n_features or (header.n_rounds and not core.flat_trees(0)):
+        raise ValueError("not a usable stumpwise model: it has no features, or no trees")
+    estimator = _estimator_for(header, estimators)
+    owner = type(estimator).__name__
+    try:
+        saved = header.metadata.get("python") if isinstance(header.metadata, dict) else None
+        if saved is not None:
+            if saved["estimator"] != owner:
+                raise ValueError(f"it names {saved['estimator']!r}, but holds a {owner}")
+            estimator = type(estimator)(**{name: _decode(v) for name, v in saved["params"].items()})
+            estimator.n_jobs = jobs(estimator.n_jobs)
+        dtype, keys = (saved["classes_dtype"], saved.get("columns")) if saved else (None, None)
+        classes = _restore_labels(header.classes, dtype) if header.classes else None
+        if keys is not None and list(map(type, keys)) != [str] * header.n_features:
+            raise ValueError("it does not name each column")
+    except (AttributeError, KeyError, OverflowError, SyntaxError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"not a usable stumpwise model: its Python metadata is damaged ({error!r})"
+        ) from None
+    return estimator, NativeModel(core, owner, classes, keys)
+
+
+def _unwrap(value: Any) -> tuple[Any, Any]:
+    """Return the name and the contents of a value like {"count": 3}, or a plain one twice."""
+    return next(iter(value.items())) if isinstance(value, dict) else (value, value)
+
+
+def _estimator_for(header: Header, estimators: Mapping[str, type]) -> Any:
+    """Return the unfitted estimator that has the core's options as its parameters."""
+    method, detail = _unwrap(header.options["method"])
+    task, (loss, level) = "Classifier" if header.classes else "Regressor", _unwrap(detail)
+    names = {
+        "gradient": "GradientBoosting",
+        "logit_boost": "LogitBoost",
+        "robust_boost": "RobustBoost",
+    }
+    estimator = estimators[names.get(method, "AdaBoost") + task]()
+    stopping = header.options["early_stopping"]
+    params = {name: _unwrap(value)[1] for name, value in header.options.items()} | (stopping or {})
+    params |= {
+        "algorithm": {core: name for name, core in ALGORITHMS.items()}.get(method),
+        "loss": loss,
+        "error_goal": level or "auto",
+        "early_stopping": stopping is not None,
+        "monotonic_cst": header.options["monotonic_cst"] or None,
+        "random_state": header.options["seed"],
+    } | ({"quantile": level} if isinstance(detail, dict) else {})
+    return estimator.set_params(**{k: params[k] for k in estimator.get_params() if k in params})

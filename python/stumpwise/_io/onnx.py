@@ -1,0 +1,156 @@
+"""Writes a model as an ONNX graph: one tree ensemble in float64, and then the link."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _core
+from .._data.table import feature_entries
+from .._data.targets import Floats
+from .._model.native import NativeModel
+from .._util.extras import require
+from .onnx_trees import Forest
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+_ML = "ai.onnx.ml"
+_OPSETS, _IR_VERSION = {"": 21, _ML: 5}, 10
+
+
+class _Graph:
+    """Collects nodes. An input is the name of a value, or a constant."""
+
+    def __init__(self, prefix: str) -> None:
+        self.onnx, self._prefix = require("onnx", "onnx"), prefix
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+
+    def _name(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        name = f"{self._prefix}constant_{len(self._constants)}"
+        self._constants.append(self.onnx.numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def add(self, operator: str, *inputs: Any, to_names: Any = None, **attributes: Any) -> str:
+        """Add a node, and return the name of its last output."""
+        outputs = to_names or [f"{self._prefix}{operator}_{len(self._nodes)}"]
+        tensor = self.onnx.numpy_helper.from_array
+        attributes = {
+            name: tensor(value) if isinstance(value, np.ndarray) else value
+            for name, value in attributes.items()
+        }
+        names = [self._name(value) for value in inputs]
+        self._nodes.append(self.onnx.helper.make_node(operator, names, outputs, **attributes))
+        return outputs[-1]
+
+    def cast(self, value: str, dtype: type) -> str:
+        return self.add(
+            "Cast", value, to=self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        )
+
+    def declare(self, name: str, *shape: int, dtype: Any = np.float64) -> Any:
+        """Describe a tensor whose first axis is the rows."""
+        kind = self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        return self.onnx.helper.make_tensor_value_info(name, kind, ["rows", *shape])
+
+    def finish(self, name: str, inputs: list[Any], outputs: list[Any]) -> Any:
+        return self.onnx.helper.make_graph(self._nodes, name, inputs, outputs, self._constants)
+
+
+def to_onnx(fitted: NativeModel) -> "ModelProto":
+    """Return a fit of the core's own trees as a graph of standard ONNX operators."""
+    graph = _Graph("")
+    scores = graph.add("Add", _combined(graph, fitted), np.array(fitted.header.intercept, float))
+    if fitted.header.link == "Identity":
+        outputs = [graph.declare(graph.add("Reshape", scores, [-1], to_names=["value"]))]
+    else:
+        outputs = _classify(graph, scores, fitted)
+    helper = graph.onnx.helper
+    model = helper.make_model(
+        graph.finish(fitted.owner, [graph.declare("X", len(fitted.features))], outputs),
+        opset_imports=[helper.make_opsetid(*entry) for entry in _OPSETS.items()],
+        ir_version=_IR_VERSION,
+        producer_name="stumpwise",
+        producer_version=_core.__version__,
+    )
+    features = feature_entries(fitted.features)
+    helper.set_model_props(
+        model, {"features": json.dumps(features), "classes": json.dumps(fitted.header.classes)}
+    )
+    return model
+
+
+def _combined(graph: _Graph, fitted: NativeModel) -> str:
+    """Add the nodes that combine each row's leaf values, before the intercept."""
+    header, X, forest = fitted.header, _known_levels(graph, fitted), Forest(fitted)
+    trees, scores, values = zip(*forest.leaves, strict=True)
+
+    def ensemble(*leaves: Any) -> str:
+        return graph.add("TreeEnsemble", X, domain=_ML, **forest.ensemble(*leaves))
+
+    if len(values[0]) > 1:
+        leaves = ensemble(trees, range(len(values)), forest.n_trees)
+        summed = _sum_vectors(graph, leaves, np.array(values))
+    elif header.combine == "median" and header.n_rounds:
+        each = ensemble(trees, np.ravel(values), forest.n_trees)
+        return _median(graph, each, fitted.weights, header.median_weight)
+    else:
+        summed = ensemble(scores, np.ravel(values), len(header.intercept))
+    return summed if header.score_factor == 1 else graph.add("Mul", summed, header.score_factor)
+
+
+def _known_levels(graph: _Graph, fitted: NativeModel) -> str:
+    """Return X with NaN for every category code that stands for no level."""
+    is_number = np.array([feature.kind != "category" for feature in fitted.features])
+    if is_number.all():
+        return "X"
+    counts = np.array([len(feature.levels) for feature in fitted.features], float)
+    is_whole = graph.add("Equal", "X", graph.add("Abs", graph.add("Floor", "X")))
+    is_level = graph.add("And", is_whole, graph.add("Less", "X", counts))
+    return graph.add("Where", graph.add("Or", is_level, is_number), "X", np.nan)
+
+
+def _median(graph: _Graph, values: str, weights: Floats, half: float) -> str:
+    """Return each row's lowest value with at least half of the weight at or below it."""
+    order = graph.add("TopK", values, [len(weights)], largest=0, to_names=["sorted", "order"])
+    running = graph.add("CumSum", graph.add("Gather", weights, order), 1)
+    is_below = graph.add("Less", running, half)
+    place = graph.add("ReduceSum", graph.cast(is_below, np.int64), [1])
+    return graph.add("GatherElements", "sorted", place, axis=1)
+
+
+def _sum_vectors(graph: _Graph, leaves: str, values: Floats) -> str:
+    """Sum the leaves' rows of `values`, since a TreeEnsemble's leaf holds only one number.
+
+    Going tree by tree avoids a tensor of rows by trees by classes.
+    """
+    width, body = values.shape[1], _Graph("tree_")
+    value = body.add("Gather", values, body.cast("leaf", np.int64))
+    after = body.add("Add", "before", value)
+    inputs = [body.declare("before", width), body.declare("leaf")]
+    step = body.finish("add_tree", inputs, [body.declare(after, width)])
+    shape = graph.add("Concat", graph.add("Shape", "X", end=1), [width], axis=0)
+    zeros = graph.add("ConstantOfShape", shape, value=np.zeros(1))
+    return graph.add("Scan", zeros, leaves, body=step, num_scan_inputs=1, scan_input_axes=[1])
+
+
+def _classify(graph: _Graph, scores: str, fitted: NativeModel) -> list[Any]:
+    header, classes = fitted.header, fitted.header.classes
+    if fitted.classes is not None and isinstance(fitted.classes[0], bytes):
+        # ONNX's strings are UTF-8.
+        classes = [label.decode(errors="backslashreplace") for label in fitted.classes]
+    if header.link == "Logistic" and len(classes) == 2:
+        # The softmax of (0, s) is the sigmoid, and a tie still goes to the first class.
+        scores = graph.add("Mul", scores, [0.0, 1.0])
+    is_text = any(isinstance(label, str) for label in classes)
+    labels = np.array([str(label) for label in classes], object) if is_text else np.array(classes)
+    graph.add("Gather", labels, graph.add("ArgMax", scores, axis=1, keepdims=0), to_names=["label"])
+    scaled = graph.add("Mul", scores, float(header.probability_scale))
+    graph.add("Softmax", scaled, axis=1, to_names=["probabilities"])
+    return [
+        graph.declare("label", dtype=labels.dtype),
+        graph.declare("probabilities", len(classes)),
+    ]

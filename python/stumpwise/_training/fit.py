@@ -1,0 +1,115 @@
+"""Reads the rows of a fit, and runs the core on them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .. import _core
+from .._data.dataset import Dataset
+from .._data.features import check_listed, read_training
+from .._data.reader import Reader
+from .._data.sources import check_frame_names, count_columns
+from .._data.table import Feature, features_to_json
+from .._model.custom import CustomModel
+from .._model.fitted import FittedModel
+from .._model.native import NativeModel
+from .progress import progress_bar, warn_about
+from .weak_learner import CustomLearner, check_takes_weights
+
+
+@dataclass(frozen=True)
+class FitPlan:
+    """An estimator's checked parameters, for a fit here or on Dask."""
+
+    owner: str
+    is_classifier: bool
+    #: As in a model file.
+    options: dict[str, Any]
+    #: The column names as text.
+    keys: list[str] | None
+    class_weight: Any
+    categorical_features: Any
+    #: None for the core's own trees.
+    base_estimator: Any
+    n_jobs: int | None
+    is_verbose: bool
+
+
+def run_core(
+    plan: FitPlan, data: Dataset, features: Sequence[Feature], **others: Any
+) -> tuple[_core.Model, list[tuple[str, bool]], list[tuple[int, bytes]]]:
+    """Return the model, its warnings and its draws."""
+    named: dict[str, Any] = {
+        "classes": data.labels_json(),
+        "features": features_to_json(features),
+        "n_jobs": plan.n_jobs,
+    }
+    return _core.fit(json.dumps(plan.options), data, **named | others)
+
+
+def fit(
+    plan: FitPlan,
+    training: tuple[Any, ...],
+    validation: tuple[Any, ...],
+    earlier: FittedModel | None,
+) -> FittedModel:
+    """Both sets of rows are (X, y, sample_weight). `earlier` is the model to resume."""
+    (X, y, sample_weight), (X_val, y_val, weight_val) = training, validation
+    if (X_val is None) != (y_val is None) or (X_val is None and weight_val is not None):
+        raise ValueError(
+            "X_val and y_val must be passed together, and sample_weight_val with them."
+        )
+    table, features, learner, held = None, list[Feature](), None, None
+    if plan.base_estimator is None and isinstance(earlier, NativeModel):
+        check_listed(plan.categorical_features, earlier.features, plan.keys)
+        table, features = earlier.read_whole(X), earlier.features
+    elif plan.base_estimator is None:
+        table, features = read_training(X, plan.categorical_features)
+    known = earlier.classes if earlier else None
+    data = Dataset.for_training(y, sample_weight, plan.is_classifier, plan.class_weight, known)
+    if plan.base_estimator is not None:
+        if plan.is_classifier and plan.options["sampling"] != "resample":
+            check_takes_weights(plan.base_estimator)
+        data.check_length(X)
+        check_frame_names(X, plan.keys)
+        kept = earlier.fitted if isinstance(earlier, CustomModel) else {}
+        learner = CustomLearner(plan.base_estimator, data, kept, X, X_val)
+    if X_val is not None:
+        held = Dataset.read(y_val, weight_val, data.classes, suffix="_val")
+        held.check_length(X_val, "_val")
+        held = held._replace(table=_read_validation(X_val, features, plan))
+
+    with progress_bar(plan.is_verbose, plan.options["n_estimators"], plan.owner) as report:
+        resumed = earlier.core if earlier else None
+        others: dict[str, Any] = {
+            "validation": held,
+            "earlier": resumed,
+            "learner": learner,
+            "report": report,
+        }
+        if data.classes is known:
+            others["classes"] = None  # The core has the earlier fit's.
+        core, found, draws = run_core(plan, data._replace(table=table), features, **others)
+    warn_about(found)
+    shared = (
+        core,
+        plan.owner,
+        data.classes,
+        plan.keys,
+        (earlier.draws if earlier else {}) | dict(draws),
+    )
+    if learner is None:
+        return NativeModel(*shared)
+    learners = {attempt: learner.fitted[attempt] for attempt in core.attempts()}
+    return CustomModel(*shared, learners, count_columns(X))
+
+
+def _read_validation(X_val: Any, features: Sequence[Feature], plan: FitPlan) -> Any:
+    """A custom base estimator has no features, and reads it itself."""
+    try:
+        if features:
+            return Reader(features, range(len(features)), plan.owner, plan.keys).read(X_val)
+        check_frame_names(X_val, plan.keys)
+    except ValueError as error:
+        raise ValueError(f"X_val does not suit the training table. {error}") from error

@@ -1,0 +1,34 @@
+"""What a fit tells the user: its progress, and warnings about its result."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from sklearn.exceptions import ConvergenceWarning
+
+from .._util.warn import warn
+
+
+@contextmanager
+def progress_bar(
+    is_verbose: bool, n_rounds: int, title: str
+) -> Iterator[Callable[[int, float | None, float | None], None] | None]:
+    """Give the core a function that moves a bar, if one is wanted."""
+    if not is_verbose:
+        yield None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(total=n_rounds, desc=title, unit="round") as bar:
+
+        def report(rounds: int, error: float | None, validation_loss: float | None) -> None:
+            figures = {"error": error, "validation_loss": validation_loss}
+            bar.set_postfix({k: v for k, v in figures.items() if v is not None}, refresh=False)
+            bar.update(rounds - bar.n)
+
+        yield report
+
+
+def warn_about(found: Iterable[tuple[str, bool]]) -> None:
+    """Pass on the core's warnings, each with whether it is about convergence."""
+    for message, is_convergence in found:
+        warn(message, ConvergenceWarning if is_convergence else UserWarning)

@@ -1,0 +1,1 @@
+"""Checks of arguments, docstrings, optional imports and warnings."""
