@@ -43,29 +43,20 @@ mod testing;
 
 pub use ndarray;
 
-pub use algorithms::warning::Warning;
-pub use data::dense::Value;
-pub use data::examples::{ClassWeight, Examples, Target};
-pub use data::feature::{Feature, Kind, Label};
-pub use data::sparse::Index;
-pub use data::split_rule::{Question, Test};
-pub use data::table::{Column, Table};
-pub use explain::shape_functions::{Shape, ShapeFunctions};
-pub use model::ensemble::{Combine, Ensemble, Round, StopReason};
-pub use model::tree::{Leaf, Node, Role, Split, Tree, Vote};
-pub use objective::link::Link;
+pub use algorithms::Warning;
+pub use data::{
+    ClassWeight, Column, Examples, Feature, Index, Kind, Label, Question, Table, Target, Test,
+    Value,
+};
+pub use explain::{Shape, ShapeFunctions};
+pub use model::{Combine, Ensemble, Leaf, Node, Role, Round, Split, StopReason, Tree, Vote};
+pub use objective::Link;
 pub use options::{
     Amount, Calibration, EarlyStopping, Impurity, Loss, Method, Options, R2Loss, Sampling,
 };
-pub use predict::model::{Model, RowPredictor};
-pub use predict::output::Output;
-pub use predict::staged::Stages;
-pub use train::booster::{Booster, Progress};
-pub use train::finish::Fitted;
-pub use train::training::{Training, fit};
-pub use train::weak_learner::{Lesson, Rows, WeakLearner};
-pub use tree::distributed::Exchange;
-pub use util::error::{
-    Error, MAX_CLASSES, MAX_COLUMNS, MAX_FILE_BYTES, MAX_LEVELS, MAX_ROWS, Result,
+pub use predict::{Model, Output, RowPredictor, Stages};
+pub use train::{Booster, Fitted, Lesson, Progress, Rows, Training, WeakLearner, fit};
+pub use tree::Exchange;
+pub use util::{
+    Error, MAX_CLASSES, MAX_COLUMNS, MAX_FILE_BYTES, MAX_LEVELS, MAX_ROWS, Result, single_threaded,
 };
-pub use util::parallel::single_threaded;

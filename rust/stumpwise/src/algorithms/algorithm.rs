@@ -1,11 +1,9 @@
 //! The steps in which one boosting algorithm differs from another.
 
 use super::warning::Warning;
-use crate::model::ensemble::{Round, StopReason};
-use crate::model::tree::{Leaf, Vote};
-use crate::split::search::Target;
-use crate::split::weights::ClassWeights;
-use crate::tree::fit::{Fit, LeafRows};
+use crate::model::{Leaf, Round, StopReason, Vote};
+use crate::split::{ClassWeights, Target};
+use crate::tree::{Fit, LeafRows};
 
 /// What becomes of a round.
 pub enum Outcome {
@@ -64,7 +62,7 @@ pub fn leaf_with_shares(vote: Vote, weights: &[f64]) -> Leaf {
 
 /// A leaf that votes for its heaviest class.
 pub fn majority_leaf(part: &LeafRows) -> Leaf {
-    leaf_with_shares(Vote::Class(crate::util::math::heaviest(&part.stats) as u32), &part.stats)
+    leaf_with_shares(Vote::Class(crate::util::heaviest(&part.stats) as u32), &part.stats)
 }
 
 /// The weight that a learner of class votes gets wrong, and that it gets right, as shares.

@@ -2,8 +2,8 @@
 
 use super::real_votes::{self, against_the_rest};
 use super::spec::Spec;
-use crate::data::dataset::Dataset;
-use crate::model::tree::Vote;
+use crate::data::Dataset;
+use crate::model::Vote;
 
 pub fn spec(n_classes: usize) -> Spec {
     let weights = |data: &Dataset| {

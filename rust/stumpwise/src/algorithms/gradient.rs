@@ -5,17 +5,13 @@ use std::sync::Arc;
 
 use super::algorithm::{Algorithm, Outcome};
 use super::spec::{Importance, Metric, Setting, Setup, Spec};
-use crate::data::dataset::{Dataset, Task};
-use crate::model::ensemble::{Round, StopReason};
-use crate::model::tree::{Leaf, Vote};
-use crate::objective::terms::Objective;
-use crate::objective::{self, softmax};
+use crate::data::{Dataset, Task};
+use crate::model::{Leaf, Round, StopReason, Vote};
+use crate::objective::{self, Objective, softmax};
 use crate::options::{Loss, Options};
-use crate::split::gradients::Gradients;
-use crate::split::search::Target;
-use crate::tree::fit::{Fit, LeafRows};
-use crate::util::parallel::{self, BLOCK};
-use crate::util::simd::vectorized;
+use crate::split::{Gradients, Target};
+use crate::tree::{Fit, LeafRows};
+use crate::util::{BLOCK, parallel, vectorized};
 
 pub fn spec(loss: Loss) -> Spec {
     let objective = objective::of(loss);
@@ -93,10 +89,7 @@ impl GradientBoosting {
             let work = 4 * n_rows * data.n_classes;
             parallel::map(blocks.zip(&mut self.probabilities), work, |((rows, scores), out)| {
                 add(fits, &rows, scores);
-                vectorized(
-                    #[inline(always)]
-                    || softmax::probabilities(data, rows, scores, out),
-                )
+                vectorized!(|| softmax::probabilities(data, rows, scores, out),)
             })
         } else {
             // An adaptive loss needs every new score first. Others take both steps while in cache.
@@ -123,10 +116,13 @@ impl Algorithm for GradientBoosting {
         if self.data.task() == Task::Multiclass {
             self.gradients.fill_with(&self.probabilities, |all, rows, residuals, hessians| {
                 let own = &all[class * rows.len()..][..rows.len()];
-                vectorized(
-                    #[inline(always)]
-                    || softmax::one_class(&self.data, rows, class, own, [residuals, hessians]),
-                );
+                vectorized!(|| softmax::one_class(
+                    &self.data,
+                    rows,
+                    class,
+                    own,
+                    [residuals, hessians]
+                ),);
             });
         }
         Target::Gradients(&self.gradients)

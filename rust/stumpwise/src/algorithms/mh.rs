@@ -3,8 +3,8 @@
 use super::real_votes::{self, against_the_rest};
 use super::samme_r;
 use super::spec::{Setting, Spec};
-use crate::data::dataset::Dataset;
-use crate::model::tree::Vote;
+use crate::data::Dataset;
+use crate::model::Vote;
 
 pub fn spec(n_classes: usize) -> Spec {
     if n_classes <= 2 {

@@ -1,23 +1,26 @@
 //! The boosting algorithms, each in a file with its [`Spec`].
 
-pub mod algorithm;
+mod algorithm;
 mod gentle;
 mod gradient;
 mod logitboost;
 mod mh;
 mod r2;
 mod real_votes;
-pub mod robustboost;
+mod robustboost;
 mod samme;
 mod samme_r;
-pub mod spec;
-pub mod warning;
+mod spec;
+mod warning;
 
-use spec::Spec;
+pub use algorithm::{Algorithm, Outcome};
+pub use robustboost::goal_search::{GoalSearch, settled_method};
+pub use spec::{Importance, Metric, Setting, Setup, Spec};
+pub use warning::Warning;
 
-use crate::data::dataset::Task;
+use crate::data::Task;
 use crate::options::{Method, Options};
-use crate::util::error::Result;
+use crate::util::Result;
 
 /// `n_classes` is 0 for regression. Only whole fits and models depend on it.
 pub fn spec(method: Method, n_classes: usize) -> Spec {

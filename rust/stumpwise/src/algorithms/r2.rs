@@ -5,16 +5,12 @@ use std::sync::Arc;
 use super::algorithm::{Algorithm, Outcome};
 use super::spec::{Metric, Setting, Setup, Spec};
 use super::warning::Warning;
-use crate::data::dataset::{Dataset, Task};
-use crate::model::ensemble::{Combine, Round, StopReason};
-use crate::model::tree::{Leaf, Vote};
+use crate::data::{Dataset, Task};
+use crate::model::{Combine, Leaf, Round, StopReason, Vote};
 use crate::options::{Loss, Options, R2Loss, Sampling};
-use crate::split::gradients::Gradients;
-use crate::split::search::Target;
-use crate::tree::fit::{Fit, LeafRows};
-use crate::util::math::{TIE, exp, ln};
-use crate::util::quantile::lower_quantile;
-use crate::util::simd::{sum, vectorized};
+use crate::split::{Gradients, Target};
+use crate::tree::{Fit, LeafRows};
+use crate::util::{TIE, exp, ln, lower_quantile, sum, vectorized};
 
 /// No row that exists falls below this share of the weight.
 const LIGHTEST: f64 = 1e-100;
@@ -73,28 +69,25 @@ impl R2 {
     fn losses(&self, fit: &Fit) -> [Vec<f64>; 2] {
         let mut losses = fit.values(self.data.n_rows());
         let reviewed = self.reviewed.0.iter().map(|&row| losses[row]).collect();
-        vectorized(
-            #[inline(always)]
-            || {
-                for ((error, value), &weight) in
-                    losses.iter_mut().zip(&self.data.values).zip(&self.weights)
-                {
-                    *error = if weight > 0.0 { (*error - value).abs() } else { 0.0 };
-                }
-                // The bits of floats above zero are ordered as they are, and integers vectorise.
-                let largest =
-                    f64::from_bits(losses.iter().map(|error| error.to_bits()).max().unwrap_or(0))
-                        .max(f64::MIN_POSITIVE);
-                for error in &mut losses {
-                    let share = *error / largest;
-                    *error = match self.loss {
-                        R2Loss::Linear => share,
-                        R2Loss::Square => share * share,
-                        R2Loss::Exponential => 1.0 - exp(-share),
-                    };
-                }
-            },
-        );
+        vectorized!(|| {
+            for ((error, value), &weight) in
+                losses.iter_mut().zip(&self.data.values).zip(&self.weights)
+            {
+                *error = if weight > 0.0 { (*error - value).abs() } else { 0.0 };
+            }
+            // The bits of floats above zero are ordered as they are, and integers vectorise.
+            let largest =
+                f64::from_bits(losses.iter().map(|error| error.to_bits()).max().unwrap_or(0))
+                    .max(f64::MIN_POSITIVE);
+            for error in &mut losses {
+                let share = *error / largest;
+                *error = match self.loss {
+                    R2Loss::Linear => share,
+                    R2Loss::Square => share * share,
+                    R2Loss::Exponential => 1.0 - exp(-share),
+                };
+            }
+        },);
         [losses, reviewed]
     }
 
@@ -165,19 +158,16 @@ impl Algorithm for R2 {
             &mut self.weights,
             if self.loss == R2Loss::Exponential { 1.0 - exp(-1.0) } else { 1.0 },
         );
-        vectorized(
-            #[inline(always)]
-            || {
-                // β^((1 − L)·rate), scaled so that the worst row's factor is 1.
-                for (weight, loss) in weights.iter_mut().zip(&losses) {
-                    *weight *= exp(-(round.weight * (top - loss)).min(200.0));
-                }
-                let total = sum(weights);
-                weights.iter_mut().for_each(|weight| {
-                    *weight = if *weight > 0.0 { (*weight / total).max(LIGHTEST) } else { 0.0 }
-                });
-            },
-        );
+        vectorized!(|| {
+            // β^((1 − L)·rate), scaled so that the worst row's factor is 1.
+            for (weight, loss) in weights.iter_mut().zip(&losses) {
+                *weight *= exp(-(round.weight * (top - loss)).min(200.0));
+            }
+            let total = sum(weights);
+            weights.iter_mut().for_each(|weight| {
+                *weight = if *weight > 0.0 { (*weight / total).max(LIGHTEST) } else { 0.0 }
+            });
+        },);
         self.is_first = false;
     }
 

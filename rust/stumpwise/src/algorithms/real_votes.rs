@@ -2,13 +2,11 @@
 
 use super::algorithm::{Algorithm, Outcome, leaf_with_shares};
 use super::spec::{Importance, Setting, Setup, Spec};
-use crate::data::dataset::Dataset;
-use crate::model::ensemble::{Round, StopReason};
-use crate::model::tree::{Leaf, Vote};
-use crate::split::search::Target;
-use crate::split::weights::{ClassWeights, Factors};
-use crate::tree::fit::{Fit, LeafRows};
-use crate::util::math::{TIE, exp, heaviest};
+use crate::data::Dataset;
+use crate::model::{Leaf, Round, StopReason, Vote};
+use crate::split::{ClassWeights, Factors, Target};
+use crate::tree::{Fit, LeafRows};
+use crate::util::{TIE, exp, heaviest};
 
 /// A leaf's vote from its weight in each slot. The second argument is what to smooth each by.
 pub type LeafVote = fn(&[f64], f64) -> Vote;

@@ -2,12 +2,10 @@
 
 use super::algorithm::{Algorithm, Outcome, majority_leaf, wrong_and_right};
 use super::spec::{Setting, Setup, Spec};
-use crate::model::ensemble::{Round, StopReason};
-use crate::model::tree::{Leaf, Vote};
-use crate::split::search::Target;
-use crate::split::weights::{ClassWeights, Factors};
-use crate::tree::fit::{Fit, LeafRows};
-use crate::util::math::{TIE, exp, ln};
+use crate::model::{Leaf, Round, StopReason, Vote};
+use crate::split::{ClassWeights, Factors, Target};
+use crate::tree::{Fit, LeafRows};
+use crate::util::{TIE, exp, ln};
 
 /// An error this small rests on weights that are near the floor of their range.
 const UNDERFLOW: f64 = 1e-80;

@@ -2,9 +2,9 @@
 
 use super::real_votes;
 use super::spec::{Importance, Spec};
-use crate::model::tree::Vote;
-use crate::split::weights::ClassWeights;
-use crate::util::math::ln;
+use crate::model::Vote;
+use crate::split::ClassWeights;
+use crate::util::ln;
 
 pub fn spec(n_classes: usize) -> Spec {
     Spec {

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use super::algorithm::Algorithm;
-use crate::data::dataset::{Dataset, Task};
-use crate::model::ensemble::Combine;
-use crate::options::checked::{TreeOptions, require};
-use crate::options::{Loss, Options, Sampling};
-use crate::util::error::Result;
+use crate::data::{Dataset, Task};
+use crate::model::Combine;
+use crate::options::{Loss, Options, Sampling, TreeOptions, require};
+use crate::util::Result;
 
 /// What an algorithm starts from.
 pub struct Setup<'a> {

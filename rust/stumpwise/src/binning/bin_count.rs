@@ -1,8 +1,7 @@
 //! How many bins a column gets. Any number gives the same model, so these rules are only for speed.
 
-use crate::options::Impurity;
-use crate::options::checked::TreeOptions;
-use crate::util::random::{Purpose, Random};
+use crate::options::{Impurity, TreeOptions};
+use crate::util::{Purpose, Random};
 
 /// Sampled values to a bin. A value sampled this often gets a bin of its own.
 pub const SAMPLES_PER_BIN: usize = 4;

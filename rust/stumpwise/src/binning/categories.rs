@@ -3,12 +3,8 @@
 use std::sync::Arc;
 
 use super::evidence::{FEW_LEVELS, chance_spread, squared_z_scores};
-use crate::data::dataset::Dataset;
-use crate::data::feature::{Feature, Label, level_of};
-use crate::data::recoding::Recoding;
-use crate::data::table::Table;
-use crate::util::error::{MAX_LEVELS, Result, ensure};
-use crate::util::parallel::{self, BLOCK, blocks};
+use crate::data::{Dataset, Feature, Label, Recoding, Table, level_of};
+use crate::util::{BLOCK, MAX_LEVELS, Result, blocks, ensure, parallel};
 
 /// In a column of many levels, a level with fewer rows than this is rare.
 const MIN_LEVEL_ROWS: usize = 5;

@@ -3,11 +3,8 @@
 use std::ops::Range;
 
 use super::edges::{MISSING, count_ranks};
-use crate::data::row_set::Mask;
-use crate::data::split_rule::{Question, Test};
-use crate::data::table::Table;
-use crate::util::math::ordered_bits;
-use crate::util::parallel;
+use crate::data::{Mask, Question, Table, Test};
+use crate::util::{ordered_bits, parallel};
 
 /// Marks, in a sorted bin, a row whose value is above the one before it.
 const NEW_VALUE: u32 = 1 << 31;

@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use crate::data::feature::level_of;
-use crate::data::split_rule::{Question, Test};
-use crate::util::math::{larger, smaller};
-use crate::util::simd::vectorized;
+use crate::data::{Question, Test, level_of};
+use crate::util::{larger, smaller, vectorized};
 
 /// The rank of a missing value. Present ones start at 1.
 pub const MISSING: u16 = 0;
@@ -87,29 +85,26 @@ impl Edges {
     pub fn rank(&self, values: &[f64], ranks: &mut [u16]) {
         for (values, ranks) in values.chunks(TILE).zip(ranks.chunks_mut(TILE)) {
             let ranks = &mut ranks[..values.len()];
-            vectorized(
-                #[inline(always)]
-                move || {
-                    if let Some(guide) = &self.guide {
+            vectorized!(move || {
+                if let Some(guide) = &self.guide {
+                    ranks
+                        .iter_mut()
+                        .zip(values)
+                        .for_each(|(rank, &value)| *rank = guide.cell(value));
+                    self.search(guide, values, ranks);
+                } else {
+                    ranks.fill(0);
+                    for &edge in &self.edges {
                         ranks
                             .iter_mut()
                             .zip(values)
-                            .for_each(|(rank, &value)| *rank = guide.cell(value));
-                        self.search(guide, values, ranks);
-                    } else {
-                        ranks.fill(0);
-                        for &edge in &self.edges {
-                            ranks
-                                .iter_mut()
-                                .zip(values)
-                                .for_each(|(rank, &value)| *rank += u16::from(edge < value));
-                        }
+                            .for_each(|(rank, &value)| *rank += u16::from(edge < value));
                     }
-                    ranks.iter_mut().zip(values).for_each(|(rank, value)| {
-                        *rank = if value.is_nan() { MISSING } else { *rank + 1 }
-                    });
-                },
-            );
+                }
+                ranks.iter_mut().zip(values).for_each(|(rank, value)| {
+                    *rank = if value.is_nan() { MISSING } else { *rank + 1 }
+                });
+            },);
         }
     }
 
@@ -144,10 +139,7 @@ impl Edges {
 /// Writes 1 + the level of each code of a category.
 pub fn rank_levels(n_levels: usize, codes: &[f64], ranks: &mut [u16]) {
     let rank = |code| level_of(code, n_levels).map_or(MISSING, |level| level as u16 + 1);
-    vectorized(
-        #[inline(always)]
-        || ranks.iter_mut().zip(codes).for_each(|(out, &code)| *out = rank(code)),
-    );
+    vectorized!(|| ranks.iter_mut().zip(codes).for_each(|(out, &code)| *out = rank(code)),);
 }
 
 /// How often each rank occurs.

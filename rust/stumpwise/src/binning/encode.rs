@@ -5,12 +5,8 @@ use std::ops::Range;
 use super::bin_count::{BinCount, SAMPLES_PER_BIN};
 use super::column::{Bin, BinnedColumn, Codes};
 use super::edges::{Edges, MISSING, count_ranks, rank_levels};
-use crate::data::dense::NEIGHBOURS;
-use crate::data::feature::Feature;
-use crate::data::sparse::Lines;
-use crate::data::table::Table;
-use crate::util::math::ordered_bits;
-use crate::util::simd::bits_where;
+use crate::data::{Feature, Lines, NEIGHBOURS, Table};
+use crate::util::{bits_where, ordered_bits};
 
 /// A column lists only its other rows when no more than one in this many differ from its mode.
 const SPARSE_RATIO: usize = 4;

@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::data::dataset::Dataset;
-use crate::data::feature::{Feature, level_of};
-use crate::data::table::Table;
-use crate::util::math::ln;
-use crate::util::parallel::{self, BLOCK, blocks};
+use crate::data::{Dataset, Feature, Table, level_of};
+use crate::util::{BLOCK, blocks, ln, parallel};
 
 /// A column with at most this many levels is taken as it is. Larger ones can fit noise.
 pub const FEW_LEVELS: usize = 32;

@@ -4,8 +4,7 @@
 //! vector instruction weighs a bin of all of them. A code here is such a cell's index.
 
 use super::column::BinnedColumn;
-use crate::util::parallel::{self, BLOCK};
-use crate::util::simd::LANES;
+use crate::util::{BLOCK, LANES, parallel};
 
 /// A column, with its index in the table.
 type Member<'a> = (usize, &'a mut BinnedColumn);

@@ -1,10 +1,17 @@
 //! Cuts a table's columns into bins for the split search.
 
-pub mod bin_count;
-pub mod categories;
-pub mod column;
-pub mod edges;
+mod bin_count;
+mod categories;
+mod column;
+mod edges;
 mod encode;
-pub mod evidence;
-pub mod layout;
-pub mod table;
+mod evidence;
+mod layout;
+mod table;
+
+pub use categories::Kept;
+pub use column::SortedRow;
+pub use edges::{Edges, MISSING, left_ranks, rank_levels};
+pub use evidence::{Evidence, FEW_LEVELS, chance_peak, chance_spread, level_variance, strongest};
+pub use layout::{Cells, Group, Shard};
+pub use table::BinnedTable;

@@ -7,11 +7,8 @@ use super::bin_count::BinCount;
 use super::column::{BinnedColumn, SortedRow, sort_by_value};
 use super::encode::bin_columns;
 use super::layout::{Shard, make_shards};
-use crate::data::feature::Feature;
-use crate::data::row_set::RowSet;
-use crate::data::split_rule::Question;
-use crate::data::table::Table;
-use crate::options::checked::TreeOptions;
+use crate::data::{Feature, Question, RowSet, Table};
+use crate::options::TreeOptions;
 use crate::util::parallel;
 
 pub struct BinnedTable<'a> {

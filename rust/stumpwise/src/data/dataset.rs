@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use super::examples::{ClassWeight, Examples, Target};
-use crate::util::error::{Result, ensure};
-use crate::util::math::ln;
-use crate::util::simd::SlotSums;
+use crate::util::{Result, SlotSums, ensure, ln};
 
 /// Sums of squares of anything up to here stay finite.
 const LARGEST: f64 = 1e100;

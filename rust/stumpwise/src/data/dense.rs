@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayView2, Axis, s};
 
-use crate::util::simd::{prefetch, vectorized};
+use crate::util::{prefetch, vectorized};
 
 /// A number type that a table can hold.
 pub trait Value: Copy + Send + Sync + 'static {
@@ -39,10 +39,10 @@ impl<T: Value> Source for ArrayView2<'_, T> {
     fn read(&self, column: usize, start: usize, out: &mut [f64]) {
         let values = self.index_axis(Axis(1), column).slice_move(s![start..start + out.len()]);
         if let Some(values) = values.as_slice() {
-            vectorized(
-                #[inline(always)]
-                || out.iter_mut().zip(values).for_each(|(out, value)| *out = value.to_f64()),
-            );
+            vectorized!(|| out
+                .iter_mut()
+                .zip(values)
+                .for_each(|(out, value)| *out = value.to_f64()),);
         } else {
             ndarray::Zip::from(out).and(values).for_each(|out, value| *out = value.to_f64());
         }

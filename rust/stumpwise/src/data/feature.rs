@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use crate::util::math::ordered_bits;
+use crate::util::ordered_bits;
 
 /// A class label, or one level of a category.
 #[derive(Clone, Debug, PartialEq)]

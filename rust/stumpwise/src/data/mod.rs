@@ -1,11 +1,22 @@
 //! Borrowed tables, their targets, and sets of their rows.
 
-pub mod dataset;
-pub mod dense;
-pub mod examples;
-pub mod feature;
-pub mod recoding;
+mod dataset;
+mod dense;
+mod examples;
+mod feature;
+mod recoding;
 pub mod row_set;
-pub mod sparse;
-pub mod split_rule;
-pub mod table;
+mod sparse;
+mod split_rule;
+mod table;
+
+pub use dataset::{Dataset, Task, n_scores};
+pub(crate) use dense::NEIGHBOURS;
+pub use dense::Value;
+pub use examples::{ClassWeight, Examples, Target};
+pub use feature::{Feature, Kind, Label, level_of};
+pub use recoding::Recoding;
+pub use row_set::{Mask, RowSet, keep_rows};
+pub use sparse::{Index, Lines};
+pub use split_rule::{Question, Test};
+pub use table::{Column, Table};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::feature::{Feature, Kind, level_of};
-use crate::util::error::{Result, ensure};
+use crate::util::{Result, ensure};
 
 /// The model's code for each of the table's, or NaN for a level that the model lacks.
 pub struct Recoding(Box<[f32]>);

@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::util::parallel::BLOCK;
-use crate::util::simd::{bits_where, vectorized};
+use crate::util::{BLOCK, bits_where, vectorized};
 
 /// A bit for each row of a table.
 #[derive(Clone, Debug, Default)]
@@ -93,10 +92,11 @@ impl RowSet {
     pub fn count_in(&self, range: Range<usize>) -> usize {
         match self {
             Self::Few(rows) => within(rows, range).len(),
-            Self::Many { mask, .. } => vectorized(
-                #[inline(always)]
-                || mask.words_of(range).iter().map(|word| word.count_ones() as usize).sum(),
-            ),
+            Self::Many { mask, .. } => vectorized!(|| mask
+                .words_of(range)
+                .iter()
+                .map(|word| word.count_ones() as usize)
+                .sum(),),
         }
     }
 
@@ -164,15 +164,12 @@ impl RowSet {
                 .for_each_in(first..first + values.len(), |row| values[row - first] += amount);
         };
         let (words, (chunks, rest)) = (&mask.0[first / 64..], values.as_chunks_mut::<64>());
-        vectorized(
-            #[inline(always)]
-            move || {
-                for (values, &word) in chunks.iter_mut().zip(words) {
-                    add_where_set(values, word, amount);
-                }
-                add_where_set(rest, words.get(chunks.len()).copied().unwrap_or(0), amount);
-            },
-        );
+        vectorized!(move || {
+            for (values, &word) in chunks.iter_mut().zip(words) {
+                add_where_set(values, word, amount);
+            }
+            add_where_set(rest, words.get(chunks.len()).copied().unwrap_or(0), amount);
+        },);
     }
 
     /// Sets the bits of these rows, none of which is set yet.
@@ -193,18 +190,15 @@ impl RowSet {
             }
             Self::Many { mask, len } => {
                 let (mut inside, mut outside) = (left.into_owned(), mask.clone());
-                let count = vectorized(
-                    #[inline(always)]
-                    || {
-                        let mut count = 0;
-                        for (inside, outside) in inside.0.iter_mut().zip(&mut outside.0) {
-                            *inside &= *outside;
-                            *outside ^= *inside;
-                            count += inside.count_ones() as usize;
-                        }
-                        count
-                    },
-                );
+                let count = vectorized!(|| {
+                    let mut count = 0;
+                    for (inside, outside) in inside.0.iter_mut().zip(&mut outside.0) {
+                        *inside &= *outside;
+                        *outside ^= *inside;
+                        count += inside.count_ones() as usize;
+                    }
+                    count
+                },);
                 [Self::from_mask(inside, count), Self::from_mask(outside, len - count)]
             }
         }
@@ -265,19 +259,16 @@ fn list_bits(words: &[u64], first: usize, rows: &mut [u32]) -> usize {
         }
         table
     };
-    vectorized(
-        #[inline(always)]
-        move || {
-            let mut count = 0;
-            for (index, word) in words.iter().enumerate().filter(|(_, word)| **word != 0) {
-                for (place, byte) in word.to_le_bytes().into_iter().enumerate() {
-                    let first = (first + 64 * index + 8 * place) as u32;
-                    let bits = BITS_OF_BYTE[usize::from(byte)].map(|bit| first + bit);
-                    rows[count..count + SPILL].copy_from_slice(&bits);
-                    count += byte.count_ones() as usize;
-                }
+    vectorized!(move || {
+        let mut count = 0;
+        for (index, word) in words.iter().enumerate().filter(|(_, word)| **word != 0) {
+            for (place, byte) in word.to_le_bytes().into_iter().enumerate() {
+                let first = (first + 64 * index + 8 * place) as u32;
+                let bits = BITS_OF_BYTE[usize::from(byte)].map(|bit| first + bit);
+                rows[count..count + SPILL].copy_from_slice(&bits);
+                count += byte.count_ones() as usize;
             }
-            count
-        },
-    )
+        }
+        count
+    },)
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::dense::Value;
-use crate::util::error::{Result, ensure};
+use crate::util::{Result, ensure};
 
 /// An integer type that can index a sparse matrix.
 pub trait Index: Copy + Send + Sync + 'static {

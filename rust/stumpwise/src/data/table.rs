@@ -10,7 +10,7 @@ use super::dense::{NEIGHBOURS, Source, Stack, Value};
 use super::feature::Feature;
 use super::recoding::Recoding;
 use super::sparse::{Compressed, Index, Lines};
-use crate::util::error::{MAX_COLUMNS, MAX_ROWS, Result, ensure};
+use crate::util::{MAX_COLUMNS, MAX_ROWS, Result, ensure};
 
 /// One borrowed column, for [`Table::from_columns`].
 pub struct Column<'a>(Option<(usize, Box<dyn Source + 'a>)>);

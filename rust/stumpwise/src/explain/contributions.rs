@@ -8,10 +8,9 @@ use super::cover::{Term, bias, centre, terms};
 use super::quadrature::gauss_legendre;
 use super::shape_functions::{Shape, StepFinder, is_deep, merge_stumps};
 use super::tree_shap::{Plan, Scratch, TILE, Tile};
-use crate::data::table::Table;
-use crate::predict::model::Model;
-use crate::util::error::{Result, try_zeros};
-use crate::util::parallel;
+use crate::data::Table;
+use crate::predict::Model;
+use crate::util::{Result, parallel, try_zeros};
 
 impl Model {
     /// Exact SHAP values, by row, column and score. The bias is an extra, last column, so the sum

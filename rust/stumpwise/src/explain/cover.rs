@@ -1,9 +1,8 @@
 //! A model as a sum of trees, and what they give on average over the training rows.
 
-use crate::model::ensemble::Combine;
-use crate::model::tree::{Role, Split, Tree};
-use crate::predict::model::Model;
-use crate::util::error::{Result, ensure};
+use crate::model::{Combine, Role, Split, Tree};
+use crate::predict::Model;
+use crate::util::{Result, ensure};
 
 /// A tree, and what its votes are multiplied by in the final scores.
 pub type Term<'a> = (f64, &'a Tree);

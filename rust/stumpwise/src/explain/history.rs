@@ -1,6 +1,6 @@
 //! What happened in each round, as columns.
 
-use crate::model::ensemble::{Ensemble, Round};
+use crate::model::{Ensemble, Round};
 
 impl Ensemble {
     /// Named columns with a value for each kept round. Only those that have a meaning are there.

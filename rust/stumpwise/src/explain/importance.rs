@@ -1,8 +1,7 @@
 //! How much each feature matters to a model.
 
-use crate::algorithms::spec::Importance;
-use crate::model::ensemble::{Ensemble, Round};
-use crate::model::tree::{Split, Tree};
+use crate::algorithms::Importance;
+use crate::model::{Ensemble, Round, Split, Tree};
 
 fn splits(round: &Round) -> impl Iterator<Item = &Split> {
     round.trees.iter().flat_map(Tree::splits).filter(|split| split.gain > 0.0)

@@ -2,12 +2,10 @@
 
 use ndarray::{ArrayView1, ArrayView2};
 
-use crate::data::table::Table;
-use crate::model::ensemble::Round;
-use crate::model::tree::Vote;
-use crate::predict::model::Model;
-use crate::predict::output::Output;
-use crate::util::error::{Result, ensure};
+use crate::data::Table;
+use crate::model::{Round, Vote};
+use crate::predict::{Model, Output};
+use crate::util::{Result, ensure};
 
 impl Model {
     /// How far each row's class in `classes` is ahead of the best other one, from -1 to 1.

@@ -6,7 +6,9 @@ mod history;
 mod importance;
 mod margins;
 mod quadrature;
-pub mod shape_functions;
+mod shape_functions;
 #[cfg(test)]
 mod tests;
 mod tree_shap;
+
+pub use shape_functions::{Shape, ShapeFunctions};

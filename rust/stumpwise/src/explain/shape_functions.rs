@@ -6,12 +6,11 @@ use std::ops::Range;
 use ndarray::Array2;
 
 use super::cover::{Term, bias, centre, fractions, terms};
-use crate::binning::edges::{Edges, MISSING, left_ranks, rank_levels};
-use crate::data::feature::Feature;
-use crate::model::tree::Split;
-use crate::predict::model::{Model, matrix};
-use crate::predict::stump_table::Steps;
-use crate::util::error::{Result, ensure};
+use crate::binning::{Edges, MISSING, left_ranks, rank_levels};
+use crate::data::Feature;
+use crate::model::Split;
+use crate::predict::{Model, Steps, matrix};
+use crate::util::{Result, ensure};
 
 /// A model of stumps as tables. A row's scores are the bias plus one step of each shape.
 #[derive(Clone, Debug, PartialEq)]

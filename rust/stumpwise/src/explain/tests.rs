@@ -50,7 +50,7 @@ fn any_tree(n_classes: u32) -> impl Strategy<Value = Tree> {
         test,
         missing_left,
     });
-    let n_scores = crate::data::dataset::n_scores(n_classes as usize);
+    let n_scores = crate::data::n_scores(n_classes as usize);
     let vote = prop_oneof![
         (0..n_classes).prop_map(Vote::Class),
         (-2.0..2.0).prop_map(Vote::Score),

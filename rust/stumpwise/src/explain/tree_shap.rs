@@ -19,10 +19,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hint::select_unpredictable;
 
 use super::cover::{Term, fractions};
-use crate::data::split_rule::Question;
-use crate::model::tree::{Role, Vote};
-use crate::predict::model::Model;
-use crate::util::simd::vectorized;
+use crate::data::Question;
+use crate::model::{Role, Vote};
+use crate::predict::Model;
+use crate::util::vectorized;
 
 /// Rows explained together.
 pub const TILE: usize = 32;
@@ -148,29 +148,22 @@ impl<'a> Plan<'a> {
         scratch: &mut Scratch,
         totals: &mut [Tile],
     ) {
-        vectorized(
-            #[inline(always)]
-            || {
+        vectorized!(|| {
+            for fork in &self.forks {
+                fork.answer(&values[fork.input], &mut scratch.states);
+            }
+            for &(t, weight) in rule {
                 for fork in &self.forks {
-                    fork.answer(&values[fork.input], &mut scratch.states);
+                    fork.descend(t, scratch);
                 }
-                for &(t, weight) in rule {
-                    for fork in &self.forks {
-                        fork.descend(t, scratch);
-                    }
-                    for &score in &self.scores {
-                        self.vote(score, weight * self.weight, scratch);
-                        for fork in self.forks.iter().rev() {
-                            fork.ascend(
-                                t,
-                                scratch,
-                                &mut totals[fork.input * self.n_scores + score],
-                            );
-                        }
+                for &score in &self.scores {
+                    self.vote(score, weight * self.weight, scratch);
+                    for fork in self.forks.iter().rev() {
+                        fork.ascend(t, scratch, &mut totals[fork.input * self.n_scores + score]);
                     }
                 }
-            },
-        );
+            }
+        },);
     }
 
     /// Starts each leaf's sum at its product times its vote on `score`.

@@ -6,9 +6,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::wire::least_version;
-use crate::model::ensemble::Ensemble;
-use crate::predict::model::Model;
-use crate::util::error::{Error, MAX_FILE_BYTES, Result, check_memory, ensure};
+use crate::model::Ensemble;
+use crate::predict::Model;
+use crate::util::{Error, MAX_FILE_BYTES, Result, check_memory, ensure};
 
 const FORMAT: &str = "stumpwise";
 const VERSION: u64 = 2;

@@ -1,12 +1,10 @@
 //! Checks an ensemble from outside, so that no later use of it can panic, hang or give NaN.
 
-use crate::algorithms::spec::Spec;
-use crate::data::dataset::{Task, n_scores};
-use crate::data::feature::Label;
-use crate::model::ensemble::{Combine, Ensemble, Round};
-use crate::model::tree::{Leaf, Role, Tree, Vote};
-use crate::predict::model::Model;
-use crate::util::error::{Error, MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, Result};
+use crate::algorithms::Spec;
+use crate::data::{Label, Task, n_scores};
+use crate::model::{Combine, Ensemble, Leaf, Role, Round, Tree, Vote};
+use crate::predict::Model;
+use crate::util::{Error, MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, Result};
 
 type Check = std::result::Result<(), String>;
 

@@ -4,10 +4,8 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::data::feature::{Feature, Kind, Label};
-use crate::data::split_rule::{Question, Test};
-use crate::model::ensemble::{Combine, Ensemble, Round, StopReason};
-use crate::model::tree::{Leaf, Node, Role, Split, Tree, Vote};
+use crate::data::{Feature, Kind, Label, Question, Test};
+use crate::model::{Combine, Ensemble, Leaf, Node, Role, Round, Split, StopReason, Tree, Vote};
 use crate::options::Options;
 
 /// The oldest version that can hold the model.

@@ -1,11 +1,10 @@
 //! Everything that a fit learns: an intercept plus rounds of trees.
 
 use super::tree::Tree;
-use crate::data::dataset::Task;
-use crate::data::feature::{Feature, Label};
-use crate::objective::link::Link;
+use crate::data::{Feature, Label, Task};
+use crate::objective::Link;
 use crate::options::{Calibration, Options};
-use crate::util::math::{Rounding, TIE};
+use crate::util::{Rounding, TIE};
 
 /// How the rounds' votes make a score.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

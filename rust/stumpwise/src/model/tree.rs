@@ -1,9 +1,6 @@
 //! A fitted tree. A stump is a tree of one split.
 
-use crate::data::feature::Feature;
-use crate::data::row_set::RowSet;
-use crate::data::split_rule::Question;
-use crate::data::table::Table;
+use crate::data::{Feature, Question, RowSet, Table};
 
 /// What a leaf says, before its round's weight.
 #[derive(Clone, Debug, PartialEq)]

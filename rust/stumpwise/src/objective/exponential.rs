@@ -1,8 +1,8 @@
 //! AdaBoost's loss. Scores are log-odds, so the textbook's F is half of one.
 
 use super::terms::{Objective, Terms};
-use crate::data::dataset::Task;
-use crate::util::math::exp;
+use crate::data::Task;
+use crate::util::exp;
 
 pub struct Exponential;
 

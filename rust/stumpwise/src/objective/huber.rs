@@ -1,11 +1,9 @@
 //! Huber's loss: squared up to delta, a quantile of the absolute errors, and linear beyond it.
 
 use super::terms::{Errors, Objective, Terms};
-use crate::data::dataset::Dataset;
-use crate::options::checked::check_fraction;
-use crate::util::error::Result;
-use crate::util::math::TIE;
-use crate::util::quantile::lower_quantile;
+use crate::data::Dataset;
+use crate::options::check_fraction;
+use crate::util::{Result, TIE, lower_quantile};
 
 #[derive(Default)]
 pub struct Huber {

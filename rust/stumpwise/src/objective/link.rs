@@ -1,6 +1,6 @@
 //! From scores to what a model predicts.
 
-use crate::data::dataset::Task;
+use crate::data::Task;
 
 /// How scores become a value or probabilities.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,8 +1,8 @@
 //! The log loss of two classes. [`softmax`](super::softmax) extends it to more.
 
 use super::terms::{Objective, Terms};
-use crate::data::dataset::Task;
-use crate::util::math::{exp, larger, ln, sigmoid_with_odds};
+use crate::data::Task;
+use crate::util::{exp, larger, ln, sigmoid_with_odds};
 
 /// Keeps a row that is fitted to certainty from vanishing.
 const LEAST_HESSIAN: f64 = 1e-16;

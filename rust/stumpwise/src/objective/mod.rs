@@ -3,14 +3,15 @@
 mod absolute_error;
 mod exponential;
 mod huber;
-pub mod link;
-pub mod log_loss;
+mod link;
+mod log_loss;
 mod quantile;
 pub mod softmax;
 mod squared_error;
-pub mod terms;
+mod terms;
 
-use terms::Objective;
+pub use link::Link;
+pub use terms::Objective;
 
 use crate::options::Loss;
 

@@ -1,9 +1,8 @@
 //! The pinball loss, which predicts a quantile. Splits take its hessian as 1.
 
 use super::terms::{Errors, Objective, Terms};
-use crate::options::checked::check_fraction;
-use crate::util::error::Result;
-use crate::util::quantile::lower_quantile;
+use crate::options::check_fraction;
+use crate::util::{Result, lower_quantile};
 
 pub struct Quantile(pub f64);
 

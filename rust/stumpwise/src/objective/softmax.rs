@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::log_loss::derivatives;
-use crate::data::dataset::Dataset;
-use crate::util::math::{exp, larger, ln};
-use crate::util::simd::sum;
+use crate::data::Dataset;
+use crate::util::{exp, larger, ln, sum};
 
 /// All the classes step at once, so each hessian is multiplied by K / (K − 1).
 pub fn multiclass_factor(n_classes: usize) -> f64 {

@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use crate::data::dataset::{Dataset, Task};
-use crate::util::error::Result;
-use crate::util::parallel::{BLOCK, blocks};
-use crate::util::simd::{sum, vectorized};
+use crate::data::{Dataset, Task};
+use crate::util::{BLOCK, Result, blocks, sum, vectorized};
 
 /// One row's loss and its derivatives by the score, before the row's weight.
 pub struct Terms {
@@ -105,19 +103,16 @@ fn apply(
         let inputs = targets[first..].iter().zip(&scores[first..]).zip(&weights[first..]);
         let outputs = residuals[first..].iter_mut().zip(&mut hessians[first..]);
         let losses = &mut losses[..rows.len()];
-        total += vectorized(
-            #[inline(always)]
-            move || {
-                for ((loss, (residual, hessian)), ((&target, &score), weight)) in
-                    losses.iter_mut().zip(outputs).zip(inputs)
-                {
-                    let terms = objective.terms(target.into(), score);
-                    (*loss, *residual, *hessian) =
-                        (weight * terms.loss, weight * terms.residual, weight * terms.hessian);
-                }
-                sum(losses)
-            },
-        );
+        total += vectorized!(move || {
+            for ((loss, (residual, hessian)), ((&target, &score), weight)) in
+                losses.iter_mut().zip(outputs).zip(inputs)
+            {
+                let terms = objective.terms(target.into(), score);
+                (*loss, *residual, *hessian) =
+                    (weight * terms.loss, weight * terms.residual, weight * terms.hessian);
+            }
+            sum(losses)
+        },);
     }
     total
 }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::method::Impurity;
 use super::settings::{Amount, EarlyStopping, Options};
-use crate::util::error::{Error, Result};
+use crate::util::{Error, Result};
 
 /// Returns an [`Error::Option`] unless the condition holds.
 pub fn require(holds: bool, name: &'static str, problem: impl FnOnce() -> String) -> Result<()> {

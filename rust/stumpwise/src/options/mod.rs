@@ -1,8 +1,9 @@
 //! What to fit. A model keeps its options, so these are plain data.
 
-pub mod checked;
+mod checked;
 mod method;
 mod settings;
 
+pub use checked::{TreeOptions, check_fraction, require};
 pub use method::{Calibration, Impurity, Loss, Method, R2Loss, Sampling};
 pub use settings::{Amount, EarlyStopping, Options};

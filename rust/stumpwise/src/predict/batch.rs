@@ -7,15 +7,10 @@ use super::flat_tree::FlatTree;
 use super::median::Medians;
 use super::planes::{Plane, Planes, Ranks, TILE};
 use super::stump_table::{Steps, add_rows};
-use crate::binning::edges::{Edges, MISSING, left_ranks, rank_levels};
-use crate::data::dense::NEIGHBOURS;
-use crate::data::sparse::Lines;
-use crate::data::split_rule::Question;
-use crate::data::table::Table;
-use crate::model::ensemble::{Combine, Ensemble};
-use crate::model::tree::{Role, Split, Tree};
-use crate::util::math::Rounding;
-use crate::util::parallel;
+use crate::binning::{Edges, MISSING, left_ranks, rank_levels};
+use crate::data::{Lines, NEIGHBOURS, Question, Table};
+use crate::model::{Combine, Ensemble, Role, Split, Tree};
+use crate::util::{Rounding, parallel};
 
 /// A column that the model reads.
 struct Input {

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::planes::{ByteTest, Plane, TILE};
 use super::stump_table::add_rows;
-use crate::data::split_rule::Question;
-use crate::model::tree::{Role, Tree, Vote};
-use crate::util::simd::vectorized;
+use crate::data::Question;
+use crate::model::{Role, Tree, Vote};
+use crate::util::vectorized;
 
 /// Up to here, testing every row at every split in vectors beats following each row's own path.
 const FEW_SPLITS: usize = 1500;
@@ -119,14 +119,11 @@ impl FlatTree {
             let (splits, stride) =
                 if splits.len() == 1 { (&alone[..], stride) } else { (splits, 1) };
             let (leaves, Plane(offsets)) = (&mut leaves, &sweep(splits, planes));
-            vectorized(
-                #[inline(always)]
-                move || {
-                    for (leaf, &offset) in leaves.iter_mut().zip(offsets) {
-                        *leaf += u16::from(offset) * stride * u16::from(*leaf == first);
-                    }
-                },
-            );
+            vectorized!(move || {
+                for (leaf, &offset) in leaves.iter_mut().zip(offsets) {
+                    *leaf += u16::from(offset) * stride * u16::from(*leaf == first);
+                }
+            },);
         }
         leaves
     }
@@ -168,20 +165,16 @@ fn runs(splits: &[FlatSplit]) -> Vec<Range<usize>> {
 /// is under may move it right.
 #[inline(always)]
 fn sweep(branch: &[FlatSplit], planes: &[Plane]) -> Plane {
-    vectorized(
-        #[inline(always)]
-        move || {
-            let (mut leaves, first) =
-                ([0u8; TILE], branch.first().map_or(0, |top| top.first_leaves[0]));
-            for &FlatSplit { test, first_leaves, .. } in branch {
-                let [left, right] =
-                    [(first_leaves[0] - first) as u8, (first_leaves[1] - first) as u8];
-                for (leaf, &byte) in leaves.iter_mut().zip(&planes[test.plane as usize].0) {
-                    // Both conditions in one comparison, which is the slowest step.
-                    *leaf = if (*leaf ^ left) | test.shortfall(byte) == 0 { right } else { *leaf };
-                }
+    vectorized!(move || {
+        let (mut leaves, first) =
+            ([0u8; TILE], branch.first().map_or(0, |top| top.first_leaves[0]));
+        for &FlatSplit { test, first_leaves, .. } in branch {
+            let [left, right] = [(first_leaves[0] - first) as u8, (first_leaves[1] - first) as u8];
+            for (leaf, &byte) in leaves.iter_mut().zip(&planes[test.plane as usize].0) {
+                // Both conditions in one comparison, which is the slowest step.
+                *leaf = if (*leaf ^ left) | test.shortfall(byte) == 0 { right } else { *leaf };
             }
-            Plane(leaves)
-        },
-    )
+        }
+        Plane(leaves)
+    },)
 }

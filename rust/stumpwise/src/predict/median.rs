@@ -2,8 +2,8 @@
 
 use super::flat_tree::FlatTree;
 use super::planes::{Plane, TILE};
-use crate::model::ensemble::Ensemble;
-use crate::util::simd::vectorized;
+use crate::model::Ensemble;
+use crate::util::vectorized;
 
 /// Rows whose running weights fit the registers.
 const TOGETHER: usize = 32;
@@ -62,18 +62,15 @@ impl Medians {
         while remaining > 1 {
             let half = remaining / 2;
             let pivots = lowest.map(|lowest| self.values[lowest + half - 1]);
-            let reached = vectorized(
-                #[inline(always)]
-                move || {
-                    let mut reached = [0.0; TOGETHER];
-                    for (TreeValues(votes), &weight) in weighted_values.iter().zip(&self.weights) {
-                        for row in 0..TOGETHER {
-                            reached[row] += if votes[row] <= pivots[row] { weight } else { 0.0 };
-                        }
+            let reached = vectorized!(move || {
+                let mut reached = [0.0; TOGETHER];
+                for (TreeValues(votes), &weight) in weighted_values.iter().zip(&self.weights) {
+                    for row in 0..TOGETHER {
+                        reached[row] += if votes[row] <= pivots[row] { weight } else { 0.0 };
                     }
-                    reached
-                },
-            );
+                }
+                reached
+            },);
             (0..TOGETHER)
                 .for_each(|row| lowest[row] += half * usize::from(reached[row] < self.half_weight));
             remaining -= half;

@@ -3,8 +3,14 @@
 mod batch;
 mod flat_tree;
 mod median;
-pub mod model;
-pub mod output;
+mod model;
+mod output;
 mod planes;
-pub mod staged;
-pub mod stump_table;
+mod staged;
+mod stump_table;
+
+pub(crate) use model::matrix;
+pub use model::{Model, RowPredictor};
+pub use output::Output;
+pub use staged::{Stages, check_predictions};
+pub use stump_table::Steps;

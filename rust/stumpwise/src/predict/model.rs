@@ -8,12 +8,9 @@ use ndarray::Array2;
 
 use super::batch::Batch;
 use super::output::Output;
-use crate::data::dense::Value;
-use crate::data::table::Table;
-use crate::model::ensemble::{Combine, Ensemble};
-use crate::util::error::{Error, Result, ensure, try_zeros};
-use crate::util::math::Rounding;
-use crate::util::quantile::lower_quantile;
+use crate::data::{Table, Value};
+use crate::model::{Combine, Ensemble};
+use crate::util::{Error, Result, Rounding, ensure, lower_quantile, try_zeros};
 
 /// A fitted model. It is immutable, `Send` and `Sync`, and dereferences to its [`Ensemble`].
 pub struct Model {

@@ -1,10 +1,8 @@
 //! From summed votes to scores, probabilities and predictions.
 
-use crate::model::ensemble::Ensemble;
-use crate::objective::link::Link;
-use crate::util::error::{Result, ensure};
-use crate::util::math::{exp, ln, sigmoid, softplus};
-use crate::util::simd::vectorized;
+use crate::model::Ensemble;
+use crate::objective::Link;
+use crate::util::{Result, ensure, exp, ln, sigmoid, softplus, vectorized};
 
 /// What to compute for each row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,17 +41,14 @@ impl Ensemble {
         output: Output,
         out: &mut [f64],
     ) {
-        vectorized(
-            #[inline(always)]
-            || match self.link() {
-                Link::Softmax => self.link_many_scores(votes, factor, output, out),
-                link @ (Link::Identity | Link::Logistic) => {
-                    votes.iter_mut().for_each(|score| *score = *score * factor + self.intercept[0]);
-                    let output = if link == Link::Identity { Output::Scores } else { output };
-                    self.link_one_score(votes, output, out);
-                }
-            },
-        );
+        vectorized!(|| match self.link() {
+            Link::Softmax => self.link_many_scores(votes, factor, output, out),
+            link @ (Link::Identity | Link::Logistic) => {
+                votes.iter_mut().for_each(|score| *score = *score * factor + self.intercept[0]);
+                let output = if link == Link::Identity { Output::Scores } else { output };
+                self.link_one_score(votes, output, out);
+            }
+        },);
     }
 
     #[inline(always)]

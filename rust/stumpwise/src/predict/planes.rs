@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::binning::edges::{MISSING, left_ranks};
-use crate::data::split_rule::{Question, Test};
-use crate::util::simd::vectorized;
+use crate::binning::{MISSING, left_ranks};
+use crate::data::{Question, Test};
+use crate::util::vectorized;
 
 /// Rows predicted together.
 pub const TILE: usize = 512;
@@ -93,27 +93,24 @@ impl Planes {
 
     pub fn fill(&self, ranks: &[Ranks], out: &mut Vec<Plane>) {
         out.resize(self.planes.len(), Plane([0; TILE]));
-        vectorized(
-            #[inline(always)]
-            move || {
-                for ((input, bytes), Plane(out)) in self.planes.iter().zip(out) {
-                    let rows = out.iter_mut().zip(&ranks[*input]);
-                    match *bytes {
-                        Bytes::Answers(ref answers) => {
-                            for (byte, &rank) in rows {
-                                *byte = answers[usize::from(rank)];
-                            }
+        vectorized!(move || {
+            for ((input, bytes), Plane(out)) in self.planes.iter().zip(out) {
+                let rows = out.iter_mut().zip(&ranks[*input]);
+                match *bytes {
+                    Bytes::Answers(ref answers) => {
+                        for (byte, &rank) in rows {
+                            *byte = answers[usize::from(rank)];
                         }
-                        Bytes::Band { first, missing_left } => {
-                            let missing = if missing_left { 0 } else { u8::MAX };
-                            for (byte, &rank) in rows {
-                                let below = rank.saturating_sub(first + 1).min(BAND as u16) as u8;
-                                *byte = if rank == MISSING { missing } else { below };
-                            }
+                    }
+                    Bytes::Band { first, missing_left } => {
+                        let missing = if missing_left { 0 } else { u8::MAX };
+                        for (byte, &rank) in rows {
+                            let below = rank.saturating_sub(first + 1).min(BAND as u16) as u8;
+                            *byte = if rank == MISSING { missing } else { below };
                         }
                     }
                 }
-            },
-        );
+            }
+        },);
     }
 }

@@ -7,15 +7,11 @@ use ndarray::Array2;
 
 use super::model::{Model, matrix};
 use super::output::Output;
-use crate::data::dataset::n_scores;
-use crate::data::row_set::RowSet;
-use crate::data::table::Table;
-use crate::model::ensemble::{Combine, Ensemble, Round};
-use crate::model::tree::Vote;
-use crate::util::error::{Error, Result, check_memory, ensure, try_zeros};
-use crate::util::math::{Rounding, TIE};
-use crate::util::parallel::BLOCK;
-use crate::util::simd::vectorized;
+use crate::data::{RowSet, Table, n_scores};
+use crate::model::{Combine, Ensemble, Round, Vote};
+use crate::util::{
+    BLOCK, Error, Result, Rounding, TIE, check_memory, ensure, try_zeros, vectorized,
+};
 
 /// The running scores of some rows, as a model's rounds are added one by one.
 ///
@@ -205,14 +201,11 @@ pub fn check_predictions(predictions: &[f64], n_rows: usize, n_classes: usize) -
         if n_classes == 0 {
             value.is_finite()
         } else {
-            crate::data::feature::level_of(value, n_classes).is_some()
+            crate::data::level_of(value, n_classes).is_some()
         }
     };
     ensure!(
-        vectorized(
-            #[inline(always)]
-            move || predictions.iter().fold(true, |all, value| all & is_valid(value))
-        ),
+        vectorized!(move || predictions.iter().fold(true, |all, value| all & is_valid(value))),
         "the weak learner predicted a value that is not finite, or not one of the classes; check it on its own"
     );
     Ok(())

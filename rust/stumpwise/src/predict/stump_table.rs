@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use crate::model::tree::{Role, Tree};
-use crate::util::error::{Result, try_zeros};
-use crate::util::simd::vectorized;
+use crate::model::{Role, Tree};
+use crate::util::{Result, try_zeros, vectorized};
 
 /// A table being summed. It holds each rank's change from the one before, and a rank to spare.
 pub struct Steps {
@@ -56,15 +55,12 @@ pub fn add_rows<I: Copy + Into<u32>>(
         let rest = rest.iter_mut().zip(&indices[8 * lines.len()..]);
         return rest.for_each(|(vote, &index)| *vote += table[index.into() as usize]);
     }
-    vectorized(
-        #[inline(always)]
-        || {
-            for (votes, &index) in votes.chunks_exact_mut(width).zip(indices) {
-                votes
-                    .iter_mut()
-                    .zip(&table[index.into() as usize * width..][..width])
-                    .for_each(|(vote, amount)| *vote += amount);
-            }
-        },
-    );
+    vectorized!(|| {
+        for (votes, &index) in votes.chunks_exact_mut(width).zip(indices) {
+            votes
+                .iter_mut()
+                .zip(&table[index.into() as usize * width..][..width])
+                .for_each(|(vote, amount)| *vote += amount);
+        }
+    },);
 }

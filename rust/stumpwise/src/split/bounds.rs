@@ -5,9 +5,8 @@ use super::cuts::{Bits, Directions, ILLEGAL, LINES, Sums, TILE, cuts_in, reachin
 use super::histogram::{GroupSums, Histogram};
 use super::query::Query;
 use super::shortlist::Shortlist;
-use crate::binning::layout::Group;
-use crate::util::math::larger;
-use crate::util::simd::{LANES, vectorized};
+use crate::binning::Group;
+use crate::util::{LANES, larger, vectorized};
 
 pub const FREE: Directions = [0.0; TILE];
 
@@ -195,14 +194,11 @@ impl Pass<'_> {
         let records = cuts_in(hopeful & reaching(edges, query.cutoff()));
         query.report_gain(records.map(|cut| edges[cut]).fold(ILLEGAL, larger));
         let Some(mixed) = mixed else { return hopeful & reaching(bounds, query.cutoff()) };
-        vectorized(
-            #[inline(always)]
-            || {
-                for ((bound, &edge), &is_mixed) in bounds.iter_mut().zip(&*edges).zip(mixed) {
-                    *bound = larger(edge, if is_mixed { *bound } else { ILLEGAL });
-                }
-            },
-        );
+        vectorized!(|| {
+            for ((bound, &edge), &is_mixed) in bounds.iter_mut().zip(&*edges).zip(mixed) {
+                *bound = larger(edge, if is_mixed { *bound } else { ILLEGAL });
+            }
+        },);
         hopeful & reaching(bounds, query.cutoff())
     }
 

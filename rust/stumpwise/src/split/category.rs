@@ -5,13 +5,11 @@ use super::cuts::{TILE, accumulate};
 use super::histogram::GroupSums;
 use super::node::Candidate;
 use super::query::{Query, tolerance};
-use crate::binning::evidence::{
-    Evidence, FEW_LEVELS, chance_peak, chance_spread, level_variance, strongest,
+use crate::binning::{
+    BinnedTable, Evidence, FEW_LEVELS, chance_peak, chance_spread, level_variance, strongest,
 };
-use crate::binning::table::BinnedTable;
-use crate::data::row_set::RowSet;
-use crate::data::split_rule::{Question, Test};
-use crate::util::math::{TIE, ordered_bits};
+use crate::data::{Question, RowSet, Test};
+use crate::util::{TIE, ordered_bits};
 
 /// The bins of one category that hold some of a node's rows. Missing is a level like any other.
 struct Levels<'a> {

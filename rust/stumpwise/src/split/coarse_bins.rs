@@ -3,8 +3,8 @@
 //! Deep in a tree, clearing and bounding the table's own bins would cost far more than the rows.
 
 use super::entries::Entries;
-use crate::binning::layout::{Cells, Group, Shard};
-use crate::util::simd::LANES;
+use crate::binning::{Cells, Group, Shard};
+use crate::util::LANES;
 
 /// How one dense group's bins are merged. Bin 0 stays the missing values'.
 pub struct CoarseBins<'a> {

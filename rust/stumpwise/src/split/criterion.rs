@@ -6,8 +6,7 @@
 use super::cuts::{Component, Cuts, Directions, ILLEGAL, TILE};
 use super::newton::Newton;
 use crate::options::Impurity;
-use crate::util::math::{larger, ln, smaller};
-use crate::util::simd::vectorized;
+use crate::util::{larger, ln, smaller, vectorized};
 
 pub enum Criterion {
     /// One weight for each class that the node has.
@@ -30,7 +29,7 @@ macro_rules! for_impurity {
     };
     ($impurity:expr, $name:ident, $body:expr, $($kind:ident)*) => {
         match $impurity {
-            $(Impurity::$kind => vectorized(#[inline(always)] move || {
+            $(Impurity::$kind => vectorized!(move || {
                 let $name = Impurity::$kind;
                 $body
             }),)*

@@ -3,7 +3,7 @@
 //! Bin edges, rows inside a bin and prefixes of levels are all weighed in this form. Sums are laid
 //! out component by component, so that a criterion is a plain loop which the compiler vectorises.
 
-use crate::util::simd::{LANES, bits_where};
+use crate::util::{LANES, bits_where};
 
 /// The bins of each lane in a tile, and so in a block of bins.
 pub const LINES: usize = 16;

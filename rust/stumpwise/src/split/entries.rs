@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::stats::{FixedPoint, RowStats, Values, to_fixed};
-use crate::data::row_set::RowSet;
-use crate::util::simd::vectorized;
+use crate::data::RowSet;
+use crate::util::vectorized;
 
 /// Rows whose floats are fetched onto the stack at once.
 pub const BATCH: usize = 128;
@@ -64,16 +64,13 @@ impl Entries {
             return;
         }
         for (wanted, total) in (0..).zip(totals) {
-            vectorized(
-                #[inline(always)]
-                move || {
-                    let mut sum = *total;
-                    for (&slot, &amount) in slots.iter().zip(amounts) {
-                        sum = plus(sum, amount, u64::from(slot == wanted).wrapping_neg());
-                    }
-                    *total = sum;
-                },
-            );
+            vectorized!(move || {
+                let mut sum = *total;
+                for (&slot, &amount) in slots.iter().zip(amounts) {
+                    sum = plus(sum, amount, u64::from(slot == wanted).wrapping_neg());
+                }
+                *total = sum;
+            },);
         }
     }
 
@@ -90,14 +87,11 @@ impl Entries {
                 *out = amount[PART] & u64::from(slot == wanted).wrapping_neg();
             }
         }
-        vectorized(
-            #[inline(always)]
-            move || match (span, component % 2) {
-                (1, _) => pick::<1, 0>(self, component as u16, out),
-                (_, 0) => pick::<2, 0>(self, component as u16 / 2, out),
-                _ => pick::<2, 1>(self, component as u16 / 2, out),
-            },
-        );
+        vectorized!(move || match (span, component % 2) {
+            (1, _) => pick::<1, 0>(self, component as u16, out),
+            (_, 0) => pick::<2, 0>(self, component as u16 / 2, out),
+            _ => pick::<2, 1>(self, component as u16 / 2, out),
+        },);
     }
 }
 
@@ -177,14 +171,11 @@ fn round_weights(all_slots: &[u16], all_weights: &[f64], zoom: &[f64], entries: 
             (weights[index], zooms[index]) = (all_weights[row as usize], zoom[usize::from(*slot)]);
         }
         let (weights, zooms) = (&weights, &zooms);
-        vectorized(
-            #[inline(always)]
-            move || {
-                for ((amount, &weight), &zoom) in amounts.iter_mut().zip(weights).zip(zooms) {
-                    *amount = [to_fixed(weight, zoom)];
-                }
-            },
-        );
+        vectorized!(move || {
+            for ((amount, &weight), &zoom) in amounts.iter_mut().zip(weights).zip(zooms) {
+                *amount = [to_fixed(weight, zoom)];
+            }
+        },);
     }
 }
 
@@ -196,18 +187,13 @@ fn round_gradients(residuals: &[f64], hessians: &[f64], zoom: [f64; 2], entries:
     for (rows, (slots, amounts)) in rows.chunks(BATCH).zip(outputs) {
         let residuals = fetched(residuals, rows, is_run, first_buffer);
         let hessians = fetched(hessians, rows, is_run, second_buffer);
-        vectorized(
-            #[inline(always)]
-            move || {
-                for (slot, &residual) in slots.iter_mut().zip(residuals) {
-                    *slot = u16::from(residual < 0.0);
-                }
-                for ((amount, residual), &hessian) in
-                    amounts.iter_mut().zip(residuals).zip(hessians)
-                {
-                    *amount = [to_fixed(residual.abs(), zoom[0]), to_fixed(hessian, zoom[1])];
-                }
-            },
-        );
+        vectorized!(move || {
+            for (slot, &residual) in slots.iter_mut().zip(residuals) {
+                *slot = u16::from(residual < 0.0);
+            }
+            for ((amount, residual), &hessian) in amounts.iter_mut().zip(residuals).zip(hessians) {
+                *amount = [to_fixed(residual.abs(), zoom[0]), to_fixed(hessian, zoom[1])];
+            }
+        },);
     }
 }

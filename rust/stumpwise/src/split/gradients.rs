@@ -4,9 +4,7 @@ use std::ops::Range;
 
 use super::ratios::{ANY_RATIO, Limits, Ratios};
 use super::stats::{FixedPoint, LeafMinimum, RowStats, Values, scale_for};
-use crate::util::math::TIE;
-use crate::util::parallel::{self, BLOCK};
-use crate::util::simd::{sum, sum_of, vectorized};
+use crate::util::{BLOCK, TIE, parallel, sum, sum_of, vectorized};
 
 pub struct Gradients {
     /// The negative gradient of each row's weighted loss.
@@ -37,25 +35,22 @@ struct Summary {
 
 impl Summary {
     fn new(residuals: &[f64], hessians: &[f64], least_ratio: f64) -> Self {
-        vectorized(
-            #[inline(always)]
-            move || {
-                // The bits of floats above zero are ordered as they are, and zero wraps round to the top.
-                let (mut least, mut most) = (u64::MAX, 0);
-                let (mut has_least_ratio, least_ratio) = (true, least_ratio * (1.0 - TIE));
-                for (residual, hessian) in residuals.iter().zip(hessians) {
-                    has_least_ratio &= residual.abs() >= least_ratio * hessian;
-                    let below = hessian.to_bits().wrapping_sub(1);
-                    (least, most) = (least.min(below), most.max(below));
-                }
-                Self {
-                    totals: [sum_of(residuals, f64::abs), sum(hessians)],
-                    least_hessian: f64::from_bits(least.min(f64::MAX.to_bits())),
-                    is_complete: most < u64::MAX,
-                    has_least_ratio,
-                }
-            },
-        )
+        vectorized!(move || {
+            // The bits of floats above zero are ordered as they are, and zero wraps round to the top.
+            let (mut least, mut most) = (u64::MAX, 0);
+            let (mut has_least_ratio, least_ratio) = (true, least_ratio * (1.0 - TIE));
+            for (residual, hessian) in residuals.iter().zip(hessians) {
+                has_least_ratio &= residual.abs() >= least_ratio * hessian;
+                let below = hessian.to_bits().wrapping_sub(1);
+                (least, most) = (least.min(below), most.max(below));
+            }
+            Self {
+                totals: [sum_of(residuals, f64::abs), sum(hessians)],
+                least_hessian: f64::from_bits(least.min(f64::MAX.to_bits())),
+                is_complete: most < u64::MAX,
+                has_least_ratio,
+            }
+        },)
     }
 }
 

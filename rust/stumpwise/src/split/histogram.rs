@@ -6,8 +6,8 @@ use super::coarse_bins::CoarseBins;
 use super::cuts::{LINES, Sums};
 use super::entries::Entries;
 use super::kernel::add_entries;
-use crate::binning::layout::{Group, Shard};
-use crate::util::simd::{LANES, add_lines, vectorized};
+use crate::binning::{Group, Shard};
+use crate::util::{LANES, add_lines, vectorized};
 
 #[derive(Default)]
 pub struct Histogram {
@@ -48,10 +48,7 @@ impl Histogram {
     pub fn subtract(&mut self, other: &Self, slots: &[usize]) {
         for &slot in slots {
             let pairs = self.slot_mut(slot).iter_mut().zip(other.slot(slot));
-            vectorized(
-                #[inline(always)]
-                || pairs.for_each(|(sum, part)| *sum = sum.wrapping_sub(*part)),
-            );
+            vectorized!(|| pairs.for_each(|(sum, part)| *sum = sum.wrapping_sub(*part)),);
         }
     }
 
@@ -75,36 +72,29 @@ impl Histogram {
                 *sum = sum.wrapping_add(totals[word % span].wrapping_sub(added));
             }
         }
-        vectorized(
-            #[inline(always)]
-            || {
-                for &slot in slots {
-                    match self.span {
-                        1 => fill::<LANES>(self.slot_mut(slot), group, &totals[slot..]),
-                        _ => fill::<{ 2 * LANES }>(self.slot_mut(slot), group, &totals[2 * slot..]),
-                    }
+        vectorized!(|| {
+            for &slot in slots {
+                match self.span {
+                    1 => fill::<LANES>(self.slot_mut(slot), group, &totals[slot..]),
+                    _ => fill::<{ 2 * LANES }>(self.slot_mut(slot), group, &totals[2 * slot..]),
                 }
-            },
-        );
+            }
+        },);
     }
 
     /// Gives each sparse group a line of the tile, with the sums of all bins but the mode's.
     pub fn sum_listed(&self, groups: &[Group], components: &[usize], tile: &mut [Sums]) {
-        vectorized(
-            #[inline(always)]
-            move || {
-                for (&component, Sums(out)) in components.iter().zip(tile) {
-                    for (group, out) in groups.iter().zip(out.as_chunks_mut::<LANES>().0) {
-                        let sums = self.group(group);
-                        *out = sums.total(component, 0..group.n_bins());
-                        for (lane, (out, &mode)) in out.iter_mut().zip(&group.mode_bins).enumerate()
-                        {
-                            *out = out.wrapping_sub(sums.get(component, mode.into(), lane));
-                        }
+        vectorized!(move || {
+            for (&component, Sums(out)) in components.iter().zip(tile) {
+                for (group, out) in groups.iter().zip(out.as_chunks_mut::<LANES>().0) {
+                    let sums = self.group(group);
+                    *out = sums.total(component, 0..group.n_bins());
+                    for (lane, (out, &mode)) in out.iter_mut().zip(&group.mode_bins).enumerate() {
+                        *out = out.wrapping_sub(sums.get(component, mode.into(), lane));
                     }
                 }
-            },
-        );
+            }
+        },);
     }
 
     pub fn add_zoomed(&mut self, zoom: &CoarseBins, entries: &Entries) {
@@ -126,13 +116,10 @@ impl Histogram {
             }
         }
         let (sums, stride, span) = (&mut self.buffer[self.start..], self.stride, self.span);
-        vectorized(
-            #[inline(always)]
-            move || match span {
-                1 => add::<1>(sums, stride, zoom, entries),
-                _ => add::<2>(sums, stride, zoom, entries),
-            },
-        );
+        vectorized!(move || match span {
+            1 => add::<1>(sums, stride, zoom, entries),
+            _ => add::<2>(sums, stride, zoom, entries),
+        },);
     }
 
     pub fn add(&mut self, shard: &Shard, entries: &Entries) {
@@ -198,36 +185,29 @@ impl<'a> GroupSums<'a> {
                 *out = sums;
             }
         }
-        vectorized(
-            #[inline(always)]
-            move || {
-                for (&component, out) in components.iter().zip(tile) {
-                    let bins = bins.clone();
-                    match (self.shift, component & self.shift) {
-                        (0, _) => run::<LANES, 0>(self.lines(component, bins), out),
-                        (_, 0) => run::<{ 2 * LANES }, 0>(self.lines(component, bins), out),
-                        _ => run::<{ 2 * LANES }, 1>(self.lines(component, bins), out),
-                    }
+        vectorized!(move || {
+            for (&component, out) in components.iter().zip(tile) {
+                let bins = bins.clone();
+                match (self.shift, component & self.shift) {
+                    (0, _) => run::<LANES, 0>(self.lines(component, bins), out),
+                    (_, 0) => run::<{ 2 * LANES }, 0>(self.lines(component, bins), out),
+                    _ => run::<{ 2 * LANES }, 1>(self.lines(component, bins), out),
                 }
-            },
-        );
+            }
+        },);
     }
 
     /// The same with a line for each block of [`LINES`] bins.
     pub fn accumulate_blocks(self, components: &[usize], bins: Range<usize>, tile: &mut [Sums]) {
-        vectorized(
-            #[inline(always)]
-            move || {
-                for (&component, Sums(out)) in components.iter().zip(tile) {
-                    let lines = out.as_chunks_mut::<LANES>().0;
-                    for (line, first) in (1..=LINES).zip(bins.clone().step_by(LINES)) {
-                        let block = self.total(component, first..bins.end.min(first + LINES));
-                        lines[line] = std::array::from_fn(|lane| {
-                            lines[line - 1][lane].wrapping_add(block[lane])
-                        });
-                    }
+        vectorized!(move || {
+            for (&component, Sums(out)) in components.iter().zip(tile) {
+                let lines = out.as_chunks_mut::<LANES>().0;
+                for (line, first) in (1..=LINES).zip(bins.clone().step_by(LINES)) {
+                    let block = self.total(component, first..bins.end.min(first + LINES));
+                    lines[line] =
+                        std::array::from_fn(|lane| lines[line - 1][lane].wrapping_add(block[lane]));
                 }
-            },
-        );
+            }
+        },);
     }
 }

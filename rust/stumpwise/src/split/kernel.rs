@@ -1,8 +1,8 @@
 //! The innermost loop of a fit: adds each row's amounts to its cell of every feature.
 
 use super::entries::Entries;
-use crate::binning::layout::{Cells, Shard};
-use crate::util::simd::{LANES, prefetch};
+use crate::binning::{Cells, Shard};
+use crate::util::{LANES, prefetch};
 
 /// `sums` has the shard's cells for each slot in turn.
 pub fn add_entries<const SPAN: usize>(sums: &mut [[u64; SPAN]], shard: &Shard, entries: &Entries) {

@@ -3,10 +3,9 @@
 use super::coarse_bins::CoarseBins;
 use super::entries::Entries;
 use super::stats::RowStats;
-use crate::binning::column::SortedRow;
-use crate::data::row_set::{Mask, RowSet};
-use crate::data::table::Table;
-use crate::util::math::ordered_bits;
+use crate::binning::SortedRow;
+use crate::data::{Mask, RowSet, Table};
+use crate::util::ordered_bits;
 
 #[derive(Clone, Copy)]
 pub struct OpenBin {

@@ -5,8 +5,7 @@
 
 use super::cuts::{Cuts, Directions, ILLEGAL, TILE};
 use super::ratios::Limits;
-use crate::util::math::{larger, smaller};
-use crate::util::simd::vectorized;
+use crate::util::{larger, smaller, vectorized};
 
 /// A way to part a node, real or at a corner of a bin's polygon.
 #[derive(Clone, Copy)]
@@ -140,10 +139,7 @@ impl Newton {
     fn specialized(self, kernel: impl FnOnce(Self)) {
         macro_rules! compile_for {
             ($range:expr, $is_capped:literal) => {
-                vectorized(
-                    #[inline(always)]
-                    move || kernel(Self { range: $range, is_capped: $is_capped, ..self }),
-                )
+                vectorized!(move || kernel(Self { range: $range, is_capped: $is_capped, ..self }),)
             };
         }
         match (self.range, self.is_capped) {

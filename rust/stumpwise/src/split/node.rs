@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::ratios::Ratios;
 use super::stats::{FixedPoint, RowStats};
-use crate::data::row_set::RowSet;
-use crate::data::split_rule::Question;
-use crate::util::math::TIE;
+use crate::data::{Question, RowSet};
+use crate::util::TIE;
 
 /// The value range of a node that no monotonic constraint limits.
 pub const ANY_VALUE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];

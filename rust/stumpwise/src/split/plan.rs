@@ -7,8 +7,7 @@ use super::node::{Candidate, Node, Siblings};
 use super::query::{Query, live_slots};
 use super::ratios::Ratios;
 use super::stats::{FixedPoint, RowStats};
-use crate::binning::layout::{Cells, Shard};
-use crate::binning::table::BinnedTable;
+use crate::binning::{BinnedTable, Cells, Shard};
 
 /// Up to here a level's histograms are all held at once, which lets its scans wait for the floor.
 pub const FEW_FAMILIES: usize = 4;

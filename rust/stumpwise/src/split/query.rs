@@ -11,10 +11,10 @@ use super::histogram::GroupSums;
 use super::newton::Newton;
 use super::node::{Candidate, Node};
 use super::stats::RowStats;
-use crate::binning::evidence::Evidence;
-use crate::data::split_rule::Question;
+use crate::binning::Evidence;
+use crate::data::Question;
 use crate::options::Impurity;
-use crate::util::math::TIE;
+use crate::util::TIE;
 
 /// What makes a split legal and good, for a whole fit.
 #[derive(Clone, Default)]

@@ -3,8 +3,8 @@
 use std::hint::select_unpredictable;
 
 use super::stats::{FixedPoint, RowStats, Values};
-use crate::data::row_set::RowSet;
-use crate::util::math::{larger, smaller};
+use crate::data::RowSet;
+use crate::util::{larger, smaller};
 
 /// The least ratio, and the most.
 pub type Limits = [f64; 2];

@@ -10,8 +10,8 @@ use super::members::{Members, OpenBin};
 use super::node::Candidate;
 use super::query::{Query, tolerance};
 use super::shortlist::CandidateBin;
-use crate::binning::table::BinnedTable;
-use crate::data::split_rule::{Question, Test};
+use crate::binning::BinnedTable;
+use crate::data::{Question, Test};
 
 #[derive(Clone, Copy)]
 enum Place {

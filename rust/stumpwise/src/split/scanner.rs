@@ -8,7 +8,7 @@ use super::members::Members;
 use super::plan::{Found, Level};
 use super::scan::Scan;
 use super::shortlist::CandidateBin;
-use crate::binning::layout::Shard;
+use crate::binning::Shard;
 use crate::util::parallel;
 
 /// Some of one shard's shortlist.

@@ -12,8 +12,8 @@ use super::scanner::{Scanner, scan_deferred};
 use super::stats::{FixedPoint, LeafMinimum, RowStats};
 use super::weights::{ClassWeights, RootState};
 use super::workspace::Workspace;
-use crate::binning::table::BinnedTable;
-use crate::data::row_set::RowSet;
+use crate::binning::BinnedTable;
+use crate::data::RowSet;
 use crate::util::parallel;
 
 /// What a tree is fitted to.

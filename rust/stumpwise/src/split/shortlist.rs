@@ -1,6 +1,6 @@
 //! The bins that the first pass could not rule out, which the second pass scans.
 
-use crate::util::simd::LANES;
+use crate::util::LANES;
 
 /// A bin that may hold the best cut, inside it or just after it.
 #[derive(Clone, Copy)]

@@ -5,10 +5,8 @@
 //! component is zero does not exist.
 
 use super::cuts::TILE;
-use crate::data::row_set::{RowSet, keep_rows};
-use crate::util::math::{larger, power_of_two_above, smaller};
-use crate::util::parallel;
-use crate::util::simd::{SlotSums, sum_of, vectorized};
+use crate::data::{RowSet, keep_rows};
+use crate::util::{SlotSums, larger, parallel, power_of_two_above, smaller, sum_of, vectorized};
 
 /// A total's size in fixed point, which leaves it room to grow 64-fold.
 pub const FULL_SCALE: f64 = (1u64 << 57) as f64;
@@ -174,23 +172,18 @@ impl RowStats<'_> {
             Values::Classes { slots, weights, scales: &[_, _] } if rows.len() == self.n_rows => {
                 let mut terms = [0.0; TILE];
                 for (slots, weights) in slots.chunks(TILE).zip(weights.chunks(TILE)) {
-                    vectorized(
-                        #[inline(always)]
-                        || {
-                            for (slot, &factor) in (0..).zip(factors) {
-                                for ((term, &own), weight) in
-                                    terms.iter_mut().zip(slots).zip(weights)
-                                {
-                                    *term = weight * if own == slot { factor } else { 0.0 };
-                                }
-                                squares.add(
-                                    slot.into(),
-                                    0,
-                                    sum_of(&terms[..slots.len()], |term| term * term),
-                                );
+                    vectorized!(|| {
+                        for (slot, &factor) in (0..).zip(factors) {
+                            for ((term, &own), weight) in terms.iter_mut().zip(slots).zip(weights) {
+                                *term = weight * if own == slot { factor } else { 0.0 };
                             }
-                        },
-                    );
+                            squares.add(
+                                slot.into(),
+                                0,
+                                sum_of(&terms[..slots.len()], |term| term * term),
+                            );
+                        }
+                    },);
                 }
             }
             _ => rows.for_each(|row| {

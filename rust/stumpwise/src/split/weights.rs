@@ -7,11 +7,10 @@ use std::sync::Arc;
 
 use super::entries::{BATCH, Entries};
 use super::stats::{FULL_SCALE, FixedPoint, LeafMinimum, RowStats, Values, scale_for, to_fixed};
-use crate::data::dataset::Dataset;
-use crate::data::row_set::{RowSet, keep_rows};
-use crate::util::math::{exp, ln, log_sum_exp, power_of_two_above};
-use crate::util::parallel::{self, BLOCK};
-use crate::util::simd::{SlotSums, vectorized};
+use crate::data::{Dataset, RowSet, keep_rows};
+use crate::util::{
+    BLOCK, SlotSums, exp, ln, log_sum_exp, parallel, power_of_two_above, vectorized,
+};
 
 /// No row falls below this share of its class, nor a class below [`LIGHTEST_CLASS`] of the total.
 const LIGHTEST_ROW: f64 = 1e-200;
@@ -269,16 +268,13 @@ impl Piece<'_> {
                     (ratios[usize::from(*slot)], self.zoom[usize::from(*slot)]);
             }
             let terms = weights.iter_mut().zip(&*factors).zip(&*zooms);
-            vectorized(
-                #[inline(always)]
-                move || {
-                    for (change, ((weight, &factor), &zoom)) in amounts.iter_mut().zip(terms) {
-                        let before = to_fixed(*weight, zoom);
-                        *weight = scaled(*weight, factor);
-                        *change = [to_fixed(*weight, zoom).wrapping_sub(before)];
-                    }
-                },
-            );
+            vectorized!(move || {
+                for (change, ((weight, &factor), &zoom)) in amounts.iter_mut().zip(terms) {
+                    let before = to_fixed(*weight, zoom);
+                    *weight = scaled(*weight, factor);
+                    *change = [to_fixed(*weight, zoom).wrapping_sub(before)];
+                }
+            },);
             rows.iter()
                 .zip(&*weights)
                 .for_each(|(&row, &weight)| self.stored[row as usize - first] = weight);

@@ -8,7 +8,7 @@ use super::plan::{Fill, Found, Level, Step};
 use super::query::Query;
 use super::scanner::{Batch, Scanner};
 use super::shortlist::Shortlist;
-use crate::binning::layout::{Cells, Group, Shard};
+use crate::binning::{Cells, Group, Shard};
 
 /// What one shard keeps between searches. Histograms are known by their index.
 #[derive(Default)]

@@ -6,19 +6,13 @@ use super::early_stopping::Validation;
 use super::sampling::{Sampler, pack};
 use super::tracked::Source;
 use super::weak_learner::{Learner, RoundContext};
-use crate::algorithms::algorithm::{Algorithm, Outcome};
-use crate::algorithms::robustboost::goal_search::GoalSearch;
-use crate::algorithms::spec::Setup;
-use crate::algorithms::warning::Warning;
-use crate::data::dataset::{Dataset, Task};
-use crate::model::ensemble::{Ensemble, Round, StopReason};
-use crate::model::tree::Tree;
+use crate::algorithms::{Algorithm, GoalSearch, Outcome, Setup, Warning};
+use crate::data::{Dataset, Task};
+use crate::model::{Ensemble, Round, StopReason, Tree};
 use crate::options::Calibration;
-use crate::predict::staged::Stages;
-use crate::tree::fit::Fit;
-use crate::tree::monotonic::clip_votes;
-use crate::util::error::Result;
-use crate::util::parallel;
+use crate::predict::Stages;
+use crate::tree::{Fit, clip_votes};
+use crate::util::{Result, parallel};
 
 /// How far a fit has come.
 #[derive(Clone, Copy, Debug)]

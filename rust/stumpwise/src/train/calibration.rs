@@ -1,9 +1,9 @@
 //! Fits the scale that turns a classifier's scores into probabilities.
 
 use super::scaled_loss::LogLoss;
-use crate::data::dataset::Dataset;
-use crate::model::ensemble::Round;
-use crate::util::math::{ln, sigmoid};
+use crate::data::Dataset;
+use crate::model::Round;
+use crate::util::{ln, sigmoid};
 
 /// The scale with the least log loss on these rows.
 pub fn best_scale(scores: &[f64], data: &Dataset) -> f64 {

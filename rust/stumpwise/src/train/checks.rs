@@ -1,16 +1,11 @@
 //! Refuses a fit whose parts do not go together, before any work is done.
 
 use super::training::Training;
-use crate::algorithms::robustboost::goal_search::settled_method;
-use crate::algorithms::spec::{Setting, Spec};
-use crate::data::dataset::{Dataset, Task};
-use crate::data::examples::Target;
-use crate::data::feature::{Feature, Label};
-use crate::data::table::Table;
-use crate::options::checked::require;
-use crate::options::{Amount, Options};
-use crate::predict::model::Model;
-use crate::util::error::{MAX_CLASSES, Result, check_memory, ensure};
+use crate::algorithms::{Setting, Spec, settled_method};
+use crate::data::{Dataset, Feature, Label, Table, Target, Task};
+use crate::options::{Amount, Options, require};
+use crate::predict::Model;
+use crate::util::{MAX_CLASSES, Result, check_memory, ensure};
 
 impl Training<'_> {
     /// The classes' labels, or none for regression.

@@ -3,17 +3,13 @@
 use super::sampling::choose_rows;
 use super::scaled_loss::LogLoss;
 use super::tracked::Source;
-use crate::algorithms::spec::Metric;
-use crate::data::dataset::{Dataset, Task};
-use crate::model::ensemble::Ensemble;
-use crate::objective::{self, terms::Objective};
-use crate::options::EarlyStopping;
-use crate::options::checked::require;
-use crate::predict::output::Output;
-use crate::predict::staged::Stages;
-use crate::util::error::Result;
-use crate::util::math::TIE;
-use crate::util::random::{Purpose, Random};
+use crate::algorithms::Metric;
+use crate::data::{Dataset, Task};
+use crate::model::Ensemble;
+use crate::objective::{self, Objective};
+use crate::options::{EarlyStopping, require};
+use crate::predict::{Output, Stages};
+use crate::util::{Purpose, Random, Result, TIE};
 
 /// Enough to end a fit whose validation rows are all right, and little beside a rare class's few rows.
 const SMOOTHING_ROWS: f64 = 0.1;

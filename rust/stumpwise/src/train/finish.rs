@@ -4,15 +4,12 @@ use super::booster::Booster;
 use super::calibration::{best_scale, least_unbiased_scale, mean_gap, n_trusted_rounds, safe_gap};
 use super::tracked::Source;
 use super::weak_learner::Learner;
-use crate::algorithms::spec::{Metric, Spec};
-use crate::algorithms::warning::Warning;
-use crate::data::dataset::{Dataset, Task};
-use crate::model::ensemble::{Ensemble, Round, StopReason};
+use crate::algorithms::{Metric, Spec, Warning};
+use crate::data::{Dataset, Task};
+use crate::model::{Ensemble, Round, StopReason};
 use crate::options::Calibration;
-use crate::predict::model::Model;
-use crate::predict::output::Output;
-use crate::predict::staged::Stages;
-use crate::util::error::Result;
+use crate::predict::{Model, Output, Stages};
+use crate::util::Result;
 
 /// A finished fit.
 #[derive(Debug)]

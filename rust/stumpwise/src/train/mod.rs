@@ -1,13 +1,18 @@
 //! The round loop, and all that comes before and after it.
 
-pub mod booster;
+mod booster;
 mod calibration;
 mod checks;
 mod early_stopping;
-pub mod finish;
+mod finish;
 mod sampling;
 mod scaled_loss;
 mod start;
 mod tracked;
-pub mod training;
-pub mod weak_learner;
+mod training;
+mod weak_learner;
+
+pub use booster::{Booster, Progress};
+pub use finish::Fitted;
+pub use training::{Training, fit};
+pub use weak_learner::{Lesson, Rows, WeakLearner};

@@ -1,13 +1,9 @@
 //! Draws the rows that a round's learner sees.
 
-use crate::data::dataset::Dataset;
+use crate::data::Dataset;
 use crate::options::{Amount, Options, Sampling};
-use crate::split::gradients::Gradients;
-use crate::split::search::Target;
-use crate::split::weights::ClassWeights;
-use crate::util::math::{TIE, ln};
-use crate::util::random::{Purpose, Random};
-use crate::util::simd::vectorized;
+use crate::split::{ClassWeights, Gradients, Target};
+use crate::util::{Purpose, Random, TIE, ln, vectorized};
 
 pub struct Sampler {
     sampling: Sampling,
@@ -160,10 +156,7 @@ fn roulette(weights: &[f64], size: usize, random: &mut Random) -> Vec<u32> {
     let mut spins = vec![f64::INFINITY; size + 1 + AHEAD];
     spins[..=size].fill_with(|| random.fraction());
     let gaps = &mut spins[..=size];
-    vectorized(
-        #[inline(always)]
-        move || gaps.iter_mut().for_each(|gap| *gap = -ln(*gap)),
-    );
+    vectorized!(move || gaps.iter_mut().for_each(|gap| *gap = -ln(*gap)),);
     let mut whole = 0.0;
     for spin in &mut spins[..=size] {
         whole += *spin;

@@ -1,9 +1,7 @@
 //! The log loss of scaled scores, and the scale that minimises it.
 
-use crate::data::dataset::Dataset;
-use crate::util::math::{exp, ln};
-use crate::util::parallel::{self, BLOCK};
-use crate::util::simd::{sum, vectorized};
+use crate::data::Dataset;
+use crate::util::{BLOCK, exp, ln, parallel, sum, vectorized};
 
 /// On pure noise the best scale is zero, and on a perfect fit it can be endless.
 const SCALE_RANGE: [f64; 2] = [1e-9, 1e9];
@@ -42,19 +40,16 @@ impl<'a> LogLoss<'a> {
         let step = BLOCK.div_ceil(self.data.n_scores()).next_multiple_of(TILE);
         let parts = parallel::map((0..n_rows).step_by(step), 2 * self.scores.len(), |first| {
             let (mut totals, mut terms, mut buffer) = ([0.0; 3], [[0.0; TILE]; 3], Vec::new());
-            vectorized(
-                #[inline(always)]
-                || {
-                    for start in (first..n_rows.min(first + step)).step_by(TILE) {
-                        let rows = start..n_rows.min(start + TILE);
-                        match self.data.n_scores() {
-                            1 => self.two_classes(rows.clone(), scale, &mut terms),
-                            _ => self.many_classes(rows.clone(), scale, &mut terms, &mut buffer),
-                        }
-                        (0..3).for_each(|order| totals[order] += sum(&terms[order][..rows.len()]));
+            vectorized!(|| {
+                for start in (first..n_rows.min(first + step)).step_by(TILE) {
+                    let rows = start..n_rows.min(start + TILE);
+                    match self.data.n_scores() {
+                        1 => self.two_classes(rows.clone(), scale, &mut terms),
+                        _ => self.many_classes(rows.clone(), scale, &mut terms, &mut buffer),
                     }
-                },
-            );
+                    (0..3).for_each(|order| totals[order] += sum(&terms[order][..rows.len()]));
+                }
+            },);
             totals
         });
         [0, 1, 2].map(|order| parts.iter().map(|part| part[order]).sum::<f64>() / self.data.total())

@@ -9,23 +9,14 @@ use super::sampling::Sampler;
 use super::tracked::Source;
 use super::training::Training;
 use super::weak_learner::Learner;
-use crate::algorithms::robustboost::goal_search::GoalSearch;
-use crate::algorithms::spec::{Metric, Setup};
-use crate::algorithms::warning::Warning;
-use crate::algorithms::{self};
-use crate::binning::categories::Kept;
-use crate::binning::evidence::Evidence;
-use crate::binning::table::BinnedTable;
-use crate::data::dataset::{Dataset, Task};
-use crate::data::examples::{ClassWeight, Examples};
-use crate::data::recoding::Recoding;
-use crate::model::ensemble::{Ensemble, StopReason};
-use crate::options::Sampling;
-use crate::options::checked::TreeOptions;
-use crate::predict::staged::Stages;
-use crate::tree::distributed::Peers;
-use crate::tree::grower::Grower;
-use crate::util::error::{Error, Result};
+use crate::algorithms::{self, GoalSearch, Metric, Setup, Warning};
+use crate::binning::{BinnedTable, Evidence, Kept};
+use crate::data::{ClassWeight, Dataset, Examples, Recoding, Task};
+use crate::model::{Ensemble, StopReason};
+use crate::options::{Sampling, TreeOptions};
+use crate::predict::Stages;
+use crate::tree::{Grower, Peers};
+use crate::util::{Error, Result};
 
 impl<'a> Training<'a> {
     /// Checks everything and bins the table. The caller then runs the rounds one by one.
@@ -45,8 +36,7 @@ impl<'a> Training<'a> {
         } else if let Some(rule) = self.options.early_stopping.filter(|_| classes.len() != 1) {
             held = Some(hold_out(&mut data, rule.validation_fraction, self.options.seed)?);
         }
-        let (data, n_trees) =
-            (Arc::new(data), spec.n_trees(crate::data::dataset::n_scores(classes.len())));
+        let (data, n_trees) = (Arc::new(data), spec.n_trees(crate::data::n_scores(classes.len())));
         let (learner, Kept { features, recodings, mostly_ignored }) =
             self.make_learner(&data, &tree_options, n_trees)?;
         if let Some(rows) = &self.validation {

@@ -3,13 +3,11 @@
 use std::borrow::Cow;
 
 use super::weak_learner::{Learner, Rows, ask};
-use crate::data::dataset::Dataset;
-use crate::data::row_set::Mask;
-use crate::data::table::Table;
-use crate::model::ensemble::Ensemble;
-use crate::predict::staged::Stages;
-use crate::tree::fit::Fit;
-use crate::util::error::Result;
+use crate::data::{Dataset, Mask, Table};
+use crate::model::Ensemble;
+use crate::predict::Stages;
+use crate::tree::Fit;
+use crate::util::Result;
 
 /// Where the tracked rows are.
 pub enum Source<'a> {

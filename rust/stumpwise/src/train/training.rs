@@ -4,15 +4,12 @@ use std::ops::ControlFlow;
 
 use super::booster::Progress;
 use super::weak_learner::WeakLearner;
-use crate::algorithms::robustboost::goal_search::settled_method;
-use crate::data::examples::{Examples, Target};
-use crate::data::feature::Label;
-use crate::data::table::Table;
-use crate::options::Options;
-use crate::options::checked::require;
-use crate::predict::model::Model;
-use crate::tree::distributed::Exchange;
-use crate::util::error::{Error, Result};
+use crate::algorithms::settled_method;
+use crate::data::{Examples, Label, Table, Target};
+use crate::options::{Options, require};
+use crate::predict::Model;
+use crate::tree::Exchange;
+use crate::util::{Error, Result};
 
 /// Fits a model to equally weighted rows. [`Training`] has everything else.
 pub fn fit(options: &Options, table: &Table, target: Target) -> Result<Model> {

@@ -1,17 +1,11 @@
 //! The weak learner: the built-in tree, or the caller's own.
 
-use crate::data::dataset::Dataset;
-use crate::data::feature::Feature;
-use crate::data::row_set::RowSet;
-use crate::model::ensemble::Round;
-use crate::model::tree::Vote;
-use crate::predict::staged::check_predictions;
-use crate::split::search::Target;
-use crate::tree::fit::{Fit, LeafRows};
-use crate::tree::grower::Grower;
-use crate::util::error::{Error, Result};
-use crate::util::random::{Purpose, Random};
-use crate::util::simd::sum;
+use crate::data::{Dataset, Feature, RowSet};
+use crate::model::{Round, Vote};
+use crate::predict::check_predictions;
+use crate::split::Target;
+use crate::tree::{Fit, Grower, LeafRows};
+use crate::util::{Error, Purpose, Random, Result, sum};
 
 /// What a weak learner is to be fitted on.
 #[derive(Debug)]

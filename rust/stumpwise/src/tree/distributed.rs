@@ -8,14 +8,10 @@ use std::ops::Range;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::binning::table::BinnedTable;
-use crate::data::dataset::Dataset;
-use crate::data::feature::Feature;
-use crate::data::row_set::{Mask, RowSet};
-use crate::data::split_rule::Question;
-use crate::split::node::{Candidate, Node};
-use crate::util::error::{Error, Result, ensure};
-use crate::util::parallel;
+use crate::binning::BinnedTable;
+use crate::data::{Dataset, Feature, Mask, Question, RowSet};
+use crate::split::{Candidate, Node};
+use crate::util::{Error, Result, ensure, parallel};
 
 /// The link between workers that each hold some of a table's columns, and all of its rows.
 ///

@@ -1,8 +1,8 @@
 //! A fitted weak learner, as an algorithm sees it: parts of the rows, each with a vote.
 
-use crate::data::row_set::RowSet;
-use crate::model::tree::{Leaf, Role, Tree, Vote};
-use crate::split::node::ANY_VALUE;
+use crate::data::RowSet;
+use crate::model::{Leaf, Role, Tree, Vote};
+use crate::split::ANY_VALUE;
 
 /// The rows that reach one leaf, or for which an outside learner predicts one class.
 pub struct LeafRows {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::split::node::{Candidate, Node};
+use crate::split::{Candidate, Node};
 
 /// A node of a growing tree.
 pub struct Open {

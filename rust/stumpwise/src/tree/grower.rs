@@ -7,19 +7,15 @@ use super::distributed::Peers;
 use super::fit::{Fit, LeafRows};
 use super::frontier::{Frontier, Open};
 use super::monotonic::narrow_ranges;
-use crate::binning::evidence::Evidence;
-use crate::binning::table::BinnedTable;
-use crate::data::dataset::Dataset;
-use crate::data::feature::Feature;
-use crate::data::row_set::RowSet;
-use crate::model::tree::{self, Role, Split, Tree, Vote};
-use crate::options::checked::TreeOptions;
-use crate::split::node::{Candidate, Node, Siblings, best_of};
-use crate::split::search::{Rules, Search, Target};
-use crate::split::stats::{LeafMinimum, RowStats, scale_for, to_fixed};
-use crate::util::error::Result;
-use crate::util::parallel;
-use crate::util::random::{Purpose, Random};
+use crate::binning::{BinnedTable, Evidence};
+use crate::data::{Dataset, Feature, RowSet};
+use crate::model::{Role, Split, Tree, Vote, tree};
+use crate::options::TreeOptions;
+use crate::split::{
+    Candidate, LeafMinimum, Node, RowStats, Rules, Search, Siblings, Target, best_of, scale_for,
+    to_fixed,
+};
+use crate::util::{Purpose, Random, Result, parallel};
 
 /// Which nodes are searched, and with which features.
 struct Limits {
@@ -88,7 +84,7 @@ impl<'a> Grower<'a> {
             // A hessian is not a weight, so the weights need a slot of their own.
             let amounts =
                 weights.iter().map(|&weight| to_fixed(weight, scale_for(total))).collect();
-            let minimum = share * options.subsample * total * (1.0 - crate::util::math::TIE);
+            let minimum = share * options.subsample * total * (1.0 - crate::util::TIE);
             minimums.push(LeafMinimum::Weight {
                 amounts,
                 minimum: to_fixed(minimum, scale_for(total)),

@@ -1,7 +1,12 @@
 //! Grows a tree from exact splits.
 
-pub mod distributed;
-pub mod fit;
+mod distributed;
+mod fit;
 mod frontier;
-pub mod grower;
-pub mod monotonic;
+mod grower;
+mod monotonic;
+
+pub use distributed::{Exchange, Peers};
+pub use fit::{Fit, LeafRows};
+pub use grower::Grower;
+pub use monotonic::clip_votes;

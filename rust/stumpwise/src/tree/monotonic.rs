@@ -4,10 +4,9 @@
 //! side of a constrained split from crossing those under the other.
 
 use super::fit::Fit;
-use crate::data::split_rule::{Question, Test};
-use crate::model::tree::{Role, Vote};
-use crate::split::node::{ANY_VALUE, Node};
-use crate::split::search::Target;
+use crate::data::{Question, Test};
+use crate::model::{Role, Vote};
+use crate::split::{ANY_VALUE, Node, Target};
 
 /// Which child must not score above the other, if either. Missing values have no order.
 fn lower_side(question: &Question, directions: &[i8]) -> Option<usize> {

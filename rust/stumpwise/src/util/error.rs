@@ -58,7 +58,7 @@ macro_rules! ensure {
     ($holds:expr, $kind:ident, $($message:tt)+) => {
         let holds: bool = $holds;
         if !holds {
-            return Err($crate::util::error::Error::$kind(format!($($message)+)));
+            return Err($crate::util::Error::$kind(format!($($message)+)));
         }
     };
 }

@@ -1,8 +1,23 @@
 //! Errors, threads and arithmetic: what every other folder stands on.
 
-pub mod error;
-pub mod math;
+mod error;
+mod math;
 pub mod parallel;
-pub mod quantile;
-pub mod random;
-pub mod simd;
+mod quantile;
+mod random;
+mod simd;
+
+pub(crate) use error::ensure;
+pub use error::{
+    Error, MAX_CLASSES, MAX_COLUMNS, MAX_FILE_BYTES, MAX_LEVELS, MAX_ROWS, Result, check_memory,
+    try_zeros,
+};
+pub use math::{
+    Rounding, TIE, exp, heaviest, larger, ln, log_sum_exp, ordered_bits, polynomial,
+    power_of_two_above, sigmoid, sigmoid_with_odds, smaller, softplus,
+};
+pub use parallel::{BLOCK, blocks, single_threaded};
+pub use quantile::lower_quantile;
+pub use random::{Purpose, Random};
+pub(crate) use simd::vectorized;
+pub use simd::{LANES, SlotSums, add_lines, bits_where, dispatch, prefetch, sum, sum_of};

@@ -3,14 +3,18 @@
 /// Features that share a histogram, and the fixed width of every vector sum.
 pub const LANES: usize = 8;
 
-/// Runs `kernel` compiled for the best instructions of this CPU. Mark it `#[inline(always)]`.
-///
+/// Runs a closure compiled for the best instructions of this CPU. What it calls must be inlined.
+macro_rules! vectorized {
+    ($($kernel:tt)*) => { $crate::util::dispatch(#[inline(always)] $($kernel)*) };
+}
+pub(crate) use vectorized;
+
 /// Rust never fuses or reorders float operations, so every version gives the same bits.
 #[multiversion::multiversion(targets(
     "x86_64+avx2+bmi1+bmi2+popcnt+avx512f+avx512bw+avx512dq+avx512vl+avx512vbmi2+avx512vpopcntdq",
     "x86_64+avx2+bmi1+bmi2+popcnt",
 ))]
-pub fn vectorized<R>(kernel: impl FnOnce() -> R) -> R {
+pub fn dispatch<R>(kernel: impl FnOnce() -> R) -> R {
     kernel()
 }
 
@@ -28,16 +32,13 @@ pub fn prefetch<T>(items: &[T], index: usize) {
 /// A bit for each of up to 64 `values`, set where `test` holds.
 #[inline(always)]
 pub fn bits_where(values: &[f64], test: impl Fn(f64) -> bool) -> u64 {
-    vectorized(
-        #[inline(always)]
-        move || {
-            let mut word = 0;
-            for (bit, &value) in values.iter().enumerate() {
-                word |= u64::from(test(value)) << bit;
-            }
-            word
-        },
-    )
+    vectorized!(move || {
+        let mut word = 0;
+        for (bit, &value) in values.iter().enumerate() {
+            word |= u64::from(test(value)) << bit;
+        }
+        word
+    },)
 }
 
 /// Adds up `lines` word by word, wrapping.

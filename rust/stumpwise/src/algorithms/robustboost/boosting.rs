@@ -8,17 +8,12 @@ use super::goal_search::largest_goal;
 use super::potential::{weight_and_potential, width};
 use crate::algorithms::algorithm::{Algorithm, Outcome, majority_leaf, wrong_and_right};
 use crate::algorithms::spec::{Setting, Setup, Spec};
-use crate::data::dataset::{Dataset, Task};
-use crate::model::ensemble::{Round, StopReason};
-use crate::model::tree::Leaf;
-use crate::options::Options;
-use crate::options::checked::check_fraction;
-use crate::split::search::Target;
-use crate::split::weights::ClassWeights;
-use crate::tree::fit::{Fit, LeafRows};
-use crate::util::math::{TIE, exp, ln};
-use crate::util::parallel::{self, BLOCK};
-use crate::util::simd::{sum, vectorized};
+use crate::data::{Dataset, Task};
+use crate::model::{Leaf, Round, StopReason};
+use crate::options::{Options, check_fraction};
+use crate::split::{ClassWeights, Target};
+use crate::tree::{Fit, LeafRows};
+use crate::util::{BLOCK, TIE, exp, ln, parallel, sum, vectorized};
 
 /// Without a goal it takes the largest worth trying.
 pub fn spec(goal: Option<f64>) -> Spec {
@@ -88,18 +83,15 @@ impl RobustBoost {
         let n_rows = self.agreements.len();
         let blocks = parallel::blocks(n_rows).zip(self.agreements.chunks_mut(BLOCK));
         parallel::map(blocks, n_rows, |(rows, agreements)| {
-            vectorized(
-                #[inline(always)]
-                || {
-                    agreements.fill(0.0);
-                    fit.leaves.iter().for_each(|part| {
-                        part.rows.add_to(agreements, rows.start, part.leaf.vote.amount())
-                    });
-                    for (agreement, &class) in agreements.iter_mut().zip(&self.data.classes[rows]) {
-                        *agreement *= 2.0 * f64::from(class) - 1.0;
-                    }
-                },
-            );
+            vectorized!(|| {
+                agreements.fill(0.0);
+                fit.leaves.iter().for_each(|part| {
+                    part.rows.add_to(agreements, rows.start, part.leaf.vote.amount())
+                });
+                for (agreement, &class) in agreements.iter_mut().zip(&self.data.classes[rows]) {
+                    *agreement *= 2.0 * f64::from(class) - 1.0;
+                }
+            },);
         });
     }
 
@@ -113,34 +105,29 @@ impl RobustBoost {
             .zip(self.data.weights.chunks(BLOCK));
         let parts =
             parallel::map(blocks, 2 * self.margins.len(), |((margins, agreements), starts)| {
-                vectorized(
-                    #[inline(always)]
-                    || {
-                        const TILE: usize = 256;
-                        let (mut sums, mut terms, sharpness) =
-                            ([0.0; 5], [[0.0; TILE]; 5], 1.0 / width);
-                        for ((margins, agreements), starts) in margins
-                            .chunks(TILE)
-                            .zip(agreements.chunks(TILE))
-                            .zip(starts.chunks(TILE))
+                vectorized!(|| {
+                    const TILE: usize = 256;
+                    let (mut sums, mut terms, sharpness) =
+                        ([0.0; 5], [[0.0; TILE]; 5], 1.0 / width);
+                    for ((margins, agreements), starts) in
+                        margins.chunks(TILE).zip(agreements.chunks(TILE)).zip(starts.chunks(TILE))
+                    {
+                        for (row, ((margin, agreement), start)) in
+                            (0..TILE).zip(margins.iter().zip(agreements).zip(starts))
                         {
-                            for (row, ((margin, agreement), start)) in
-                                (0..TILE).zip(margins.iter().zip(agreements).zip(starts))
-                            {
-                                let z = (margin * decay + agreement * step - centre) * sharpness;
-                                let [weight, potential] = weight_and_potential(z);
-                                let weight = start * weight;
-                                (terms[0][row], terms[1][row], terms[2][row]) =
-                                    (start * potential, weight, weight * agreement);
-                                (terms[3][row], terms[4][row]) = (weight * margin, weight * z);
-                            }
-                            for (total, terms) in sums.iter_mut().zip(&terms) {
-                                *total += sum(&terms[..margins.len()]);
-                            }
+                            let z = (margin * decay + agreement * step - centre) * sharpness;
+                            let [weight, potential] = weight_and_potential(z);
+                            let weight = start * weight;
+                            (terms[0][row], terms[1][row], terms[2][row]) =
+                                (start * potential, weight, weight * agreement);
+                            (terms[3][row], terms[4][row]) = (weight * margin, weight * z);
                         }
-                        sums
-                    },
-                )
+                        for (total, terms) in sums.iter_mut().zip(&terms) {
+                            *total += sum(&terms[..margins.len()]);
+                        }
+                    }
+                    sums
+                },)
             });
         let [potential, weight, edge, margin, z] = [0, 1, 2, 3, 4]
             .map(|at| parts.iter().map(|part| part[at]).sum::<f64>() / self.data.total());
@@ -269,20 +256,17 @@ impl Algorithm for RobustBoost {
             .zip(weights.chunks_mut(BLOCK));
         let potentials =
             parallel::map(blocks, 2 * self.agreements.len(), |((margins, agreements), weights)| {
-                vectorized(
-                    #[inline(always)]
-                    || {
-                        let potentials = &mut [0.0; BLOCK][..margins.len()];
-                        for (((margin, agreement), weight), potential) in
-                            margins.iter_mut().zip(agreements).zip(weights).zip(&mut *potentials)
-                        {
-                            *margin = *margin * decay + agreement * step;
-                            let terms = weight_and_potential((*margin - centre) / width);
-                            (*potential, *weight) = (*weight * terms[1], *weight * terms[0]);
-                        }
-                        sum(potentials)
-                    },
-                )
+                vectorized!(|| {
+                    let potentials = &mut [0.0; BLOCK][..margins.len()];
+                    for (((margin, agreement), weight), potential) in
+                        margins.iter_mut().zip(agreements).zip(weights).zip(&mut *potentials)
+                    {
+                        *margin = *margin * decay + agreement * step;
+                        let terms = weight_and_potential((*margin - centre) / width);
+                        (*potential, *weight) = (*weight * terms[1], *weight * terms[0]);
+                    }
+                    sum(potentials)
+                },)
             });
         round.loss = potentials.iter().sum::<f64>() / self.data.total();
         self.weights = self.weights.with_weights(weights);

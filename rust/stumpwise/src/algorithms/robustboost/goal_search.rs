@@ -1,7 +1,7 @@
 //! Bisects for the smallest error goal that is met within the rounds allowed. Each try is a whole fit.
 
-use crate::data::dataset::Dataset;
-use crate::model::ensemble::{Ensemble, StopReason};
+use crate::data::Dataset;
+use crate::model::{Ensemble, StopReason};
 use crate::options::Method;
 
 /// How closely the search pins the goal, as a share of the largest that it tries.

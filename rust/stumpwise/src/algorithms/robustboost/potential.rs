@@ -1,6 +1,6 @@
 //! RobustBoost's potential, and how it narrows as the clock runs.
 
-use crate::util::math::{exp, polynomial};
+use crate::util::{exp, polynomial};
 
 /// The potential's width when the clock reaches 1.
 const FINAL_WIDTH: f64 = 0.1;
