@@ -1,17 +1,17 @@
 import os
 from collections.abc import Callable
-from typing import Any, Literal, Protocol, Self, TypeAlias, final
+from typing import Any, Protocol, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._data.dataset import Dataset
 from ._data.table import Table
+from ._model.fitted import Output
 
 __version__: str
 
 _Floats: TypeAlias = NDArray[np.float64]
-_Output: TypeAlias = Literal["prediction", "scores", "probabilities", "log_probabilities"]
 
 class _Learner(Protocol):
     """To add rounds, it also needs `fit(attempt, seed, rows, weights)`."""
@@ -40,7 +40,7 @@ class Model:
     def used_features(self) -> list[int]: ...
     def threshold_digits(self) -> dict[int, int]: ...
     def feature_importances(self) -> _Floats: ...
-    def evaluate(self, table: Table, name: _Output, n_jobs: int | None) -> _Floats: ...
+    def evaluate(self, table: Table, name: Output, n_jobs: int | None) -> _Floats: ...
     def apply(self, table: Table, round: int, tree: int) -> NDArray[np.uintp]: ...
     def row_weights(
         self, rows: Dataset, n_rounds: int, learner: _Learner | None, n_jobs: int | None
@@ -51,7 +51,7 @@ class Stages:
     def __new__(cls, model: Model, n_rows: int) -> Self: ...
     def add_trees(self, table: Table) -> None: ...
     def add_predictions(self, predictions: _Floats) -> None: ...
-    def evaluate(self, name: _Output) -> _Floats: ...
+    def evaluate(self, name: Output) -> _Floats: ...
 
 def margins(
     model: Model, scores: _Floats, classes: NDArray[np.uint32], n_rounds: int

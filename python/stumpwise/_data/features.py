@@ -12,7 +12,7 @@ from .columns import Column, Labels, holds_text, name_column, to_numbers
 from .disguised import refuse_disguised
 from .names import as_keys, in_column_order
 from .sources import feature_names, open_source
-from .table import Array, Feature, Table, dense_buffer, sparse_buffers
+from .table import UNNAMED_NUMBER, Array, Feature, Table, dense_buffer, sparse_buffers
 
 
 def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Table, list[Feature]]:
@@ -27,9 +27,9 @@ def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Tab
                 "categorical_features cannot be used with a sparse X. Pass a data frame or a dense "
                 "array, or one-hot encode the categories."
             )
-        return sparse_buffers(source.data, "csc"), [Feature(None, "number")] * n_columns
+        return sparse_buffers(source.data, "csc"), [UNNAMED_NUMBER] * n_columns
     if source.is_numeric_array and not listed:
-        return dense_buffer(source.data), [Feature(None, "number")] * n_columns
+        return dense_buffer(source.data), [UNNAMED_NUMBER] * n_columns
 
     buffers: list[Array | None] = []
     features = []
@@ -49,7 +49,7 @@ def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Tab
 def check_listed(
     categorical_features: Any, features: Sequence[Feature], keys: list[str] | None
 ) -> None:
-    """Refuse to go on from a fit in which a column that is now listed was not a category."""
+    """Refuse to resume a fit in which a column that is now listed was not a category."""
     listed = listed_columns(categorical_features, keys, len(features))
     if any(features[index].kind != "category" for index in listed):
         raise ValueError(

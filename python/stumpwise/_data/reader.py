@@ -73,9 +73,7 @@ class Reader:
             matcher = self._matchers.get(index)
             try:
                 column = read_column(data, index, matcher is not None)
-                buffers[index] = (
-                    self._codes(column, index) if matcher else self._numbers(column, index)
-                )
+                buffers[index] = (self._codes if matcher else self._numbers)(column, index)
             except (TypeError, ValueError, OverflowError) as error:
                 raise name_column(error, self._features[index].name, index) from error
         return buffers

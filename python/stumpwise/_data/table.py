@@ -32,7 +32,7 @@ class Feature:
     ordered: bool = False
 
 
-_PLAIN = Feature(None, "number")
+UNNAMED_NUMBER = Feature(None, "number")
 
 
 def to_json(value: Any, source: str) -> str:
@@ -50,23 +50,19 @@ def to_json(value: Any, source: str) -> str:
 
 def feature_entries(features: Sequence[Feature]) -> list[dict[str, Any]]:
     """Return features in the form of a model file."""
-    return [
-        {"name": f.name, "kind": f.kind, "levels": f.levels, "ordered": f.ordered} for f in features
-    ]
+    return [{name: getattr(entry, name) for name in Feature.__slots__} for entry in features]
 
 
 def features_to_json(features: Sequence[Feature]) -> str | None:
     """Return features as the core takes them, or None if all are unnamed numbers."""
-    is_plain = not features or (
-        features[0] == _PLAIN and features.count(features[0]) == len(features)
-    )
+    is_plain = features.count(UNNAMED_NUMBER) == len(features)
     return None if is_plain else to_json(feature_entries(features), "X")
 
 
 def features_from_json(entries: list[dict[str, Any]] | None, n_features: int) -> list[Feature]:
     """The reverse of `features_to_json`, once parsed."""
     if entries is None:
-        return [_PLAIN] * n_features
+        return [UNNAMED_NUMBER] * n_features
     return [
         Feature(e.get("name"), e.get("kind", "number"), tuple(e.get("levels", ())), "ordered" in e)
         for e in entries

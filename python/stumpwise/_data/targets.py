@@ -112,24 +112,20 @@ def _index_objects(values: NDArray[Any], name: str) -> tuple[NDArray[Any], Codes
     except TypeError:
         kinds = sorted({type(label).__name__ for label in distinct})
         raise ValueError(f"{name} mixes labels of types {kinds}. Convert them to one.") from None
-    index = {label: code for code, label in enumerate(labels)}
-    codes = np.fromiter(map(index.__getitem__, distinct), np.uint32, len(distinct)).take(places)
+    codes = _places(distinct, labels).astype(np.uint32).take(places)
     return np.fromiter(labels, object, len(labels)), codes
 
 
 def encode_labels(y: Any, classes: NDArray[Any], name: str = "y") -> Codes:
     """Return each label's index in `classes`."""
-    if _are_own_indices(y, classes):
-        return y.astype(np.uint32)
     found, codes = find_classes(y, name)
-    index = {label: code for code, label in enumerate(classes)}
-    unknown = [label for label in found if label not in index]
-    if unknown:
+    places = _places(found, classes)
+    if len(unknown := found[places < 0]):
         raise ValueError(
-            f"{name} has the labels {np.array(unknown[:5]).tolist()}, which training did not see. "
+            f"{name} has the labels {unknown[:5].tolist()}, which training did not see. "
             "Drop those rows, or train on rows of every class."
         )
-    return np.array([index[label] for label in found], np.uint32).take(codes)
+    return places.astype(np.uint32).take(codes)
 
 
 def class_indices(y: Any, classes: NDArray[Any]) -> NDArray[np.intp]:
@@ -140,20 +136,16 @@ def class_indices(y: Any, classes: NDArray[Any]) -> NDArray[np.intp]:
             f"y has labels like {found[0]!r}, but training had labels like {classes[0]!r}. "
             "Convert y to their type."
         )
+    return _places(found, classes).take(codes)
+
+
+def _places(labels: Any, classes: Any) -> NDArray[np.intp]:
     index = {label: code for code, label in enumerate(classes)}
-    return np.array([index.get(label, -1) for label in found], np.intp).take(codes)
+    return np.array([index.get(label, -1) for label in labels], np.intp)
 
 
 def _label_type(label: Any) -> type:
     return next(kind for kind in (str, bytes, object) if isinstance(label, kind))
-
-
-def _are_own_indices(y: Any, classes: NDArray[Any]) -> bool:
-    """The usual case, which a custom base estimator brings up in every round."""
-    is_plain = type(y) is np.ndarray and y.ndim == 1 and y.size > 0
-    if not (is_plain and y.dtype.kind in "iu" and classes.dtype.kind in "iu"):
-        return False
-    return bool(classes[0] == 0 <= y.min() and y.max() <= classes[-1] == len(classes) - 1)
 
 
 def read_values(y: Any, name: str = "y") -> Floats:

@@ -16,18 +16,15 @@ from .._data.sources import column_keys, column_names, count_columns
 from .._data.targets import Floats
 from .._io import model_file, pickles
 from .._io.onnx import to_onnx
-from .._model.fitted import FittedModel, read_only
+from .._model.fitted import FittedModel, Output, read_only
 from .._model.native import NativeModel
 from .._training.fit import FitPlan, fit
 from .._training.weak_learner import resolve_estimator
 from .._util.checks import count, default_parameters, flag, is_verbose, jobs
-from .explain import Explains
 from .params import Parameter, core_options
 
 if TYPE_CHECKING:
     from onnx import ModelProto
-
-    from .._core import _Output
 
 
 def _own_class(kind: type) -> type:
@@ -35,7 +32,7 @@ def _own_class(kind: type) -> type:
     return next(base for base in kind.__mro__ if base.__module__ == "stumpwise")
 
 
-class BaseBooster(Explains, BaseEstimator):
+class BaseBooster(BaseEstimator):
     """An ensemble of weak learners. `len`, indexing and iteration go through `estimators_`."""
 
     _default_depth: ClassVar[int] = 1
@@ -147,7 +144,7 @@ class BaseBooster(Explains, BaseEstimator):
         self.__dict__ = state | {k: v for k, v in attributes.items() if v is not None}
         return self
 
-    def _evaluate(self, X: Any, output: "_Output") -> Floats:
+    def _evaluate(self, X: Any, output: Output) -> Floats:
         return self._fitted.evaluate(X, output, jobs(self.n_jobs))
 
     @property
@@ -167,12 +164,15 @@ class BaseBooster(Explains, BaseEstimator):
 
     @property
     def history_(self) -> dict[str, NDArray[Any]]:
-        """What happened in each round."""
+        """What happened in each round. A DataFrame accepts it."""
         return dict(self._fitted.history)
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each feature's share of the fall in loss, or of the vote in SAMME, R2 and RobustBoost."""
+        """Each feature's share of the fall in loss.
+
+        SAMME, AdaBoost.R2 and RobustBoost follow scikit-learn, and count each tree by its weight.
+        """
         return read_only(self._fitted.importances())
 
     def row_weights(

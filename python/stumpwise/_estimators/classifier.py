@@ -1,6 +1,7 @@
 """The prediction methods of classifiers."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import column_or_1d
 
-from .._data.targets import Floats, class_indices
+from .. import _core
+from .._data.sources import count_rows
+from .._data.targets import Floats, class_indices, encode_labels
+from .._util.checks import count
 from .._util.docstrings import prediction_method
-from .base import BaseBooster
-from .explain import HasMargins
+from .explain import ExplainedBooster
 
 _SCORES = "ndarray of shape (n_rows,) for two classes, else (n_rows, n_classes)"
 _BY_CLASS = "ndarray of shape (n_rows, n_classes), in the order of `classes_`"
@@ -23,7 +26,7 @@ def _squeeze(scores: Floats) -> Floats:
     return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
-class BaseClassifier(HasMargins, ClassifierMixin, BaseBooster):
+class BaseClassifier(ClassifierMixin, ExplainedBooster):
     """A boosted classifier."""
 
     _is_classifier = True
@@ -75,10 +78,8 @@ class BaseClassifier(HasMargins, ClassifierMixin, BaseBooster):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy."""
         # By index, since scikit-learn's metrics refuse labels of dtype object or bytes.
-        predicted = self._evaluate(X, "prediction")[:, 0]
-        return accuracy_score(
-            class_indices(y, self.classes_), predicted, sample_weight=sample_weight
-        )
+        predicted, true = self._evaluate(X, "prediction")[:, 0], class_indices(y, self.classes_)
+        return accuracy_score(true, predicted, sample_weight=sample_weight)
 
     @prediction_method("float")
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
@@ -92,3 +93,34 @@ class BaseClassifier(HasMargins, ClassifierMixin, BaseBooster):
         weights = None if sample_weight is None else column_or_1d(sample_weight)
         for predicted in stages:
             yield float(np.average(predicted == indices, weights=weights))
+
+    def margins(self, X: Any, y: Any, *, n_rounds: int | None = None) -> Floats:
+        """Return how far each row's own class is ahead of the best other one, from -1 to 1.
+
+        The lead in score is divided by the largest that the rounds could give if they all agreed.
+        For SAMME that is the sum of the absolute `estimator_weights_`.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            The rows.
+        y : array-like of shape (n_rows,)
+            Their true labels.
+        n_rounds : int, optional
+            After how many rounds. By default, after the last.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Positive where the row is classified right, negative where wrong, and 0 at a tie.
+        """
+        fitted = self._fitted
+        codes, n_kept = encode_labels(y, self.classes_), fitted.header.n_rounds
+        n_rounds = n_kept if n_rounds is None else count("n_rounds", n_rounds)
+        if n_rounds >= n_kept:  # The core refuses more rounds than there are.
+            scores = self._evaluate(X, "scores")
+        elif n_rounds == 0:
+            scores = _core.Stages(fitted.core, count_rows(X)).evaluate("scores")
+        else:
+            scores = next(islice(fitted.staged(X, "scores"), n_rounds - 1, None))
+        return _core.margins(fitted.core, scores, codes, n_rounds)

@@ -7,19 +7,15 @@ from typing import Any
 from .._util.docstrings import T, section
 from .params import PARAMETERS, Parameter
 
+#: Their docstrings describe them.
+_PROPERTIES = {
+    "estimators_": "sequence",
+    "estimator_weights_": "ndarray",
+    "estimator_errors_": "ndarray",
+    "feature_importances_": "ndarray",
+    "history_": "dict of ndarray",
+}
 _ATTRIBUTES = {
-    "estimators_": ("sequence", "Each kept round's weak learner."),
-    "estimator_weights_": ("ndarray", "Each kept round's weight, on scikit-learn's scale."),
-    "estimator_errors_": (
-        "ndarray",
-        "Each kept round's weighted error; in gradient boosting and LogitBoost, the training loss.",
-    ),
-    "feature_importances_": (
-        "ndarray",
-        "Each feature's share of the fall in loss. SAMME, AdaBoost.R2 and RobustBoost follow "
-        "scikit-learn's rule, in which each tree counts by its weight.",
-    ),
-    "history_": ("dict of ndarray", "What happened in each round. A DataFrame accepts it."),
     "n_iter_": ("int", "The number of kept rounds."),
     "stop_reason_": (
         "str",
@@ -49,7 +45,11 @@ def estimator_class(**own: Parameter) -> Callable[[T], T]:
             )
             for name, parameter in inspect.signature(cls).parameters.items()
         }
-        attributes = _ATTRIBUTES | {name: own[name][:2] for name in own if name.endswith("_")}
+        attributes = {
+            name: (kind, " ".join((getattr(cls, name).__doc__ or "").split()))
+            for name, kind in _PROPERTIES.items()
+        }
+        attributes |= _ATTRIBUTES | {name: own[name][:2] for name in own if name.endswith("_")}
         if cls._is_classifier:
             attributes |= _CLASSIFIER_ATTRIBUTES
         sections = [section("Parameters", parameters), section("Attributes", attributes)]

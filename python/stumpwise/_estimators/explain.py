@@ -1,31 +1,19 @@
 """The methods that show what a model has learned. The core does their arithmetic."""
 
-from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import NDArray
 
 from .. import _core
-from .._data.sources import count_rows
-from .._data.targets import Floats, encode_labels
+from .._data.targets import Floats
 from .._explain.rules import Description, describe
 from .._explain.shapes import shape_table
-from .._model.fitted import FittedModel
 from .._model.native import NativeModel
 from .._util.checks import count, jobs
+from .base import BaseBooster
 
 
-class _UsesFit:
-    """What the estimator provides."""
-
-    if TYPE_CHECKING:
-        n_jobs: int | None
-
-        @property
-        def _fitted(self) -> FittedModel: ...
-
-
-class Explains(_UsesFit):
+class ExplainedBooster(BaseBooster):
     """Contributions, shape functions and rules."""
 
     def contributions(self, X: Any) -> Floats:
@@ -80,39 +68,3 @@ class Explains(_UsesFit):
             It shows as HTML in a notebook.
         """
         return describe(self._fitted, None if max_lines is None else count("max_lines", max_lines))
-
-
-class HasMargins(_UsesFit):
-    """A classifier's margins."""
-
-    def margins(self, X: Any, y: Any, *, n_rounds: int | None = None) -> Floats:
-        """Return how far each row's own class is ahead of the best other one, from -1 to 1.
-
-        The lead in score is divided by the largest that the rounds could give if they all agreed.
-        For SAMME that is the sum of the absolute `estimator_weights_`.
-
-        Parameters
-        ----------
-        X : array, data frame or sparse matrix of shape (n_rows, n_features)
-            The rows.
-        y : array-like of shape (n_rows,)
-            Their true labels.
-        n_rounds : int, optional
-            After how many rounds. By default, after the last.
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-            Positive where the row is classified right, negative where wrong, and 0 at a tie.
-        """
-        fitted = self._fitted
-        assert fitted.classes is not None
-        codes, n_kept = encode_labels(y, fitted.classes), fitted.header.n_rounds
-        n_rounds = n_kept if n_rounds is None else count("n_rounds", n_rounds)
-        if n_rounds >= n_kept:  # The core refuses more rounds than there are.
-            scores = fitted.evaluate(X, "scores", jobs(self.n_jobs))
-        elif n_rounds == 0:
-            scores = _core.Stages(fitted.core, count_rows(X)).evaluate("scores")
-        else:
-            scores = next(islice(fitted.staged(X, "scores"), n_rounds - 1, None))
-        return _core.margins(fitted.core, scores, codes, n_rounds)

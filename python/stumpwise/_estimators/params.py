@@ -37,7 +37,7 @@ PARAMETERS = {
         "natively if stumpwise has all of its settings. Anything else is boosted as given.",
     ),
     "n_estimators": Parameter("int", "The most rounds.", count),
-    "learning_rate": Parameter("float", "What each round's vote is multiplied by.", number),
+    "learning_rate": Parameter("float", "What each round's contribution is multiplied by.", number),
     "criterion": Parameter(
         "{'gini', 'entropy', 'error'}", "How a split is scored.", one_of("gini", "entropy", "error")
     ),
@@ -132,19 +132,15 @@ def core_options(
         depth = default_depth if params["max_leaf_nodes"] is None else None
     if depth is not None:
         depth = count("max_depth", depth, "a positive integer, None or 'auto'")
-    rule: dict[str, Any] = {
-        name: number(name, params[name]) for name in ("validation_fraction", "tol")
-    }
+    rule = {name: number(name, params[name]) for name in ("validation_fraction", "tol")}
     if (patience := params["n_iter_no_change"]) is not None:
         rule["n_iter_no_change"] = count("n_iter_no_change", patience)
     check_unused(early_stopping=rule)
-    stops = (
-        flag("early_stopping", params["early_stopping"]) or has_validation or patience is not None
-    )
+    is_on = flag("early_stopping", params["early_stopping"])
     return options | {
         "max_depth": depth,
         "monotonic_cst": _directions(params.get("monotonic_cst"), keys),
-        "early_stopping": rule if stops else None,
+        "early_stopping": rule if is_on or has_validation or patience is not None else None,
         "seed": seed(params["random_state"]),
     }
 

@@ -8,10 +8,10 @@ from sklearn.metrics import r2_score
 
 from .._data.targets import Floats
 from .._util.docstrings import prediction_method
-from .base import BaseBooster
+from .explain import ExplainedBooster
 
 
-class BaseRegressor(RegressorMixin, BaseBooster):
+class BaseRegressor(RegressorMixin, ExplainedBooster):
     """A boosted regressor."""
 
     _is_classifier = False

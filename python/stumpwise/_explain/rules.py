@@ -81,10 +81,8 @@ def _tree_rules(model: NativeModel, tree: FlatTree) -> Iterator[str]:
             depth += 1
         feature = model.features[tree.feature[node]]
         condition = condition_text(feature, tree, node, model.threshold_digits)
-        pending += [
-            (tree.right[node], "else:", depth),
-            (tree.left[node], f"if {condition}:", depth),
-        ]
+        left, right = tree.left[node], tree.right[node]
+        pending += [(right, "else:", depth), (left, f"if {condition}:", depth)]
 
 
 def leaf_text(model: FittedModel, tree: FlatTree, node: int) -> str:
@@ -100,10 +98,10 @@ def leaf_text(model: FittedModel, tree: FlatTree, node: int) -> str:
     return f"{values[0]:+.4g}" + (f" (a vote for {classes[voted]})" if voted >= 0 else "")
 
 
-def _by_class(model: FittedModel, amounts: list[float]) -> str:
-    """List an amount for each class or, of very many classes, the highest amounts."""
+def _by_class(model: FittedModel, values: list[float]) -> str:
+    """List a value for each class or, of very many classes, the highest values."""
     assert model.classes is not None
-    shown = sorted(sorted(range(len(amounts)), key=lambda index: -amounts[index])[:10])
-    listed = ", ".join(f"{amounts[index]:+.4g} for {model.classes[index]}" for index in shown)
-    n_more = len(amounts) - len(shown)
+    shown = sorted(sorted(range(len(values)), key=lambda index: -values[index])[:10])
+    listed = ", ".join(f"{values[index]:+.4g} for {model.classes[index]}" for index in shown)
+    n_more = len(values) - len(shown)
     return listed + f", and no more for the other {n_more}" * (n_more > 0)

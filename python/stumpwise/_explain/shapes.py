@@ -1,5 +1,6 @@
 """A model of stumps as one table of steps."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,17 +27,11 @@ def shape_table(model: NativeModel) -> dict[str, NDArray[Any]]:
     bias, shapes = _core.shape_functions(model.core)
     steps = [(-1, "bias", "bias", np.nan, np.nan, None, "bias")]
     for index, thresholds, _ in shapes:
-        steps += _steps(
-            index,
-            model.features[index],
-            thresholds,
-            model.threshold_digits.get(index, DIGITS),
-        )
+        digits = model.threshold_digits.get(index, DIGITS)
+        steps += _steps(index, model.features[index], thresholds, digits)
     table = {
-        name: np.fromiter(column, dtype, len(steps)).repeat(len(bias))
-        for (name, dtype), column in zip(
-            _SHAPE_COLUMNS.items(), zip(*steps, strict=True), strict=True
-        )
+        name: np.fromiter((step[place] for step in steps), dtype, len(steps)).repeat(len(bias))
+        for place, (name, dtype) in enumerate(_SHAPE_COLUMNS.items())
     }
     classes = [None] if model.classes is None or len(bias) == 1 else model.classes
     table["class"] = np.tile(np.fromiter(classes, object, len(bias)), len(steps))
@@ -49,15 +44,12 @@ def shape_table(model: NativeModel) -> dict[str, NDArray[Any]]:
 def _steps(index: int, feature: Feature, thresholds: list[float], digits: int) -> list[Any]:
     """Return the rows of one shape function, without their scores."""
     name = feature_name(index, feature)
-    present: list[tuple[str, float, float, Any, str]]
+    steps: list[tuple[str, float, float, Any, str]]
     if feature.kind == "category":
-        present = [("level", np.nan, np.nan, level, level_text(level)) for level in feature.levels]
+        steps = [("level", np.nan, np.nan, level, level_text(level)) for level in feature.levels]
     else:
-        bounds = zip([-np.inf, *thresholds], [*thresholds, np.inf], strict=True)
+        bounds = pairwise([-np.inf, *thresholds, np.inf])
         labels = interval_texts(feature, thresholds, digits)
-        present = [
-            ("interval", *pair, None, text) for pair, text in zip(bounds, labels, strict=True)
-        ]
-    return [
-        (index, name, *step) for step in [*present, ("missing", np.nan, np.nan, None, "missing")]
-    ]
+        steps = [("interval", *pair, None, text) for pair, text in zip(bounds, labels, strict=True)]
+    steps.append(("missing", np.nan, np.nan, None, "missing"))
+    return [(index, name, *step) for step in steps]

@@ -67,12 +67,9 @@ def interval_texts(feature: Feature, thresholds: Sequence[float], least_digits: 
 
 def condition_text(feature: Feature, tree: FlatTree, node: int, digits: Mapping[int, int]) -> str:
     """Return the condition for going left at a split on `feature`."""
-    index, threshold, levels = (
-        int(tree.feature[node]),
-        float(tree.threshold[node]),
-        tree.levels[node],
-    )
-    name, missing_left = feature_name(index, feature), bool(tree.missing_left[node])
+    index, threshold = int(tree.feature[node]), float(tree.threshold[node])
+    levels, missing_left = tree.levels[node], bool(tree.missing_left[node])
+    name = feature_name(index, feature)
     if math.isinf(threshold):
         condition = "is not missing" if threshold > 0 else "is -inf"
     elif levels is None:

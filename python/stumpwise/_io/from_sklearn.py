@@ -87,14 +87,7 @@ def _rounds(fitted: Any) -> list[dict[str, Any]]:
         # A first tree that is no better than chance stays, with weight 0, and predicts alone.
         weights, losses = np.where(weights > 0, weights, 1.0), errors
     return [
-        {
-            "attempt": index,
-            "weight": weight,
-            "decay": 1.0,
-            "error": error,
-            "loss": loss,
-            "trees": [],
-        }
+        dict(attempt=index, weight=weight, decay=1.0, error=error, loss=loss, trees=[])
         for index, (weight, error, loss) in enumerate(zip(weights, errors, losses, strict=True))
     ]
 

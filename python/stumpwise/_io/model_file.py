@@ -20,6 +20,11 @@ from .._util.checks import jobs
 
 #: The core's name for each `algorithm` of AdaBoostClassifier.
 ALGORITHMS = {"SAMME": "samme", "SAMME.R": "samme_r", "gentle": "gentle", "MH": "mh"}
+_CLASS_NAMES = {
+    "gradient": "GradientBoosting",
+    "logit_boost": "LogitBoost",
+    "robust_boost": "RobustBoost",
+}
 _TREES = {kind.__name__: kind for kind in (DecisionTreeClassifier, DecisionTreeRegressor)}
 #: In place of a dtype, for labels that are `bytes` objects.
 _BYTES_OBJECTS = "bytes"
@@ -85,15 +90,14 @@ def _metadata(kind: type, parameters: dict[str, Any], fitted: FittedModel) -> st
     """Return the metadata from which `load` makes an estimator of class `kind` again."""
     classes, seed = fitted.classes, fitted.header.options["seed"]
     dtype = None if classes is None else classes.dtype.str
-    if classes is not None and classes.dtype == object and isinstance(classes[0], bytes):
-        dtype = _BYTES_OBJECTS
-    if classes is not None and not np.array_equal(
-        _restore_labels(plain_labels(classes), dtype), classes
-    ):
-        raise ValueError(
-            f"A model file cannot hold labels like {classes[-1]!r}. Use text, numbers or NumPy "
-            "dates as labels, or use pickle."
-        )
+    if classes is not None:
+        if classes.dtype == object and isinstance(classes[0], bytes):
+            dtype = _BYTES_OBJECTS
+        if not np.array_equal(_restore_labels(plain_labels(classes), dtype), classes):
+            raise ValueError(
+                f"A model file cannot hold labels like {classes[-1]!r}. Use text, numbers or NumPy "
+                "dates as labels, or use pickle."
+            )
     # A Series would lose its index.
     for name in ("monotonic_cst", "categorical_features"):
         value = parameters.get(name)
@@ -101,14 +105,10 @@ def _metadata(kind: type, parameters: dict[str, Any], fitted: FittedModel) -> st
             default = 0 if name == "monotonic_cst" else False
             parameters = parameters | {name: in_column_order(name, value, fitted.keys, default)}
     params = {name: _encode(value, seed) for name, value in parameters.items()}
+    entry: dict[str, Any] = {"estimator": kind.__name__, "params": params, "classes_dtype": dtype}
+    if fitted.keys and fitted.features[0].name is None:
+        entry["columns"] = fitted.keys
     try:
-        entry: dict[str, Any] = {
-            "estimator": kind.__name__,
-            "params": params,
-            "classes_dtype": dtype,
-        }
-        if fitted.keys and fitted.features[0].name is None:
-            entry["columns"] = fitted.keys
         return json.dumps({"python": entry}, allow_nan=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"A model file cannot hold a parameter ({error}). Use pickle.") from None
@@ -162,12 +162,7 @@ def _estimator_for(header: Header, estimators: Mapping[str, type]) -> Any:
     """Return the unfitted estimator that has the core's options as its parameters."""
     method, detail = _unwrap(header.options["method"])
     task, (loss, level) = "Classifier" if header.classes else "Regressor", _unwrap(detail)
-    names = {
-        "gradient": "GradientBoosting",
-        "logit_boost": "LogitBoost",
-        "robust_boost": "RobustBoost",
-    }
-    estimator = estimators[names.get(method, "AdaBoost") + task]()
+    estimator = estimators[_CLASS_NAMES.get(method, "AdaBoost") + task]()
     stopping = header.options["early_stopping"]
     params = {name: _unwrap(value)[1] for name, value in header.options.items()} | (stopping or {})
     params |= {

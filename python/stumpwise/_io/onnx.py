@@ -24,6 +24,7 @@ class _Graph:
 
     def __init__(self, prefix: str) -> None:
         self.onnx, self._prefix = require("onnx", "onnx"), prefix
+        self._tensor_dtype = self.onnx.helper.np_dtype_to_tensor_dtype
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
 
@@ -47,13 +48,11 @@ class _Graph:
         return outputs[-1]
 
     def cast(self, value: str, dtype: type) -> str:
-        return self.add(
-            "Cast", value, to=self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        )
+        return self.add("Cast", value, to=self._tensor_dtype(np.dtype(dtype)))
 
     def declare(self, name: str, *shape: int, dtype: Any = np.float64) -> Any:
         """Describe a tensor whose first axis is the rows."""
-        kind = self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        kind = self._tensor_dtype(np.dtype(dtype))
         return self.onnx.helper.make_tensor_value_info(name, kind, ["rows", *shape])
 
     def finish(self, name: str, inputs: list[Any], outputs: list[Any]) -> Any:
@@ -76,10 +75,8 @@ def to_onnx(fitted: NativeModel) -> "ModelProto":
         producer_name="stumpwise",
         producer_version=_core.__version__,
     )
-    features = feature_entries(fitted.features)
-    helper.set_model_props(
-        model, {"features": json.dumps(features), "classes": json.dumps(fitted.header.classes)}
-    )
+    properties = {"features": feature_entries(fitted.features), "classes": fitted.header.classes}
+    helper.set_model_props(model, {name: json.dumps(value) for name, value in properties.items()})
     return model
 
 
@@ -150,7 +147,5 @@ def _classify(graph: _Graph, scores: str, fitted: NativeModel) -> list[Any]:
     graph.add("Gather", labels, graph.add("ArgMax", scores, axis=1, keepdims=0), to_names=["label"])
     scaled = graph.add("Mul", scores, float(header.probability_scale))
     graph.add("Softmax", scaled, axis=1, to_names=["probabilities"])
-    return [
-        graph.declare("label", dtype=labels.dtype),
-        graph.declare("probabilities", len(classes)),
-    ]
+    label = graph.declare("label", dtype=labels.dtype)
+    return [label, graph.declare("probabilities", len(classes))]

@@ -40,17 +40,13 @@ class Forest:
         is_leaf = tree.left < 0
         if is_leaf[0]:
             return self._add_constant(int(tree.score[0]), tree.values[0])
-        firsts = len(self.leaves), len(self._splits["nodes_modes"])
-        places = (
-            np.where(is_leaf, firsts[0] + is_leaf.cumsum(), firsts[1] + (~is_leaf).cumsum()) - 1
-        )
+        n_leaves, n_splits = len(self.leaves), len(self._splits["nodes_modes"])
+        places = np.where(is_leaf, n_leaves + is_leaf.cumsum(), n_splits + (~is_leaf).cumsum()) - 1
         for node in np.flatnonzero(is_leaf):
             self.leaves.append((self.n_trees, int(tree.score[node]), tree.values[node]))
-        self._splits["tree_roots"].append(firsts[1])
+        self._splits["tree_roots"].append(n_splits)
         for node in np.flatnonzero(~is_leaf):
-            children = [
-                (places[child], is_leaf[child]) for child in (tree.left[node], tree.right[node])
-            ]
+            children = [(places[at], is_leaf[at]) for at in (tree.left[node], tree.right[node])]
             rule = tree.feature[node], tree.threshold[node], tree.levels[node]
             self._add_split(*rule, tree.missing_left[node], children)
 

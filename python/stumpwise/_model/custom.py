@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -14,10 +14,7 @@ from .. import _core
 from .._data.dataset import Dataset
 from .._data.sources import check_frame_names, count_columns, count_rows
 from .._data.targets import Floats, encode_labels, read_values
-from .fitted import FittedModel
-
-if TYPE_CHECKING:
-    from .._core import _Output
+from .fitted import FittedModel, Output
 
 
 def as_given(X: Any) -> Any:
@@ -69,19 +66,18 @@ class CustomModel(FittedModel):
             stages.add_predictions(predictor.predict(attempt, False))
             yield stages
 
-    def evaluate(self, X: Any, output: "_Output", n_jobs: int | None) -> Floats:
+    def evaluate(self, X: Any, output: Output, n_jobs: int | None) -> Floats:
         return list(self._stages(X))[-1].evaluate(output)
 
-    def staged(self, X: Any, output: "_Output") -> Iterator[Floats]:
+    def staged(self, X: Any, output: Output) -> Iterator[Floats]:
         next(each := self._stages(X))
         return (stages.evaluate(output) for stages in each)
 
     def row_weights(self, X: Any, data: Dataset, n_rounds: int, n_jobs: int | None) -> Floats:
         data.check_length(X)
         check_frame_names(X, self.keys)
-        return self.core.row_weights(
-            data, n_rounds, Predictor(self.fitted, self.classes, X), n_jobs
-        )
+        predictor = Predictor(self.fitted, self.classes, X)
+        return self.core.row_weights(data, n_rounds, predictor, n_jobs)
 
     def importances(self) -> Floats:
         totals: Any = 0.0

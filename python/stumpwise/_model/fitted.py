@@ -5,18 +5,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
 from .._data.dataset import Dataset
-from .._data.table import Feature, features_from_json
+from .._data.table import features_from_json
 from .._data.targets import Floats
 
-if TYPE_CHECKING:
-    from .._core import _Output
+Output = Literal["prediction", "scores", "probabilities", "log_probabilities"]
 
 
 def read_only(copy: NDArray[Any]) -> NDArray[Any]:
@@ -66,9 +65,7 @@ class FittedModel(ABC):
 
     def __post_init__(self) -> None:
         self.header = Header.of(self.core)
-        self.features: list[Feature] = features_from_json(
-            self.header.features, self.header.n_features
-        )
+        self.features = features_from_json(self.header.features, self.header.n_features)
         if self.header.features and self.features[0].name is not None:
             self.keys = [str(feature.name) for feature in self.features]
 
@@ -92,11 +89,11 @@ class FittedModel(ABC):
         }
 
     @abstractmethod
-    def evaluate(self, X: Any, output: "_Output", n_jobs: int | None) -> Floats:
+    def evaluate(self, X: Any, output: Output, n_jobs: int | None) -> Floats:
         """Return a matrix with a row for each of X's."""
 
     @abstractmethod
-    def staged(self, X: Any, output: "_Output") -> Iterator[Floats]:
+    def staged(self, X: Any, output: Output) -> Iterator[Floats]:
         """Yield what `evaluate` would give after each round."""
 
     @abstractmethod

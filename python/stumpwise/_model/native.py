@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import _core
 from .._data.dataset import Dataset
 from .._data.reader import Reader
 from .._data.table import Table, table_length
 from .._data.targets import Floats
-from .fitted import FittedModel
+from .fitted import FittedModel, Output
 from .trees import Trees
-
-if TYPE_CHECKING:
-    from .._core import _Output
 
 
 class NativeModel(FittedModel):
@@ -40,10 +37,10 @@ class NativeModel(FittedModel):
         """Read every column, as training does, and not only those that the model uses."""
         return Reader(self.features, range(len(self.features)), self.owner, self.keys).read(X)
 
-    def evaluate(self, X: Any, output: "_Output", n_jobs: int | None) -> Floats:
+    def evaluate(self, X: Any, output: Output, n_jobs: int | None) -> Floats:
         return self.core.evaluate(self.reader.read(X), output, n_jobs)
 
-    def staged(self, X: Any, output: "_Output") -> Iterator[Floats]:
+    def staged(self, X: Any, output: Output) -> Iterator[Floats]:
         table = self.reader.read(X)
         stages = _core.Stages(self.core, table_length(table))
         for _ in range(self.header.n_rounds):
@@ -51,9 +48,8 @@ class NativeModel(FittedModel):
             yield stages.evaluate(output)
 
     def row_weights(self, X: Any, data: Dataset, n_rounds: int, n_jobs: int | None) -> Floats:
-        return self.core.row_weights(
-            data._replace(table=self.read_whole(X)), n_rounds, None, n_jobs
-        )
+        data = data._replace(table=self.read_whole(X))
+        return self.core.row_weights(data, n_rounds, None, n_jobs)
 
     def importances(self) -> Floats:
         return self.core.feature_importances()

@@ -40,12 +40,8 @@ def run_core(
     plan: FitPlan, data: Dataset, features: Sequence[Feature], **others: Any
 ) -> tuple[_core.Model, list[tuple[str, bool]], list[tuple[int, bytes]]]:
     """Return the model, its warnings and its draws."""
-    named: dict[str, Any] = {
-        "classes": data.labels_json(),
-        "features": features_to_json(features),
-        "n_jobs": plan.n_jobs,
-    }
-    return _core.fit(json.dumps(plan.options), data, **named | others)
+    others = {"classes": data.labels_json(), "n_jobs": plan.n_jobs} | others
+    return _core.fit(json.dumps(plan.options), data, features=features_to_json(features), **others)
 
 
 def fit(
@@ -80,25 +76,16 @@ def fit(
         held.check_length(X_val, "_val")
         held = held._replace(table=_read_validation(X_val, features, plan))
 
+    others: dict[str, Any] = {"validation": held, "learner": learner}
+    if earlier:
+        # With the same classes, the core keeps the earlier fit's labels as they were saved.
+        others |= {"earlier": earlier.core} | ({"classes": None} if data.classes is known else {})
     with progress_bar(plan.is_verbose, plan.options["n_estimators"], plan.owner) as report:
-        resumed = earlier.core if earlier else None
-        others: dict[str, Any] = {
-            "validation": held,
-            "earlier": resumed,
-            "learner": learner,
-            "report": report,
-        }
-        if data.classes is known:
-            others["classes"] = None  # The core has the earlier fit's.
-        core, found, draws = run_core(plan, data._replace(table=table), features, **others)
+        data = data._replace(table=table)
+        core, found, draws = run_core(plan, data, features, report=report, **others)
     warn_about(found)
-    shared = (
-        core,
-        plan.owner,
-        data.classes,
-        plan.keys,
-        (earlier.draws if earlier else {}) | dict(draws),
-    )
+    all_draws = (earlier.draws if earlier else {}) | dict(draws)
+    shared = core, plan.owner, data.classes, plan.keys, all_draws
     if learner is None:
         return NativeModel(*shared)
     learners = {attempt: learner.fitted[attempt] for attempt in core.attempts()}

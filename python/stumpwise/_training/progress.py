@@ -7,13 +7,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._util.warn import warn
 
+#: The rounds tried, the last one's error, and the validation loss.
+Progress = tuple[int, float | None, float | None]
+
 
 @contextmanager
-def progress_bar(
-    is_verbose: bool, n_rounds: int, title: str
-) -> Iterator[Callable[[int, float | None, float | None], None] | None]:
+def progress_bar(is_on: bool, n_rounds: int, title: str) -> Iterator[Callable[..., None] | None]:
     """Give the core a function that moves a bar, if one is wanted."""
-    if not is_verbose:
+    if not is_on:
         yield None
         return
     from tqdm.auto import tqdm

@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from distributed import Status, Worker, get_worker, secede
 from distributed.protocol.serialize import to_serialize
 
+from .._training.progress import Progress
+
 _PATIENCE_SECONDS = 0.1
 _LINGER_SECONDS = 3
 
@@ -34,7 +36,7 @@ class _Mailbox:
         default_factory=lambda: defaultdict(asyncio.Future)
     )
     is_claimed: bool = False
-    progress: tuple[int, float | None, float | None] | None = None
+    progress: Progress | None = None
 
 
 # By fit and by worker's address, as several workers may share a process.
@@ -52,9 +54,7 @@ def close_mailbox(fit_id: str, dask_worker: Worker) -> None:
     _mailboxes.pop((fit_id, dask_worker.address), None)
 
 
-def read_progress(
-    fit_id: str, dask_worker: Worker
-) -> tuple[int, float | None, float | None] | None:
+def read_progress(fit_id: str, dask_worker: Worker) -> Progress | None:
     """Return what the core last reported on this worker."""
     mailbox = _mailboxes.get((fit_id, dask_worker.address))
     return mailbox.progress if mailbox else None

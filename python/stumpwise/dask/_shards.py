@@ -75,9 +75,8 @@ class Mover:
             if start < stop:
                 # Before more blocks are made, so that they do not pile up.
                 strip = blocks[index :: len(widths)]
-                pieces.append(
-                    self._map(cut, strip, start=start, stop=stop, is_kept=is_kept, priority=1)
-                )
+                span = {"start": start, "stop": stop}
+                pieces.append(self._map(cut, strip, **span, is_kept=is_kept, priority=1))
         # Each piece leaves for its worker at once, and does not wait for the last.
         rows = self._map(join_columns, *pieces, workers=[address], priority=2)
         return self.submit(join_rows if has_categories else stack_rows, *rows, workers=[address])

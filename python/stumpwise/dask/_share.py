@@ -11,7 +11,7 @@ from distributed import get_worker
 
 from .._data.dataset import Dataset
 from .._data.features import read_training
-from .._data.table import Feature, RowBlocks, Table, dense_buffer
+from .._data.table import UNNAMED_NUMBER, Feature, RowBlocks, Table, dense_buffer
 from .._model.native import NativeModel
 from .._training.fit import FitPlan, run_core
 from ._link import Link
@@ -72,7 +72,7 @@ def _read(
 ) -> tuple[Table | RowBlocks, list[Feature]]:
     """Read what `stack_rows` or `join_rows` made of the columns `own`."""
     if isinstance(shard, list):
-        return tuple(map(dense_buffer, shard)), [Feature(None, "number")] * len(own)
+        return tuple(map(dense_buffer, shard)), [UNNAMED_NUMBER] * len(own)
     listed = None if categorical is None else [c - own.start for c in categorical if c in own]
     try:
         return read_training(shard, listed)

@@ -68,10 +68,10 @@ def contributions(
     fitted, n_rows = fitted_of(model), count_rows(X)
     row = whole("row", row, -n_rows, n_rows - 1) % n_rows
     X = take_rows(as_given(X), np.array([row]))
-    amounts, subject = model.contributions(X)[0], score_name(fitted)
-    if label is not None or amounts.ndim == 2:
-        place = amounts.sum(axis=0).argmax() if label is None else class_index(fitted, label)
-        amounts = amounts[:, place] if amounts.ndim == 2 else amounts * (1 if place else -1)
+    parts, subject = model.contributions(X)[0], score_name(fitted)
+    if label is not None or parts.ndim == 2:
+        place = parts.sum(axis=0).argmax() if label is None else class_index(fitted, label)
+        parts = parts[:, place] if parts.ndim == 2 else parts * (1 if place else -1)
         subject = f"score for class {model.classes_[place]}"
     names, values = names_of(model), numbers(fitted, X)[0].tolist()
 
@@ -79,9 +79,9 @@ def contributions(
         value = _value(fitted.features[index], values[index])
         return f"{plain(names[index], 28)} = {plain(value, 26)}"
 
-    ax = _bars(ax, amounts[:-1], describe, max_features)
+    ax = _bars(ax, parts[:-1], describe, max_features)
     ax.set_xlabel(f"contribution to the {plain(subject)}")
-    ax.set_title(f"row {row}: {amounts.sum():.4g}, from a bias of {amounts[-1]:.4g}")
+    ax.set_title(f"row {row}: {parts.sum():.4g}, from a bias of {parts[-1]:.4g}")
     return ax
 
 
@@ -91,15 +91,15 @@ def _value(feature: Feature, value: float) -> str:
     return "missing" if np.isnan(value) else value_text(feature.kind, value, digits=4)
 
 
-def _bars(ax: "Axes | None", amounts: Floats, name: Callable[[int], str], most: int) -> "Axes":
-    """Draw the amounts that are largest in size, and one bar for the sum of the others."""
+def _bars(ax: "Axes | None", parts: Floats, name: Callable[[int], str], most: int) -> "Axes":
+    """Draw the parts that are largest in size, and one bar for the sum of the others."""
     most = whole("max_features", most, 1)
-    order = np.argsort(-np.abs(amounts), kind="stable")
+    order = np.argsort(-np.abs(parts), kind="stable")
     shown, others = order[:most], order[most:]
-    lengths, labels = list(amounts[shown]), [name(index) for index in shown]
+    lengths, labels = list(parts[shown]), [name(index) for index in shown]
     colours = [BLUE if length >= 0 else ORANGE for length in lengths]
     if len(others):
-        lengths.append(amounts[others].sum())
+        lengths.append(parts[others].sum())
         labels.append(f"{len(others)} other feature" + "s" * (len(others) > 1))
         colours.append(GREY)
 

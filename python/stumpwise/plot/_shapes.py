@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _DEFAULT_PANELS, _MOST_LEVELS = 6, 14
-#: A threshold beyond this only parts an infinity from the numbers, and no axis reaches it.
+#: A threshold beyond this only separates an infinity from the numbers, and no axis reaches it.
 _FARTHEST = 1e300
 
 
@@ -61,12 +61,8 @@ def shape_functions(
         rows, kind = steps["feature"] == index, fitted.features[index].kind
         if kind == "category":
             labels = steps["label"][rows] if rows.any() else np.array(["any level"])
-            _draw_levels(
-                panel,
-                labels,
-                scores[rows] if rows.any() else 0 * scores[:1],
-                fitted.features[index].ordered,
-            )
+            levels = scores[rows] if rows.any() else 0 * scores[:1]
+            _draw_levels(panel, labels, levels, fitted.features[index].ordered)
             panel.set(xlabel=plain(subject), ylabel=plain(names[index]))
         else:
             _draw_steps(panel, steps["upper"][rows][:-1], scores[rows], kind)
@@ -136,15 +132,11 @@ def _draw_steps(ax: "Axes", uppers: Floats, scores: Floats, kind: str) -> None:
     lone_pad = 86400 if kind.startswith("datetime") else max(abs(low) / 10, 0.5)
     pad = (high - low) / 8 or lone_pad
     edges = position(kind, np.array([low - pad, *cuts, high + pad]))
-    edge: dict[str, Any] = {
-        "transform": ax.get_yaxis_transform(),
-        "clip_on": False,
-        "linestyle": "",
-    }
+    edge: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "clip_on": False}
     for index, column in enumerate(scores.T):
         heights = column[first : first + len(cuts) + 1]
         ax.stairs(heights, edges, baseline=None, linewidth=1.6, **line_style(index))
-        ax.plot([1.0], column[-1:], **edge, **marker_style(index))
+        ax.plot([1.0], column[-1:], linestyle="", **edge, **marker_style(index))
     ax.axhline(0, color=GREY, linewidth=0.6)
     ax.set_xlim(edges[0], edges[-1])
     ax.set_title("on the right edge: missing", fontsize="small", loc="right", color=GREY)

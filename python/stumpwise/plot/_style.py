@@ -80,13 +80,11 @@ def label_axis(axis: "Axis", name: str, kind: str) -> None:
 def _tick_in_time_units(axis: "Axis", kind: str) -> None:
     """Tick an axis of seconds at round numbers of the largest unit that suits its range."""
     low, high = axis.get_view_interval()
-    unit, size = next(
-        ((unit, size) for unit, size in _UNITS.items() if high - low >= 2 * size), ("seconds", 1)
-    )
+    suitable = (entry for entry in _UNITS.items() if high - low >= 2 * entry[1])
+    unit, size = next(suitable, ("seconds", 1))
     ticker = require("plot", "matplotlib.ticker")
-    ticks = (
-        ticker.MaxNLocator(4, steps=[1, 2, 3, 5, 10]).tick_values(low / size, high / size) * size
-    )
+    locator = ticker.MaxNLocator(4, steps=[1, 2, 3, 5, 10])
+    ticks = locator.tick_values(low / size, high / size) * size
     axis.set_major_locator(ticker.FixedLocator(ticks))
     if kind == "time":
         axis.set_major_formatter(lambda value, _: value_text(kind, round(float(value), 6)))

@@ -47,10 +47,8 @@ def tree(
     fitted = NativeModel.require(fitted_of(model), "plot.tree")
     if not (total := model.n_iter_):
         raise ValueError("This model has no rounds, so it has no tree to draw.")
-    index, max_depth = (
-        whole("index", index, -total, total - 1) % total,
-        whole("max_depth", max_depth, 1),
-    )
+    index = whole("index", index, -total, total - 1) % total
+    max_depth = whole("max_depth", max_depth, 1)
     trees, title = flat_trees(fitted.core, index), f"round {index + 1}"
     output = 0 if label is None else class_index(fitted, label)
     if len(trees) > 1:
@@ -84,13 +82,10 @@ def tree(
 
 
 def _wrap(text: str) -> list[str]:
-    """Break a box's text into lines, starting one at each class's signed amount."""
+    """Break a box's text into lines, starting one at each class's signed value."""
     parts = re.split(r", (?=[+-]\S+ for )", text)
-    return [
-        line
-        for part in parts
-        for line in textwrap.wrap(part, _LINE_WIDTH, max_lines=5, placeholder="…")
-    ]
+    wrapper = textwrap.TextWrapper(_LINE_WIDTH, max_lines=5, placeholder="…")
+    return [line for part in parts for line in wrapper.wrap(part)]
 
 
 def _box(ax: "Axes", place: tuple[float, float], text: str, fill: str, edge: str) -> None:

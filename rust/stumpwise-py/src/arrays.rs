@@ -79,9 +79,11 @@ impl<'py> Buffers<'py> {
         } else if let Ok(blocks) = table.cast::<PyTuple>()
             && blocks.get_item(0)?.cast::<PyUntypedArray>().is_ok()
         {
-            Ok(Self::Blocks(
-                blocks.iter().map(|block| Matrix::borrow(&block)).collect::<PyResult<_>>()?,
-            ))
+            blocks
+                .iter()
+                .map(|block| Matrix::borrow(&block))
+                .collect::<Result<_, _>>()
+                .map(Self::Blocks)
         } else if let Ok(sparse) = table.cast::<PyTuple>() {
             let by_columns = sparse.get_item(0)?.eq("csc")?;
             let part = |index: usize| Vector::borrow(&sparse.get_item(index)?);
@@ -107,12 +109,12 @@ impl<'py> Buffers<'py> {
         let table = match self {
             Self::Dense(matrix) => matrix.table(),
             Self::Blocks(blocks) => Matrix::stack(blocks)?,
-            Self::Columns(columns) => Table::from_columns(
-                columns
-                    .iter()
-                    .map(|column| column.as_ref().map_or_else(Column::missing, Vector::column))
-                    .collect(),
-            ),
+            Self::Columns(columns) => {
+                let columns = columns.iter().map(|column| column.as_ref().map(Vector::column));
+                Table::from_columns(
+                    columns.map(|own| own.unwrap_or_else(Column::missing)).collect(),
+                )
+            }
             Self::Sparse { by_columns, n_places, parts } => {
                 sparse!(*by_columns, *n_places, parts, I32 F32, I32 F64, I64 F32, I64 F64)
             }

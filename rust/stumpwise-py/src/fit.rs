@@ -1,4 +1,4 @@
-//! Drives a fit in short slices, between which the caller's thread hears signals and reports progress.
+//! Drives a fit in short slices, between which the caller's thread checks for signals and reports progress.
 
 use std::time::{Duration, Instant};
 
@@ -47,9 +47,8 @@ pub fn fit<'py>(
         table = table.map(|table| table.with_features(features)).transpose().map_err(to_python)?;
     }
     // Without a table there is no work for a pool, so a Python learner runs on the caller's thread.
-    let work = table
-        .as_ref()
-        .map_or(0, |table| table.n_stored().saturating_mul(options.n_estimators.min(8)));
+    let n_stored = table.as_ref().map_or(0, stumpwise::Table::n_stored);
+    let work = n_stored.saturating_mul(options.n_estimators.min(8));
 
     let mut training = Training::new(&options, rows.examples(table)?);
     if let Some(classes) = classes {

@@ -13,14 +13,8 @@ pub fn flatten<'py>(
     tree: &Tree,
 ) -> PyResult<Bound<'py, PyDict>> {
     let out = PyDict::new(py);
-    /// One entry for each node: `$value` where it is of `$kind`, else `$other`.
-    macro_rules! entries {
-        ($kind:ident($node:pat) => $value:expr, $other:expr) => {
-            tree.nodes
-                .iter()
-                .map(|node| if let Role::$kind($node) = &node.role { $value } else { $other })
-        };
-    }
+    let splits = || tree.nodes.iter().map(Node::split);
+    let leaves = || tree.nodes.iter().map(Node::leaf);
     macro_rules! array {
         ($name:literal, $entries:expr) => {
             out.set_item($name, PyArray1::from_iter(py, $entries))?
@@ -34,39 +28,31 @@ pub fn flatten<'py>(
         });
         (first.unwrap_or(0), values)
     };
-    let weighted =
-        |leaf| cast(leaf).1.iter().map(|&value| model.final_value(round, value)).collect();
+    let casts = || leaves().map(|leaf| leaf.map(cast).unwrap_or_default());
+    let rules = || splits().map(|split| split.map(|split| &split.question));
     let levels =
-        |test: &Test| if let Test::In(levels) = test { Some(levels.clone()) } else { None };
-    let class = |vote: &Vote| if let &Vote::Class(class) = vote { class as isize } else { -1 };
-    array!("left", entries!(Split(split) => split.children[0] as isize, -1));
-    array!("right", entries!(Split(split) => split.children[1] as isize, -1));
-    array!("feature", entries!(Split(split) => split.question.feature as isize, -2));
-    array!(
-        "threshold",
-        entries!(Split(split) => split.question.test.threshold().unwrap_or(f64::NAN), -2.0)
-    );
-    array!("missing_left", entries!(Split(split) => split.question.missing_left, false));
-    array!("gain", entries!(Split(split) => split.gain, 0.0));
+        |rule: &Question| if let Test::In(all) = &rule.test { Some(all.clone()) } else { None };
+    let class = |leaf: &Leaf| if let Vote::Class(class) = leaf.vote { class as isize } else { -1 };
+    let threshold = |rule: &Question| rule.test.threshold().unwrap_or(f64::NAN);
+    let weighted = |value| model.final_value(round, value);
+    array!("left", splits().map(|split| split.map_or(-1, |split| split.children[0] as isize)));
+    array!("right", splits().map(|split| split.map_or(-1, |split| split.children[1] as isize)));
+    array!("feature", rules().map(|rule| rule.map_or(-2, |rule| rule.feature as isize)));
+    array!("threshold", rules().map(|rule| rule.map_or(-2.0, threshold)));
+    array!("missing_left", rules().map(|rule| rule.is_some_and(|rule| rule.missing_left)));
+    array!("gain", splits().map(|split| split.map_or(0.0, |split| split.gain)));
     array!("cover", tree.nodes.iter().map(|node| node.cover));
     array!("weight", tree.nodes.iter().map(|node| node.weight));
     array!("rows", tree.nodes.iter().map(|node| node.rows as isize));
-    array!("score", entries!(Leaf(leaf) => cast(leaf).0, 0));
-    array!("voted_class", entries!(Leaf(leaf) => class(&leaf.vote), -1));
-    array!("variance", entries!(Leaf(leaf) => leaf.variance.unwrap_or(f64::NAN), f64::NAN));
-    out.set_item(
-        "levels",
-        Vec::from_iter(entries!(Split(split) => levels(&split.question.test), None)),
-    )?;
-    out.set_item(
-        "values",
-        Vec::from_iter(entries!(Leaf(leaf) => weighted(leaf), Vec::<f64>::new())),
-    )?;
-    out.set_item("raw_values", Vec::from_iter(entries!(Leaf(leaf) => cast(leaf).1, vec![])))?;
-    out.set_item(
-        "proportions",
-        Vec::from_iter(entries!(Leaf(leaf) => leaf.shares.clone(), vec![])),
-    )?;
+    array!("score", casts().map(|cast| cast.0));
+    array!("voted_class", leaves().map(|leaf| leaf.map_or(-1, class)));
+    array!("variance", leaves().map(|leaf| leaf.and_then(|own| own.variance).unwrap_or(f64::NAN)));
+    let values = casts().map(|cast| Vec::from_iter(cast.1.into_iter().map(weighted)));
+    let proportions = leaves().map(|leaf| leaf.map_or(&[][..], |leaf| &leaf.shares));
+    out.set_item("levels", Vec::from_iter(rules().map(|rule| rule.and_then(levels))))?;
+    out.set_item("values", Vec::from_iter(values))?;
+    out.set_item("raw_values", Vec::from_iter(casts().map(|cast| cast.1)))?;
+    out.set_item("proportions", Vec::from_iter(proportions))?;
     Ok(out)
 }
 
@@ -93,8 +79,8 @@ impl FlatTree {
         let role = |at: usize| match (self.children[at], self.voted_class[at]) {
             (Some(children), _) => {
                 let (feature, missing_left) = (self.feature[at], self.missing_left[at]);
-                let question =
-                    Question { feature, test: Test::AtMost(self.threshold[at]), missing_left };
+                let test = Test::AtMost(self.threshold[at]);
+                let question = Question { feature, test, missing_left };
                 Role::Split(Split {
                     question,
                     gain: self.gain[at],

@@ -11,16 +11,16 @@ mod model;
 mod pages;
 mod threads;
 
-use pyo3::prelude::*;
+#[pyo3::pymodule]
+mod _core {
+    #[pymodule_export]
+    use crate::{
+        explain::{contributions, margins, shape_functions},
+        fit::{check_options, fit},
+        model::{Model, Stages},
+    };
 
-#[pymodule]
-fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    module.add_class::<model::Model>()?;
-    module.add_class::<model::Stages>()?;
-    module.add_function(wrap_pyfunction!(explain::margins, module)?)?;
-    module.add_function(wrap_pyfunction!(explain::contributions, module)?)?;
-    module.add_function(wrap_pyfunction!(explain::shape_functions, module)?)?;
-    module.add_function(wrap_pyfunction!(fit::check_options, module)?)?;
-    module.add_function(wrap_pyfunction!(fit::fit, module)?)
+    #[pymodule_export]
+    #[expect(non_upper_case_globals, reason = "it is Python's name")]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
 }

@@ -82,11 +82,8 @@ impl Model {
     #[staticmethod]
     fn from_flat_trees(ensemble: &str, trees: Vec<FlatTree>) -> PyResult<Self> {
         let mut ensemble: Ensemble = serde_json::from_str(ensemble).map_err(bad_json)?;
-        ensemble
-            .rounds
-            .iter_mut()
-            .zip(trees)
-            .for_each(|(round, tree)| round.trees.push(tree.to_tree()));
+        let rounds = ensemble.rounds.iter_mut().zip(trees);
+        rounds.for_each(|(round, tree)| round.trees.push(tree.to_tree()));
         stumpwise::Model::new(ensemble).map(Self).map_err(to_python)
     }
 
@@ -116,13 +113,11 @@ impl Model {
     }
 
     /// For the features that need over seven, the digits that print all their thresholds.
-    fn threshold_digits(&self) -> BTreeMap<usize, u8> {
+    fn threshold_digits(&self) -> BTreeMap<usize, Option<u8>> {
         let mut digits = BTreeMap::new();
-        for split in self.0.weighted_trees().flat_map(|(_, tree)| tree.splits()) {
-            if let Some(needed) = split.digits {
-                let most = digits.entry(split.question.feature).or_default();
-                *most = needed.max(*most);
-            }
+        for split in self.0.splits().filter(|split| split.digits.is_some()) {
+            let most = digits.entry(split.question.feature).or_default();
+            *most = split.digits.max(*most);
         }
         digits
     }
@@ -185,10 +180,8 @@ pub struct Stages {
 impl Stages {
     #[new]
     fn new(model: Py<Model>, n_rows: usize) -> PyResult<Self> {
-        Ok(Self {
-            stages: stumpwise::Stages::new(&model.get().0, n_rows).map_err(to_python)?,
-            model,
-        })
+        let stages = stumpwise::Stages::new(&model.get().0, n_rows).map_err(to_python)?;
+        Ok(Self { stages, model })
     }
 
     fn add_trees(&mut self, py: Python<'_>, table: &Bound<'_, PyAny>) -> PyResult<()> {
@@ -209,9 +202,7 @@ impl Stages {
 
     fn evaluate<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let output = output(name)?;
-        Ok(py
-            .detach(|| self.stages.evaluate(&self.model.get().0, output))
-            .map_err(to_python)?
-            .into_pyarray(py))
+        let values = py.detach(|| self.stages.evaluate(&self.model.get().0, output));
+        Ok(values.map_err(to_python)?.into_pyarray(py))
     }
 }

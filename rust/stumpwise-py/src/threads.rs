@@ -21,21 +21,12 @@ fn count(n_jobs: Option<isize>) -> usize {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     // joblib limits its workers through the first of these.
     let limit = |name: &str| {
-        std::env::var(name)
-            .ok()?
-            .split(',')
-            .next()?
-            .trim()
-            .parse()
-            .ok()
-            .filter(|&limit: &usize| limit > 0)
+        let text = std::env::var(name).ok()?;
+        text.split(',').next()?.trim().parse().ok().filter(|&limit: &usize| limit > 0)
     };
+    let limits = ["OMP_NUM_THREADS", "RAYON_NUM_THREADS"].into_iter().filter_map(limit);
     let wanted = match n_jobs {
-        None => ["OMP_NUM_THREADS", "RAYON_NUM_THREADS"]
-            .into_iter()
-            .filter_map(limit)
-            .min()
-            .unwrap_or(cores),
+        None => limits.min().unwrap_or(cores),
         Some(n_jobs) => {
             usize::try_from(n_jobs).unwrap_or((cores + 1).saturating_add_signed(n_jobs))
         }
@@ -119,18 +110,14 @@ fn while_awake<R>(job: impl FnOnce() -> R) -> R {
 fn take_pool(_gil: Python<'_>, size: usize) -> PyResult<ThreadPool> {
     let mut idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner);
     // A parent's pools have no threads here. They are left alone: even dropping one could hang.
-    match idle.iter().position(|(process, pool)| {
-        *process == std::process::id() && pool.current_num_threads() == size
-    }) {
-        Some(index) => Ok(idle.swap_remove(index).1),
-        None => ThreadPoolBuilder::new()
-            .num_threads(size)
-            .thread_name(|index| format!("stumpwise-{index}"))
-            .build()
-            .map_err(|cause| {
-                PyRuntimeError::new_err(format!(
-                    "cannot start {size} threads ({cause}); set n_jobs=1"
-                ))
-            }),
+    let suits = |(owner, pool): &(u32, ThreadPool)| {
+        *owner == std::process::id() && pool.current_num_threads() == size
+    };
+    if let Some(index) = idle.iter().position(suits) {
+        return Ok(idle.swap_remove(index).1);
     }
+    let builder = ThreadPoolBuilder::new().thread_name(|index| format!("stumpwise-{index}"));
+    builder.num_threads(size).build().map_err(|cause| {
+        PyRuntimeError::new_err(format!("cannot start {size} threads ({cause}); set n_jobs=1"))
+    })
 }

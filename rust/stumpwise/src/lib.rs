@@ -58,5 +58,6 @@ pub use predict::{Model, Output, RowPredictor, Stages};
 pub use train::{Booster, Fitted, Lesson, Progress, Rows, Training, WeakLearner, fit};
 pub use tree::Exchange;
 pub use util::{
-    Error, MAX_CLASSES, MAX_COLUMNS, MAX_FILE_BYTES, MAX_LEVELS, MAX_ROWS, Result, single_threaded,
+    CallbackError, Error, MAX_CLASSES, MAX_COLUMNS, MAX_FILE_BYTES, MAX_LEVELS, MAX_ROWS, Result,
+    single_threaded,
 };

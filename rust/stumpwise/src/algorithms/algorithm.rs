@@ -8,7 +8,7 @@ use crate::tree::{Fit, LeafRows};
 /// What becomes of a round.
 pub enum Outcome {
     Keep(Round),
-    /// It makes no mistake: keep it, with vote enough to fit every row, and stop.
+    /// It makes no mistake: keep it, with enough weight to classify every row, and stop.
     Perfect(Round),
     /// Keep it, and stop.
     Last(Round, StopReason),
@@ -27,7 +27,7 @@ pub trait Algorithm: Send + Sync {
     /// What the round's tree number `output` is fitted to.
     fn target(&mut self, output: usize) -> Target<'_>;
 
-    /// What a leaf of that tree says.
+    /// The value of a leaf of that tree.
     fn leaf(&self, part: &LeafRows, fit: &Fit) -> Leaf;
 
     /// Measures the round's error, and gives it its weight.
@@ -50,13 +50,11 @@ pub trait Algorithm: Send + Sync {
     }
 }
 
-/// A classification leaf that records the share of each class in `weights`.
+/// A classification leaf that records the proportion of each class in `weights`.
 pub fn leaf_with_shares(vote: Vote, weights: &[f64]) -> Leaf {
     let total: f64 = weights.iter().sum();
-    let shares = (0..)
-        .zip(weights)
-        .filter(|(_, weight)| **weight > 0.0)
-        .map(|(class, weight)| (class, weight / total));
+    let present = (0..).zip(weights).filter(|(_, weight)| **weight > 0.0);
+    let shares = present.map(|(class, weight)| (class, weight / total));
     Leaf { shares: shares.collect(), ..vote.into() }
 }
 
@@ -65,7 +63,7 @@ pub fn majority_leaf(part: &LeafRows) -> Leaf {
     leaf_with_shares(Vote::Class(crate::util::heaviest(&part.stats) as u32), &part.stats)
 }
 
-/// The weight that a learner of class votes gets wrong, and that it gets right, as shares.
+/// The weight that a learner of class votes gets wrong, and that it gets right, as proportions.
 pub fn wrong_and_right(fit: &Fit) -> [f64; 2] {
     let mut sums = [0.0; 2];
     for part in &fit.leaves {

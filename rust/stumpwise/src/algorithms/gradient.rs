@@ -16,16 +16,11 @@ use crate::util::{BLOCK, parallel, vectorized};
 pub fn spec(loss: Loss) -> Spec {
     let objective = objective::of(loss);
     let needs_scale = objective.tasks().contains(&Task::Binary) && !objective.is_calibrated();
-    let (n_estimators, learning_rate, max_depth, l2_regularization) = (100, 0.1, Some(3), 1.0);
+    let rounds = Options { n_estimators: 100, learning_rate: 0.1, ..Options::default() };
+    let start = move |setup: &Setup| GradientBoosting::new(setup, loss);
     Spec {
         tasks: objective.tasks(),
-        defaults: Options {
-            n_estimators,
-            learning_rate,
-            max_depth,
-            l2_regularization,
-            ..Options::default()
-        },
+        defaults: Options { max_depth: Some(3), l2_regularization: 1.0, ..rounds },
         settings: &[Setting::LearningRate, Setting::L2Regularization],
         validity: objective.check(),
         has_tree_per_class: true,
@@ -33,9 +28,7 @@ pub fn spec(loss: Loss) -> Spec {
         metric: if needs_scale { Metric::ScaledLogLoss } else { Metric::Loss(loss) },
         importance: Importance::Gain,
         chance: None,
-        ..Spec::new("gradient boosting with this loss", move |setup| {
-            GradientBoosting::new(setup, loss)
-        })
+        ..Spec::new("gradient boosting with this loss", start)
     }
 }
 
@@ -63,7 +56,7 @@ impl GradientBoosting {
             Task::Multiclass => (softmax::multiclass_factor(data.n_classes), scores.clone()),
             Task::Regression | Task::Binary => (1.0, Vec::new()),
         };
-        // The penalty is in rows, so weights that sum to 1 must not be swamped by it.
+        // The penalty counts rows, so it shrinks with weights that average below 1.
         let penalty = options.l2_regularization * data.total() / data.size();
         let mut gradients = Gradients::new(data.n_rows(), penalty);
         gradients.limits = objective.step_limits().map(|limit| limit / factor);
@@ -80,7 +73,7 @@ impl GradientBoosting {
         let add = |fits: &[Fit], rows: &Range<usize>, scores: &mut [f64]| {
             for (fit, scores) in fits.iter().zip(scores.chunks_mut(rows.len())) {
                 for part in &fit.leaves {
-                    part.rows.add_to(scores, rows.start, weight * part.leaf.vote.amount());
+                    part.rows.add_to(scores, rows.start, weight * part.leaf.vote.value());
                 }
             }
         };
@@ -89,7 +82,7 @@ impl GradientBoosting {
             let work = 4 * n_rows * data.n_classes;
             parallel::map(blocks.zip(&mut self.probabilities), work, |((rows, scores), out)| {
                 add(fits, &rows, scores);
-                vectorized!(|| softmax::probabilities(data, rows, scores, out),)
+                vectorized!(|| softmax::probabilities(data, rows, scores, out))
             })
         } else {
             // An adaptive loss needs every new score first. Others take both steps while in cache.
@@ -116,13 +109,8 @@ impl Algorithm for GradientBoosting {
         if self.data.task() == Task::Multiclass {
             self.gradients.fill_with(&self.probabilities, |all, rows, residuals, hessians| {
                 let own = &all[class * rows.len()..][..rows.len()];
-                vectorized!(|| softmax::one_class(
-                    &self.data,
-                    rows,
-                    class,
-                    own,
-                    [residuals, hessians]
-                ),);
+                let out = [residuals, hessians];
+                vectorized!(|| softmax::one_class(&self.data, rows, class, own, out));
             });
         }
         Target::Gradients(&self.gradients)
@@ -144,9 +132,9 @@ impl Algorithm for GradientBoosting {
 
     fn estimator_weight(&mut self, fits: &[Fit]) -> Outcome {
         // Steps that overshoot grow without end, as squared error's do at rates above 2.
-        let is_tame =
-            |part: &LeafRows| (self.learning_rate * part.leaf.vote.amount()).abs() < 1e102;
-        if fits.iter().flat_map(|fit| &fit.leaves).all(is_tame) {
+        let is_in_range =
+            |part: &LeafRows| (self.learning_rate * part.leaf.vote.value()).abs() < 1e102;
+        if fits.iter().flat_map(|fit| &fit.leaves).all(is_in_range) {
             Outcome::Keep(Round::new(self.learning_rate, 0.0))
         } else {
             Outcome::Stop(StopReason::Underflow)

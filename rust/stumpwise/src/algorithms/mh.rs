@@ -20,5 +20,5 @@ pub fn spec(n_classes: usize) -> Spec {
 }
 
 fn vote(weights: &[f64], smoothing: f64) -> Vote {
-    Vote::Scores(weights.chunks(2).map(|pair| samme_r::vote(pair, smoothing).amount()).collect())
+    Vote::Scores(weights.chunks(2).map(|pair| samme_r::vote(pair, smoothing).value()).collect())
 }

@@ -1,5 +1,6 @@
 //! AdaBoost.R2 (Drucker 1997): regression by resampling, predicting the weighted median.
 
+use std::iter::zip;
 use std::sync::Arc;
 
 use super::algorithm::{Algorithm, Outcome};
@@ -12,7 +13,7 @@ use crate::split::{Gradients, Target};
 use crate::tree::{Fit, LeafRows};
 use crate::util::{TIE, exp, ln, lower_quantile, sum, vectorized};
 
-/// No row that exists falls below this share of the weight.
+/// No row with a non-zero starting weight falls below this share of the weight.
 const LIGHTEST: f64 = 1e-100;
 /// The most rows on which the model is compared with its first round.
 const REVIEWED_ROWS: usize = 4096;
@@ -43,7 +44,7 @@ struct R2 {
     has_failed: bool,
     /// Evenly spread rows, and each kept round's values for them.
     reviewed: (Vec<usize>, Vec<Vec<f64>>),
-    /// What [`Self::losses`] gave for the learner just weighed.
+    /// What [`Self::losses`] gave for the latest learner.
     losses: Option<[Vec<f64>; 2]>,
 }
 
@@ -70,15 +71,13 @@ impl R2 {
         let mut losses = fit.values(self.data.n_rows());
         let reviewed = self.reviewed.0.iter().map(|&row| losses[row]).collect();
         vectorized!(|| {
-            for ((error, value), &weight) in
-                losses.iter_mut().zip(&self.data.values).zip(&self.weights)
+            for ((error, value), &weight) in zip(&mut losses, &self.data.values).zip(&self.weights)
             {
                 *error = if weight > 0.0 { (*error - value).abs() } else { 0.0 };
             }
             // The bits of floats above zero are ordered as they are, and integers vectorise.
-            let largest =
-                f64::from_bits(losses.iter().map(|error| error.to_bits()).max().unwrap_or(0))
-                    .max(f64::MIN_POSITIVE);
+            let largest = losses.iter().map(|error| error.to_bits()).max().unwrap_or(0);
+            let largest = f64::from_bits(largest).max(f64::MIN_POSITIVE);
             for error in &mut losses {
                 let share = *error / largest;
                 *error = match self.loss {
@@ -87,16 +86,12 @@ impl R2 {
                     R2Loss::Exponential => 1.0 - exp(-share),
                 };
             }
-        },);
+        });
         [losses, reviewed]
     }
 
     fn mean_loss(&self, losses: &[f64]) -> f64 {
-        sum(&losses
-            .iter()
-            .zip(&self.weights)
-            .map(|(loss, weight)| loss * weight)
-            .collect::<Vec<f64>>())
+        sum(&Vec::from_iter(zip(losses, &self.weights).map(|(loss, weight)| loss * weight)))
     }
 }
 
@@ -104,8 +99,7 @@ impl Algorithm for R2 {
     fn target(&mut self, _: usize) -> Target<'_> {
         self.target.fill(|rows, residuals, hessians| {
             hessians.copy_from_slice(&self.weights[rows.clone()]);
-            for ((residual, value), weight) in
-                residuals.iter_mut().zip(&self.data.values[rows]).zip(hessians)
+            for ((residual, value), weight) in zip(residuals, &self.data.values[rows]).zip(hessians)
             {
                 *residual = *weight * (value - self.centre);
             }
@@ -122,27 +116,25 @@ impl Algorithm for R2 {
             sums = [sums[0] + count, sums[1] + count * offset, sums[2] + count * offset * offset];
         });
         let [mean, square] = [sums[1], sums[2]].map(|sum| sum / sums[0].max(1.0));
-        Leaf {
-            variance: Some((square - mean * mean).max(0.0)),
-            ..Vote::Score(origin + mean).into()
-        }
+        let variance = Some((square - mean * mean).max(0.0));
+        Leaf { variance, ..Vote::Score(origin + mean).into() }
     }
 
     fn estimator_weight(&mut self, fits: &[Fit]) -> Outcome {
         let losses = self.losses(&fits[0]);
         let error = self.mean_loss(&losses[0]);
-        let vote = |error: f64| self.learning_rate * ln((1.0 - error) / error);
+        let weight = |error: f64| self.learning_rate * ln((1.0 - error) / error);
         self.losses = Some(losses);
         if self.has_failed {
             Outcome::Stop(StopReason::Chance)
         } else if error == 0.0 {
-            Outcome::Perfect(Round::new(vote(0.5 / self.data.size().max(2.0)), error))
+            Outcome::Perfect(Round::new(weight(0.5 / self.data.size().max(2.0)), error))
         } else if error < 1e10 * LIGHTEST && !self.is_first {
             Outcome::Stop(StopReason::Underflow)
         } else if error < 0.5 - TIE {
-            Outcome::Keep(Round::new(vote(error), error))
+            Outcome::Keep(Round::new(weight(error), error))
         } else if self.is_first {
-            // A median needs one vote, however poor.
+            // A median needs at least one round, however poor.
             Outcome::Last(Round::new(1.0, error), StopReason::Chance)
         } else {
             Outcome::Stop(StopReason::Chance)
@@ -152,12 +144,10 @@ impl Algorithm for R2 {
     fn reweight(&mut self, round: &mut Round, fits: &[Fit]) {
         let [losses, values] = self.losses.take().unwrap_or_else(|| self.losses(&fits[0]));
         self.reviewed.1.push(values);
-        // A warm start ends where one fit would have, unless its rows are kinder to that round.
+        // A warm start stops after such a round too, unless the round does better on the new rows.
         self.has_failed = round.error >= 0.5 - TIE && self.mean_loss(&losses) >= 0.5 - TIE;
-        let (weights, top) = (
-            &mut self.weights,
-            if self.loss == R2Loss::Exponential { 1.0 - exp(-1.0) } else { 1.0 },
-        );
+        let weights = &mut self.weights;
+        let top = if self.loss == R2Loss::Exponential { 1.0 - exp(-1.0) } else { 1.0 };
         vectorized!(|| {
             // β^((1 − L)·rate), scaled so that the worst row's factor is 1.
             for (weight, loss) in weights.iter_mut().zip(&losses) {
@@ -167,20 +157,18 @@ impl Algorithm for R2 {
             weights.iter_mut().for_each(|weight| {
                 *weight = if *weight > 0.0 { (*weight / total).max(LIGHTEST) } else { 0.0 }
             });
-        },);
+        });
         self.is_first = false;
     }
 
     fn review(&self, rounds: &[Round]) -> Option<Warning> {
-        /// Smaller differences come and go with the seed.
+        /// A smaller difference can be due to the seed.
         const WORTH_A_WARNING: f64 = 1.02;
         let ((rows, values), mut errors) = (&self.reviewed, [0.0; 2]);
         let mut votes = Vec::with_capacity(rounds.len());
         for (place, &row) in rows.iter().enumerate() {
             votes.clear();
-            votes.extend(
-                values.iter().zip(rounds).map(|(values, round)| (values[place], round.weight)),
-            );
+            votes.extend(zip(values, rounds).map(|(own, round)| (own[place], round.weight)));
             let predictions = [votes.first()?.0, lower_quantile(&mut votes, 0.5)];
             for (error, prediction) in errors.iter_mut().zip(predictions) {
                 let miss = prediction - self.data.values[row];

@@ -1,5 +1,7 @@
 //! What the AdaBoosts with real-valued leaves share. Each supplies its weights and its leaf's vote.
 
+use std::iter::zip;
+
 use super::algorithm::{Algorithm, Outcome, leaf_with_shares};
 use super::spec::{Importance, Setting, Setup, Spec};
 use crate::data::Dataset;
@@ -35,21 +37,21 @@ struct RealVotes {
     smoothing: f64,
     learning_rate: f64,
     n_rows: usize,
+    /// Whether a leaf's slots are the classes, and not pairs of one class and the rest.
+    are_classes: bool,
     /// Whether each class has weight.
     is_present: Vec<bool>,
 }
 
 impl RealVotes {
-    fn new(
-        &Setup { options, data, .. }: &Setup,
-        weights: Vec<ClassWeights>,
-        vote: LeafVote,
-    ) -> Self {
+    fn new(setup: &Setup, weights: Vec<ClassWeights>, vote: LeafVote) -> Self {
+        let data = setup.data;
         Self {
             log_bounds: vec![0.0; weights.len()],
             smoothing: 0.5 / data.size() / weights[0].stats(&[]).n_planes() as f64,
-            learning_rate: options.learning_rate,
+            learning_rate: setup.options.learning_rate,
             n_rows: data.n_rows(),
+            are_classes: weights.len() == 1 && weights[0].stats(&[]).n_planes() == 1,
             is_present: data.groups.iter().map(|class| class.1 > 0).collect(),
             weights,
             vote,
@@ -74,7 +76,7 @@ fn margins(vote: &Vote, n_slots: usize) -> Vec<f64> {
             scores.iter().map(|score| score / (n_slots - 1) as f64).collect()
         }
         Vote::Scores(scores) => scores.iter().flat_map(both_sides).collect(),
-        _ => both_sides(&vote.amount()).into_iter().cycle().take(n_slots).collect(),
+        _ => both_sides(&vote.value()).into_iter().cycle().take(n_slots).collect(),
     }
 }
 
@@ -85,40 +87,29 @@ impl Algorithm for RealVotes {
 
     fn leaf(&self, part: &LeafRows, _: &Fit) -> Leaf {
         let vote = (self.vote)(&part.stats, self.smoothing);
-        let are_classes = self.weights.len() == 1 && self.weights[0].stats(&[]).n_planes() == 1;
-        if are_classes { leaf_with_shares(vote, &part.stats) } else { vote.into() }
+        if self.are_classes { leaf_with_shares(vote, &part.stats) } else { vote.into() }
     }
 
     fn estimator_weight(&mut self, fits: &[Fit]) -> Outcome {
         let (mut wrong, mut total, mut largest) = (0.0, 0.0, 0.0f64);
-        let slots_per_plane =
-            fits[0].leaves[0].sums().len() / self.weights[0].stats(&[]).n_planes();
-        let are_classes = self.weights.len() == 1 && self.weights[0].stats(&[]).n_planes() == 1;
-        let parts = fits
-            .iter()
-            .enumerate()
-            .flat_map(|(tree, fit)| fit.leaves.iter().map(move |part| (tree, part)));
-        for (tree, part) in parts {
-            part.leaf.vote.for_each(0, 1, |_, amount| largest = largest.max(amount.abs()));
-            let planes =
-                part.stats.chunks(slots_per_plane).zip(part.sums().chunks(slots_per_plane));
-            // Telling a class without rows from the rest is no achievement.
-            for (_, (seen, sums)) in
-                (tree..).zip(planes).filter(|(class, _)| are_classes || self.is_present[*class])
-            {
-                let voted = heaviest(seen);
-                wrong += sums
-                    .iter()
-                    .enumerate()
-                    .filter(|(slot, _)| *slot != voted)
-                    .map(|(_, sum)| sum)
-                    .sum::<f64>();
-                total += sums.iter().sum::<f64>();
+        let width = fits[0].leaves[0].sums().len() / self.weights[0].stats(&[]).n_planes();
+        for (tree, fit) in fits.iter().enumerate() {
+            for part in &fit.leaves {
+                part.leaf.vote.for_each(0, 1, |_, value| largest = largest.max(value.abs()));
+                let planes = zip(part.stats.chunks(width), part.sums().chunks(width));
+                for (class, (seen, sums)) in zip(tree.., planes) {
+                    // A class without rows is always told from the rest, which must not count.
+                    if self.are_classes || self.is_present[class] {
+                        let (before, after) = sums.split_at(heaviest(seen));
+                        wrong += before.iter().chain(&after[1..]).sum::<f64>();
+                        total += sums.iter().sum::<f64>();
+                    }
+                }
             }
         }
         let mut round = Round::new(self.learning_rate, wrong / total);
         let n_present = self.is_present.iter().filter(|&&is_present| is_present).count();
-        if are_classes && n_present < self.is_present.len() {
+        if self.are_classes && n_present < self.is_present.len() {
             round.edge = Some(1.0 - 1.0 / n_present as f64 - round.error);
         }
         if largest <= TIE {
@@ -132,14 +123,10 @@ impl Algorithm for RealVotes {
     }
 
     fn reweight(&mut self, round: &mut Round, fits: &[Fit]) {
-        for ((weights, log_bound), fit) in
-            self.weights.iter_mut().zip(&mut self.log_bounds).zip(fits)
-        {
+        for ((weights, log_bound), fit) in zip(&mut self.weights, &mut self.log_bounds).zip(fits) {
             let leaves = fit.leaves.iter().map(|part| {
-                let logs = margins(&part.leaf.vote, part.sums().len())
-                    .iter()
-                    .map(|margin| -round.weight * margin)
-                    .collect();
+                let margins = margins(&part.leaf.vote, part.sums().len());
+                let logs = margins.iter().map(|margin| -round.weight * margin).collect();
                 Factors { rows: &part.rows, sums: part.sums(), logs }
             });
             *log_bound += weights.reweight(&leaves.collect::<Vec<_>>());
@@ -153,12 +140,8 @@ impl Algorithm for RealVotes {
 
     fn row_weights(&self) -> Vec<f64> {
         let mut totals = vec![0.0; self.n_rows];
-        for weights in &self.weights {
-            weights
-                .to_vec()
-                .iter()
-                .enumerate()
-                .for_each(|(at, weight)| totals[at % self.n_rows] += weight);
+        for (at, weight) in self.weights.iter().flat_map(ClassWeights::to_vec).enumerate() {
+            totals[at % self.n_rows] += weight;
         }
         totals
     }

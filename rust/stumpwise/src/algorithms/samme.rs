@@ -7,7 +7,7 @@ use crate::split::{ClassWeights, Factors, Target};
 use crate::tree::{Fit, LeafRows};
 use crate::util::{TIE, exp, ln};
 
-/// An error this small rests on weights that are near the floor of their range.
+/// An error this small rests on weights that are near the bottom of their range.
 const UNDERFLOW: f64 = 1e-80;
 
 pub fn spec(n_classes: usize) -> Spec {
@@ -31,7 +31,7 @@ struct Samme {
     lacks_class: bool,
     /// The error that a perfect learner is credited with.
     least_error: f64,
-    /// Whether a learner that is worse than chance may vote against its own answers.
+    /// Whether a learner that is worse than chance may vote against its own predictions.
     may_flip: bool,
     log_bound: f64,
 }
@@ -85,11 +85,8 @@ impl Algorithm for Samme {
             let log_factor = |class: usize| {
                 if part.leaf.vote == Vote::Class(class as u32) { -alpha } else { alpha }
             };
-            Factors {
-                rows: &part.rows,
-                sums: part.sums(),
-                logs: (0..part.sums().len()).map(log_factor).collect(),
-            }
+            let logs = (0..part.sums().len()).map(log_factor).collect();
+            Factors { rows: &part.rows, sums: part.sums(), logs }
         });
         self.log_bound += self.weights.reweight(&leaves.collect::<Vec<_>>());
         round.loss = exp(self.log_bound);

@@ -1,4 +1,4 @@
-//! Real AdaBoost, and SAMME.R for more classes (Zhu et al. 2006): leaves vote centred log shares.
+//! Real AdaBoost, and SAMME.R for more classes (Zhu et al. 2006): leaves vote centred log proportions.
 
 use super::real_votes;
 use super::spec::{Importance, Spec};

@@ -103,7 +103,7 @@ impl BinnedColumn {
         !self.span(bin).is_empty() || self.mode_bin == Some(bin as u16)
     }
 
-    /// Whether any question could part its rows.
+    /// Whether any split could separate its rows.
     pub fn can_split(&self) -> bool {
         (0..self.bins.len()).filter(|&bin| self.is_filled(bin)).count() > 1
             || self.bins.iter().any(|bin| !bin.is_pure)
@@ -189,10 +189,8 @@ impl BinnedColumn {
         };
         if has_missing != question.missing_left {
             if self.mode_bin == Some(MISSING) {
-                mask.0
-                    .iter_mut()
-                    .zip(Mask::full(table.n_rows()).0)
-                    .for_each(|(word, all)| *word ^= all);
+                let all = Mask::full(table.n_rows());
+                mask.0.iter_mut().zip(all.0).for_each(|(word, all)| *word ^= all);
                 mask.flip(self.rows(0..self.order.len()));
             } else {
                 mask.flip(self.rows(self.span(0)));

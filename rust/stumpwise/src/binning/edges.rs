@@ -1,5 +1,6 @@
 //! Places values among sorted edges: the kernel of both binning and prediction.
 
+use std::iter::zip;
 use std::ops::Range;
 
 use crate::data::{Question, Test, level_of};
@@ -49,10 +50,8 @@ impl Guide {
     /// Never falls as `value` rises, which is all that the guide relies on. NaN is in cell 0.
     #[inline(always)]
     fn cell(&self, value: f64) -> u16 {
-        let place = smaller(
-            larger((value - self.origin) * self.scale, 0.0),
-            (self.starts.len() - 1) as f64,
-        );
+        let last = (self.starts.len() - 1) as f64;
+        let place = smaller(larger((value - self.origin) * self.scale, 0.0), last);
         (place + (1u64 << 52) as f64).to_bits() as u16
     }
 }
@@ -66,7 +65,7 @@ impl std::ops::Deref for Edges {
 }
 
 impl Edges {
-    /// `n_values` is about how many will be ranked, which is what a guide must repay.
+    /// `n_values` is about how many will be ranked. It limits the work spent on a guide.
     pub fn new(edges: Vec<f64>, n_values: usize) -> Self {
         let n_cells = (16 * edges.len()).min(n_values / 4).clamp(1, 1 << 13);
         Self { guide: (edges.len() > FEW_EDGES).then(|| Guide::new(&edges, n_cells)), edges }
@@ -74,11 +73,8 @@ impl Edges {
 
     /// 1 + the number of edges below `value`.
     pub fn rank_one(&self, value: f64) -> u16 {
-        if value.is_nan() {
-            MISSING
-        } else {
-            1 + self.edges.partition_point(|&edge| edge < value) as u16
-        }
+        let below = self.edges.partition_point(|&edge| edge < value) as u16;
+        if value.is_nan() { MISSING } else { 1 + below }
     }
 
     /// [`Self::rank_one`] of each value.
@@ -87,24 +83,19 @@ impl Edges {
             let ranks = &mut ranks[..values.len()];
             vectorized!(move || {
                 if let Some(guide) = &self.guide {
-                    ranks
-                        .iter_mut()
-                        .zip(values)
-                        .for_each(|(rank, &value)| *rank = guide.cell(value));
+                    zip(&mut *ranks, values).for_each(|(rank, &value)| *rank = guide.cell(value));
                     self.search(guide, values, ranks);
                 } else {
                     ranks.fill(0);
                     for &edge in &self.edges {
-                        ranks
-                            .iter_mut()
-                            .zip(values)
-                            .for_each(|(rank, &value)| *rank += u16::from(edge < value));
+                        let rows = zip(&mut *ranks, values);
+                        rows.for_each(|(rank, &value)| *rank += u16::from(edge < value));
                     }
                 }
                 ranks.iter_mut().zip(values).for_each(|(rank, value)| {
                     *rank = if value.is_nan() { MISSING } else { *rank + 1 }
                 });
-            },);
+            });
         }
     }
 
@@ -129,22 +120,19 @@ impl Edges {
             }
             *cells = below.map(|below| below as u16);
         }
-        rest_cells
-            .iter_mut()
-            .zip(rest)
-            .for_each(|(cell, &value)| *cell = self.rank_one(value).saturating_sub(1));
+        zip(rest_cells, rest).for_each(|(cell, &x)| *cell = self.rank_one(x).saturating_sub(1));
     }
 }
 
 /// Writes 1 + the level of each code of a category.
 pub fn rank_levels(n_levels: usize, codes: &[f64], ranks: &mut [u16]) {
     let rank = |code| level_of(code, n_levels).map_or(MISSING, |level| level as u16 + 1);
-    vectorized!(|| ranks.iter_mut().zip(codes).for_each(|(out, &code)| *out = rank(code)),);
+    vectorized!(|| ranks.iter_mut().zip(codes).for_each(|(out, &code)| *out = rank(code)));
 }
 
 /// How often each rank occurs.
 pub fn count_ranks(ranks: &[u16], n_ranks: usize) -> Vec<u32> {
-    // Runs of one rank would wait on one counter, so neighbours count apart.
+    // Neighbours use separate counters, so that a run of one rank does not wait on one of them.
     let mut counts = vec![[0u32; 4]; n_ranks];
     let (chunks, rest) = ranks.as_chunks::<4>();
     for chunk in chunks {

@@ -19,9 +19,8 @@ fn sorted(sample: impl Iterator<Item = f64>) -> Vec<f64> {
     let mut keys: Vec<i64> =
         sample.filter(|v| !v.is_nan()).map(|v| ordered_bits(v + 0.0)).collect();
     keys.sort_unstable();
-    keys.into_iter()
-        .map(|key| f64::from_bits(ordered_bits(f64::from_bits(key as u64)) as u64))
-        .collect()
+    let value = |key: i64| f64::from_bits(ordered_bits(f64::from_bits(key as u64)) as u64);
+    keys.into_iter().map(value).collect()
 }
 
 /// The upper edges of all bins but the last. `mode` gets a bin of its own whatever the sample says.
@@ -80,13 +79,8 @@ struct Encoder {
 
 impl Encoder {
     fn new(edges: Vec<f64>, levels: Option<usize>, mode: Option<f64>, capacity: usize) -> Self {
-        Self {
-            edges: Edges::new(edges, capacity),
-            levels,
-            mode,
-            listed_rows: Vec::new(),
-            codes: Vec::with_capacity(capacity),
-        }
+        let (edges, codes) = (Edges::new(edges, capacity), Vec::with_capacity(capacity));
+        Self { edges, levels, mode, listed_rows: Vec::new(), codes }
     }
 
     fn from_sample(sample: Vec<f64>, levels: Option<usize>, n_rows: usize) -> Self {
@@ -144,23 +138,17 @@ impl Encoder {
                 let lower = edge(2).map_or(f64::NEG_INFINITY, |edge| edge.next_up());
                 end += count;
                 renumbered[bin] = bins.len() as u16;
-                bins.push(Bin::new(
-                    upper,
-                    end,
-                    bin == 0 || self.levels.is_some() || lower == upper,
-                ));
+                let is_pure = bin == 0 || self.levels.is_some() || lower == upper;
+                bins.push(Bin::new(upper, end, is_pure));
             }
         }
         if renumbered.iter().enumerate().any(|(old, &new)| new != 0 && usize::from(new) != old) {
             self.codes.iter_mut().for_each(|code| *code = renumbered[usize::from(*code)]);
         }
+        let (rows, codes) = (self.listed_rows, self.codes);
         let codes = match mode_bin {
-            Some(bin) => Codes::Listed {
-                mode_bin: renumbered[bin],
-                rows: self.listed_rows,
-                codes: self.codes,
-            },
-            None => Codes::All(self.codes),
+            Some(bin) => Codes::Listed { mode_bin: renumbered[bin], rows, codes },
+            None => Codes::All(codes),
         };
         BinnedColumn::new(bins, codes, self.levels.is_some())
     }

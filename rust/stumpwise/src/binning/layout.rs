@@ -1,7 +1,7 @@
 //! Lays bin codes out by row, in the pieces that threads work on.
 //!
 //! A histogram has a line of [`LANES`] cells for each bin of a group of features, so that one
-//! vector instruction weighs a bin of all of them. A code here is such a cell's index.
+//! vector instruction scores a bin of all of them. A code here is such a cell's index.
 
 use super::column::BinnedColumn;
 use crate::util::{BLOCK, LANES, parallel};

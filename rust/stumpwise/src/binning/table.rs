@@ -61,7 +61,7 @@ impl<'a> BinnedTable<'a> {
         let mut binned = self.column(column);
         if !binned.is_grouped() {
             let codes = self.shards.iter().find_map(|shard| shard.codes_of(column, n_threads));
-            // A column that cannot split is in no shard, but a replayed tree may ask about it.
+            // A column that cannot split is in no shard, but a replayed tree may split on it.
             let codes = codes.unwrap_or_else(|| binned.take_codes(self.n_rows()));
             binned.group_by_bin(|index| index as u32, &codes, n_threads);
         }
@@ -92,17 +92,14 @@ impl<'a> BinnedTable<'a> {
         }
     }
 
-    /// Parts `rows` into left and right by a question about `column`.
+    /// Partitions `rows` into left and right by a rule on `column`.
     pub fn split(&self, rows: &RowSet, question: &Question, column: usize) -> [RowSet; 2] {
         match rows {
             RowSet::Few(rows) => {
                 let n_levels = self.column(column).bins.len() - 1;
                 let values = self.table.gather(column, rows);
-                RowSet::split_list(
-                    rows,
-                    values.into_iter().map(|value| question.goes_left(value, n_levels)),
-                )
-                .map(RowSet::Few)
+                let goes_left = values.into_iter().map(|value| question.goes_left(value, n_levels));
+                RowSet::split_list(rows, goes_left).map(RowSet::Few)
             }
             RowSet::Many { .. } => {
                 let left = self.grouped(column, 1).left_rows(question, self.table(), column);

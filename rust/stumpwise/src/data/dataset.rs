@@ -96,12 +96,10 @@ impl Dataset {
         let ones = || std::iter::repeat_n(1.0, n_rows).collect();
         data = data.with_weights(examples.weights.map_or_else(ones, Arc::from));
         if let Some(class_weight) = &examples.class_weight {
+            let share = data.equal_share();
+            let balance = |&(weight, rows): &(f64, _)| if rows > 0 { share / weight } else { 1.0 };
             let factors = match class_weight {
-                ClassWeight::Balanced => data
-                    .groups
-                    .iter()
-                    .map(|class| if class.1 > 0 { data.equal_share() / class.0 } else { 1.0 })
-                    .collect(),
+                ClassWeight::Balanced => data.groups.iter().map(balance).collect(),
                 ClassWeight::Factors(factors) => factors.clone(),
             };
             let is_weight = |factor: &f64| (0.0..f64::INFINITY).contains(factor);

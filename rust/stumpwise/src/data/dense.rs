@@ -39,10 +39,8 @@ impl<T: Value> Source for ArrayView2<'_, T> {
     fn read(&self, column: usize, start: usize, out: &mut [f64]) {
         let values = self.index_axis(Axis(1), column).slice_move(s![start..start + out.len()]);
         if let Some(values) = values.as_slice() {
-            vectorized!(|| out
-                .iter_mut()
-                .zip(values)
-                .for_each(|(out, value)| *out = value.to_f64()),);
+            let pairs = out.iter_mut().zip(values);
+            vectorized!(|| pairs.for_each(|(out, value)| *out = value.to_f64()));
         } else {
             ndarray::Zip::from(out).and(values).for_each(|out, value| *out = value.to_f64());
         }
@@ -114,10 +112,8 @@ impl Source for Stack<'_> {
             let (block, row, n_left) = self.find(first as usize);
             let start = first as usize - row;
             let places = rest.iter().map_while(|&other| (other as usize).checked_sub(start));
-            let run: Vec<u32> = places
-                .take_while(|&place| place < n_left.saturating_add(row))
-                .map(|place| place as u32)
-                .collect();
+            let places = places.take_while(|&place| place < n_left.saturating_add(row));
+            let run: Vec<u32> = places.map(|place| place as u32).collect();
             values.extend(block.gather(column, &run));
             rest = &rest[run.len()..];
         }

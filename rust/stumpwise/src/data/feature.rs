@@ -147,9 +147,8 @@ impl Feature {
 
     /// The column as messages name it.
     pub(crate) fn title(&self, index: usize) -> String {
-        self.name
-            .as_ref()
-            .map_or_else(|| format!("column {index}"), |name| format!("column {name:?}"))
+        let quoted = self.name.as_ref().map(|name| format!("{name:?}"));
+        format!("column {}", quoted.unwrap_or_else(|| index.to_string()))
     }
 }
 

@@ -50,7 +50,7 @@ impl RowSet {
 
     /// The rows in each of `n_classes`, which are numbered by `classes`.
     pub fn by_class(classes: &[f64], n_classes: usize) -> Vec<Self> {
-        /// Up to here, a vector pass for each class beats dealing the rows out.
+        /// Up to here, a vector pass for each class is faster than appending each row to its class's list.
         const FEW_CLASSES: usize = 12;
         if n_classes > FEW_CLASSES {
             let mut lists = vec![Vec::new(); n_classes];
@@ -61,7 +61,7 @@ impl RowSet {
             let words =
                 classes.chunks(64).map(|rows| bits_where(rows, move |own| own == class as f64));
             let mask = Mask(words.collect());
-            let len = mask.0.iter().map(|word| word.count_ones() as usize).sum();
+            let len = count_bits(&mask.0);
             Self::from_mask(mask, len)
         };
         (0..n_classes).map(rows_of).collect()
@@ -92,11 +92,7 @@ impl RowSet {
     pub fn count_in(&self, range: Range<usize>) -> usize {
         match self {
             Self::Few(rows) => within(rows, range).len(),
-            Self::Many { mask, .. } => vectorized!(|| mask
-                .words_of(range)
-                .iter()
-                .map(|word| word.count_ones() as usize)
-                .sum(),),
+            Self::Many { mask, .. } => count_bits(mask.words_of(range)),
         }
     }
 
@@ -169,7 +165,7 @@ impl RowSet {
                 add_where_set(values, word, amount);
             }
             add_where_set(rest, words.get(chunks.len()).copied().unwrap_or(0), amount);
-        },);
+        });
     }
 
     /// Sets the bits of these rows, none of which is set yet.
@@ -198,7 +194,7 @@ impl RowSet {
                         count += inside.count_ones() as usize;
                     }
                     count
-                },);
+                });
                 [Self::from_mask(inside, count), Self::from_mask(outside, len - count)]
             }
         }
@@ -215,6 +211,10 @@ impl RowSet {
         right.truncate(rows.len() - count);
         [left, right]
     }
+}
+
+fn count_bits(words: &[u64]) -> usize {
+    vectorized!(|| words.iter().map(|word| word.count_ones() as usize).sum())
 }
 
 #[inline(always)]
@@ -270,5 +270,5 @@ fn list_bits(words: &[u64], first: usize, rows: &mut [u32]) -> usize {
             }
         }
         count
-    },)
+    })
 }

@@ -1,4 +1,4 @@
-//! The question that a split asks of a row.
+//! The rule by which a split sends a row left or right.
 
 use super::feature::{Feature, level_of};
 
@@ -7,7 +7,7 @@ use super::feature::{Feature, level_of};
 pub enum Test {
     /// Values at or below the threshold.
     AtMost(f64),
-    /// Only -∞: what parts it from the lowest finite number.
+    /// Only -∞. No finite threshold separates it from the lowest finite number.
     NegativeInfinity,
     /// Every value: the split is "missing against the rest".
     Present,
@@ -16,7 +16,7 @@ pub enum Test {
 }
 
 impl Test {
-    /// The test that parts neighbouring values `low < high`: their midpoint, kept below `high`.
+    /// The condition that separates neighbouring values `low < high`: their midpoint, kept below `high`.
     pub(crate) fn between(low: f64, high: f64) -> Self {
         let middle = match (low.is_finite(), high.is_finite()) {
             (false, false) => 0.0,
@@ -50,7 +50,7 @@ impl Test {
     }
 }
 
-/// A question about one feature, which sends every row left or right.
+/// A split rule: a condition on one feature, which sends every row left or right.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Question {
     /// The column's index.

@@ -10,7 +10,7 @@ use super::dense::{NEIGHBOURS, Source, Stack, Value};
 use super::feature::Feature;
 use super::recoding::Recoding;
 use super::sparse::{Compressed, Index, Lines};
-use crate::util::{MAX_COLUMNS, MAX_ROWS, Result, ensure};
+use crate::util::{Error, MAX_COLUMNS, MAX_ROWS, Result, ensure};
 
 /// One borrowed column, for [`Table::from_columns`].
 pub struct Column<'a>(Option<(usize, Box<dyn Source + 'a>)>);
@@ -66,13 +66,8 @@ impl<'a> Table<'a> {
             n_columns <= MAX_COLUMNS,
             "X has {n_columns} columns, over the limit of {MAX_COLUMNS}; drop or hash some"
         );
-        Ok(Self {
-            n_rows,
-            n_columns,
-            storage: Arc::new(storage),
-            features: None,
-            recodings: Arc::default(),
-        })
+        let (storage, recodings) = (Arc::new(storage), Arc::default());
+        Ok(Self { n_rows, n_columns, storage, features: None, recodings })
     }
 
     /// Borrows a matrix of any memory order.
@@ -98,13 +93,12 @@ impl<'a> Table<'a> {
 
     /// Borrows rows of `n_columns` values, laid one after another.
     pub fn from_rows<T: Value>(values: &'a [T], n_columns: usize) -> Result<Self> {
-        let shape = (values.len().checked_div(n_columns).unwrap_or(0), n_columns);
-        match ArrayView2::from_shape(shape, values) {
-            Ok(view) if view.len() == values.len() => Self::from_array(view),
-            _ => Err(crate::Error::Input(format!(
-                "{} values do not make whole rows of {n_columns}",
-                values.len()
-            ))),
+        let (length, n_rows) = (values.len(), values.len().checked_div(n_columns).unwrap_or(0));
+        match ArrayView2::from_shape((n_rows, n_columns), values) {
+            Ok(view) if view.len() == length => Self::from_array(view),
+            _ => {
+                Err(Error::Input(format!("{length} values do not make whole rows of {n_columns}")))
+            }
         }
     }
 
@@ -151,12 +145,8 @@ impl<'a> Table<'a> {
     /// A fitted model checks such a table's names, and matches its levels by value. Without
     /// features, the codes must be those of the model's own.
     pub fn with_features(mut self, features: Vec<Feature>) -> Result<Self> {
-        ensure!(
-            features.len() == self.n_columns,
-            "{} features describe {} columns; give one for each",
-            features.len(),
-            self.n_columns
-        );
+        let (given, needed) = (features.len(), self.n_columns);
+        ensure!(given == needed, "{given} features describe {needed} columns; give one for each");
         self.features = Some(features.into());
         Ok(self)
     }
@@ -243,11 +233,8 @@ impl<'a> Table<'a> {
             (&*self.storage, columns, tiles.first_chunk_mut::<NEIGHBOURS>())
             && [columns.len(), last + 1 - first] == [NEIGHBOURS; 2]
             && self.recodings.is_empty()
-            && source.read_across(
-                first,
-                rows.start,
-                tiles.each_mut().map(|tile| &mut tile[..rows.len()]),
-            )
+            && let tiles = tiles.each_mut().map(|tile| &mut tile[..rows.len()])
+            && source.read_across(first, rows.start, tiles)
         {
             return;
         }

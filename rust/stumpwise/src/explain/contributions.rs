@@ -7,7 +7,7 @@ use ndarray::Array3;
 use super::cover::{Term, bias, centre, terms};
 use super::quadrature::gauss_legendre;
 use super::shape_functions::{Shape, StepFinder, is_deep, merge_stumps};
-use super::tree_shap::{Plan, Scratch, TILE, Tile};
+use super::tree_shap::{Scratch, ShapTree, TILE, Tile};
 use crate::data::Table;
 use crate::predict::Model;
 use crate::util::{Result, parallel, try_zeros};
@@ -17,7 +17,7 @@ impl Model {
     /// over the columns is the row's [`Output::Scores`](crate::Output::Scores).
     ///
     /// They are path-dependent TreeSHAP values, with the starting weights as covers. A weighted
-    /// median and an outside weak learner have none.
+    /// median and a custom weak learner have none.
     ///
     /// ```
     /// # use stumpwise::{Options, Output, Table, Target, ndarray::Axis};
@@ -34,7 +34,7 @@ impl Model {
         let explainer = Explainer::new(self, &terms(self)?, table.n_rows())?;
         let (n_rows, width) = (table.n_rows(), explainer.row_width);
         let mut out = try_zeros(n_rows, width)?;
-        let n_nodes: usize = explainer.plans.iter().map(Plan::n_nodes).sum();
+        let n_nodes: usize = explainer.trees.iter().map(ShapTree::n_nodes).sum();
         let work = n_rows.saturating_mul(width + n_nodes);
         let rows_per_task = (n_rows / (8 * parallel::threads())).next_multiple_of(TILE).max(TILE);
         let tasks = out.chunks_mut(rows_per_task * width).zip((0..).step_by(rows_per_task));
@@ -48,10 +48,10 @@ impl Model {
 struct Explainer<'a> {
     bias: Vec<f64>,
     shapes: Vec<(StepFinder, Shape)>,
-    plans: Vec<Plan<'a>>,
-    /// The columns that the plans read, ascending.
+    trees: Vec<ShapTree<'a>>,
+    /// The columns that the trees read, ascending.
     inputs: Vec<usize>,
-    /// The Gauss rule for each number of points that a plan needs.
+    /// The Gauss rule for each number of points that a tree needs.
     rules: BTreeMap<usize, Vec<(f64, f64)>>,
     row_width: usize,
 }
@@ -62,14 +62,14 @@ impl<'a> Explainer<'a> {
         let splits = deep().flat_map(|(_, tree)| tree.splits());
         let inputs =
             Vec::from_iter(BTreeSet::from_iter(splits.map(|split| split.question.feature)));
-        let plans: Vec<Plan> = deep().map(|term| Plan::new(model, term, &inputs)).collect();
-        let sizes = BTreeSet::from_iter(plans.iter().map(|plan| plan.n_points));
+        let trees: Vec<ShapTree> = deep().map(|term| ShapTree::new(model, term, &inputs)).collect();
+        let sizes = BTreeSet::from_iter(trees.iter().map(|tree| tree.n_points));
         let with_finder =
             |shape: Shape| (StepFinder::new(&shape, &model.features[shape.feature], n_rows), shape);
         Ok(Self {
             bias: bias(model, terms),
             shapes: merge_stumps(model, terms)?.into_iter().map(with_finder).collect(),
-            plans,
+            trees,
             inputs,
             rules: sizes.into_iter().map(|size| (size, gauss_legendre(size))).collect(),
             row_width: (model.features.len() + 1) * model.n_scores(),
@@ -79,7 +79,7 @@ impl<'a> Explainer<'a> {
     /// Fills `out`, which is zeroed, with the rows from `first` on.
     fn fill(&self, table: &Table, first: usize, out: &mut [f64]) -> Result<()> {
         let (n_scores, width) = (self.bias.len(), self.row_width);
-        let mut scratch = Scratch::new(self.plans.iter().map(Plan::n_nodes).max().unwrap_or(0));
+        let mut scratch = Scratch::new(self.trees.iter().map(ShapTree::n_nodes).max().unwrap_or(0));
         let mut values = vec![[0.0; TILE]; self.inputs.len()];
         let mut totals = try_zeros(self.inputs.len() * n_scores, TILE)?;
         let totals = totals.as_chunks_mut().0;
@@ -89,8 +89,8 @@ impl<'a> Explainer<'a> {
                 table.read(column, start, &mut values[..n_rows]);
             }
             totals.fill([0.0; TILE]);
-            for plan in &self.plans {
-                plan.add(&self.rules[&plan.n_points], &values, &mut scratch, totals);
+            for tree in &self.trees {
+                tree.add(&self.rules[&tree.n_points], &values, &mut scratch, totals);
             }
             self.write_totals(totals, out);
             self.add_steps(table, start, out);

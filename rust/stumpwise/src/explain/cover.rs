@@ -4,7 +4,7 @@ use crate::model::{Combine, Role, Split, Tree};
 use crate::predict::Model;
 use crate::util::{Result, ensure};
 
-/// A tree, and what its votes are multiplied by in the final scores.
+/// A tree, and what its leaf values are multiplied by in the final scores.
 pub type Term<'a> = (f64, &'a Tree);
 
 /// The trees whose sum, with the intercept, is the model's scores before they are centred.

@@ -19,7 +19,7 @@ impl Ensemble {
         let (has_error, chance) = (spec.chance.is_some(), spec.chance.unwrap_or(0.0));
         let are_stumps =
             self.options.grows_stumps() && self.rounds.iter().all(|round| round.trees.len() == 1);
-        let question = |round: &Round| {
+        let rule = |round: &Round| {
             let (stump, mut leaves) = (&round.trees[0], round.trees[0].leaves());
             let is_constant =
                 leaves.next().map(|leaf| &leaf.vote) == leaves.next().map(|leaf| &leaf.vote);
@@ -33,11 +33,9 @@ impl Ensemble {
         add("edge", has_error, &|round| round.edge.unwrap_or(chance - round.error));
         add("alpha", spec.has_alpha, &|round| round.weight / 2.0);
         add(if spec.loss_bounds_error { "bound" } else { "loss" }, true, &|round| round.loss);
-        add("feature", are_stumps, &|round| {
-            question(round).map_or(-1.0, |question| question.feature as f64)
-        });
+        add("feature", are_stumps, &|round| rule(round).map_or(-1.0, |rule| rule.feature as f64));
         add("threshold", are_stumps, &|round| {
-            question(round).and_then(|question| question.test.threshold()).unwrap_or(f64::NAN)
+            rule(round).and_then(|rule| rule.test.threshold()).unwrap_or(f64::NAN)
         });
         let is_validated = self.rounds.iter().any(|round| round.validation_loss.is_some());
         add("validation_loss", is_validated, &|round| round.validation_loss.unwrap_or(f64::NAN));

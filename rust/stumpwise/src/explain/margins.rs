@@ -1,11 +1,11 @@
 //! How far each row's own class is ahead.
 
-use ndarray::{ArrayView1, ArrayView2};
+use ndarray::ArrayView2;
 
 use crate::data::Table;
 use crate::model::{Round, Vote};
 use crate::predict::{Model, Output};
-use crate::util::{Result, ensure};
+use crate::util::{Result, ensure, lead};
 
 impl Model {
     /// How far each row's class in `classes` is ahead of the best other one, from -1 to 1.
@@ -27,7 +27,7 @@ impl Model {
     }
 
     /// [`margins`](Self::margins) after `n_rounds` rounds, from the [`Output::Scores`] that
-    /// [`Stages`](crate::Stages) gives at that point. This also serves outside weak learners.
+    /// [`Stages`](crate::Stages) gives at that point. This also serves custom weak learners.
     pub fn margins_from_scores(
         &self,
         scores: ArrayView2<f64>,
@@ -56,7 +56,9 @@ impl Model {
             return Ok(vec![1.0; classes.len()]);
         }
         let largest = self.largest_lead(n_rounds).max(f64::MIN_POSITIVE);
-        let leads = scores.outer_iter().zip(classes).map(|(row, &class)| lead(row, class as usize));
+        let scores = Vec::from_iter(scores.iter().copied());
+        let leads = scores.chunks(self.n_scores()).zip(classes);
+        let leads = leads.map(|(row, &class)| lead(row, class as usize));
         // Rounding can take a unanimous vote just past 1.
         Ok(leads.map(|lead| (lead / largest).clamp(-1.0, 1.0) + 0.0).collect())
     }
@@ -67,14 +69,6 @@ impl Model {
         });
         votes * self.score_factor(n_rounds) + spread(&self.intercept)
     }
-}
-
-fn lead(scores: ArrayView1<f64>, class: usize) -> f64 {
-    if scores.len() == 1 {
-        return if class == 1 { scores[0] } else { -scores[0] };
-    }
-    let others = scores.iter().enumerate().filter(|&(other, _)| other != class);
-    scores[class] - others.map(|(_, &score)| score).fold(f64::MIN, f64::max)
 }
 
 /// The widest gap between two classes. A single score is such a gap already.
@@ -89,7 +83,7 @@ fn spread(scores: &[f64]) -> f64 {
 /// The most by which a round, before its weight, can move one class ahead of another.
 fn largest_vote(round: &Round, n_scores: usize) -> f64 {
     if round.trees.is_empty() {
-        return 1.0; // An outside weak learner votes for one class.
+        return 1.0; // A custom weak learner votes for one class.
     }
     let (mut highest, mut lowest) = (0.0f64, 0.0f64);
     for leaf in round.trees.iter().flat_map(|tree| tree.leaves()) {

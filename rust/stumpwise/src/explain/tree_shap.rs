@@ -1,7 +1,7 @@
 //! Path-dependent Shapley values of one tree, for a tile of rows at once.
 //!
-//! Take a leaf with vote `v`. For each feature `j` on its path, let `z_j` be the share of the cover
-//! that passes the path's questions about `j`, and `o_j` be 1 if the row passes them, else 0. The
+//! Take a leaf with value `v`. For each feature `j` on its path, let `z_j` be the share of the cover
+//! that passes the path's conditions on `j`, and `o_j` be 1 if the row passes them, else 0. The
 //! Shapley weights are Beta integrals, so with `f_j(t) = z_j (1 - t) + o_j t` the leaf gives feature `i`
 //!
 //! ```text
@@ -11,12 +11,13 @@
 //! With `d` features on the path the integrand is a polynomial of degree `d - 1`, so `d / 2` Gauss
 //! points give it exactly. At each point, one pass down the tree forms the products, and one pass up
 //! sums them over each node's leaves. A branch then credits its feature with that sum times
-//! `(o - z) / f`, less the same ratio at the last branch on that feature, whose penalty_factor it replaces.
+//! `(o - z) / f`, less the same ratio at the last branch on that feature, whose credit it replaces.
 //!
 //! Every row takes the same steps, so they run in vectors, and nothing divides by a cover.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hint::select_unpredictable;
+use std::iter::zip;
 
 use super::cover::{Term, fractions};
 use crate::data::Question;
@@ -30,7 +31,7 @@ pub const TILE: usize = 32;
 /// A number for each row of a tile.
 pub type Tile = [f64; TILE];
 
-/// How a row stands at a node, with the feature that the node's parent asks about: it fails at this
+/// How a row stands at a node, with the feature that the node's parent splits on: it fails at this
 /// branch, or has passed them all. At 0 it failed higher up.
 const FAILS_HERE: u8 = 1;
 const PASSES: u8 = 2;
@@ -43,14 +44,14 @@ struct Fork<'a> {
     n_levels: usize,
     /// Its feature's place among the inputs.
     input: usize,
-    /// The node that the path's last question about this feature led to, or else the root.
+    /// The node that the path's last split on this feature led to, or else the root.
     earlier: usize,
     /// The feature's `z` before this fork.
     share: f64,
 }
 
 /// A tree, laid out to be explained.
-pub struct Plan<'a> {
+pub struct ShapTree<'a> {
     /// Parents come first.
     forks: Vec<Fork<'a>>,
     leaves: Vec<(usize, &'a Vote)>,
@@ -81,7 +82,7 @@ impl Scratch {
     }
 }
 
-impl<'a> Plan<'a> {
+impl<'a> ShapTree<'a> {
     /// `inputs` are ascending columns, among them all that the tree reads.
     pub fn new(model: &Model, (weight, tree): Term<'a>, inputs: &[usize]) -> Self {
         let (n_scores, output) = (model.n_scores(), tree.output);
@@ -150,7 +151,7 @@ impl<'a> Plan<'a> {
     ) {
         vectorized!(|| {
             for fork in &self.forks {
-                fork.answer(&values[fork.input], &mut scratch.states);
+                fork.set_states(&values[fork.input], &mut scratch.states);
             }
             for &(t, weight) in rule {
                 for fork in &self.forks {
@@ -163,7 +164,7 @@ impl<'a> Plan<'a> {
                     }
                 }
             }
-        },);
+        });
     }
 
     /// Starts each leaf's sum at its product times its vote on `score`.
@@ -185,9 +186,8 @@ impl<'a> Plan<'a> {
 }
 
 impl Fork<'_> {
-    /// Sets the children's states.
     #[inline(always)]
-    fn answer(&self, values: &Tile, states: &mut [[u8; TILE]]) {
+    fn set_states(&self, values: &Tile, states: &mut [[u8; TILE]]) {
         let (question, earlier) = (self.question, states[self.earlier]);
         let mut goes_left = [false; TILE];
         let rows = goes_left.iter_mut().zip(values);
@@ -199,9 +199,7 @@ impl Fork<'_> {
             rows.for_each(|(is_left, &code)| *is_left = question.goes_left(code, self.n_levels));
         }
         for (child, side) in self.children.into_iter().zip([true, false]) {
-            for ((state, earlier), is_left) in
-                states[child].iter_mut().zip(&earlier).zip(&goes_left)
-            {
+            for ((state, earlier), is_left) in zip(&mut states[child], &earlier).zip(&goes_left) {
                 *state = u8::from(*earlier == PASSES) * (FAILS_HERE + u8::from(*is_left == side));
             }
         }

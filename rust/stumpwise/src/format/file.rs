@@ -22,14 +22,11 @@ struct File<M> {
 
 fn parse<'a, M: Deserialize<'a>>(json: &'a [u8]) -> Result<File<M>> {
     serde_json::from_slice(json).map_err(|cause| {
-        Error::Format(
-            if cause.is_eof() || (json.starts_with(b"{") && !json.trim_ascii_end().ends_with(b"}"))
-            {
-                format!("the file is cut off ({cause})")
-            } else {
-                cause.to_string()
-            },
-        )
+        let is_unclosed = json.starts_with(b"{") && !json.trim_ascii_end().ends_with(b"}");
+        match cause.is_eof() || is_unclosed {
+            true => Error::Format(format!("the file is cut off ({cause})")),
+            false => Error::Format(cause.to_string()),
+        }
     })
 }
 
@@ -77,7 +74,7 @@ impl Model {
         ensure!(
             self.is_native(),
             Unsupported,
-            "this model's votes come from an outside weak learner, which a model file cannot hold; pickle it, or use the built-in trees"
+            "this model has a custom base estimator, which a model file cannot hold; pickle it, or use the built-in trees"
         );
         let json = self.to_json();
         check_size(json.len() as u64)?;

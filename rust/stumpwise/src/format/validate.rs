@@ -6,15 +6,19 @@ use crate::model::{Combine, Ensemble, Leaf, Role, Round, Tree, Vote};
 use crate::predict::Model;
 use crate::util::{Error, MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, Result};
 
-type Check = std::result::Result<(), String>;
+type Check = Result<(), String>;
 
 fn need(holds: bool, fault: &str) -> Check {
     if holds { Ok(()) } else { Err(fault.into()) }
 }
 
 /// The limit is far beyond any fitted score, and far enough below overflow for what is done with one.
-fn is_amount(value: f64) -> bool {
+fn is_size(value: f64) -> bool {
     (0.0..=1e250).contains(&value)
+}
+
+fn is_score(value: f64) -> bool {
+    is_size(value.abs())
 }
 
 impl Model {
@@ -30,18 +34,14 @@ fn check_model(model: &Ensemble) -> Check {
     let (n_features, n_classes) = (model.features.len(), model.classes.len());
     let spec = crate::algorithms::spec(model.options.method, n_classes);
     let needs_features = model.is_native() && !model.rounds.is_empty();
-    need(
-        (usize::from(needs_features)..=MAX_COLUMNS).contains(&n_features),
-        "it has no features, or too many",
-    )?;
+    let allowed = usize::from(needs_features)..=MAX_COLUMNS;
+    need(allowed.contains(&n_features), "it has no features, or too many")?;
     for (index, feature) in model.features.iter().enumerate() {
         let is_plain = feature.levels.is_empty() && !feature.ordered;
         let are_valid = feature.levels.len() <= MAX_LEVELS && Label::are_distinct(&feature.levels);
         if !(is_plain || (feature.is_category() && are_valid)) {
-            return Err(format!(
-                "{} has repeated levels, or more than its kind allows",
-                feature.title(index)
-            ));
+            let column = feature.title(index);
+            return Err(format!("{column} has repeated levels, or more than its kind allows"));
         }
     }
     let n_directions = model.options.monotonic_cst.len();
@@ -51,29 +51,22 @@ fn check_model(model: &Ensemble) -> Check {
     need(spec.tasks.contains(&Task::of(n_classes)), "its classes do not suit the method")?;
     need(model.combine == spec.combine, "its way to combine rounds does not suit the method")?;
     need(model.n_scores() == n_scores(n_classes), "its intercept does not suit its classes")?;
-    need(
-        model.intercept.iter().all(|score| is_amount(score.abs())),
-        "its intercept is out of range",
-    )?;
-    need(
-        (1e-20..=1e20).contains(&model.probability_scale),
-        "its probability scale is out of range",
-    )?;
+    need(model.intercept.iter().all(|&score| is_score(score)), "its intercept is out of range")?;
+    let scale = model.probability_scale;
+    need((1e-20..=1e20).contains(&scale), "its probability scale is out of range")?;
     let is_fraction = |goal: f64| goal > 0.0 && goal < 1.0;
     need(model.error_goal.is_none_or(is_fraction), "its error goal is out of range")?;
     let mut next_attempt = 0;
     for (index, round) in model.rounds.iter().enumerate() {
-        need(
-            (next_attempt..model.attempts).contains(&round.attempt),
-            "has its attempt number out of order",
-        )
-        .and_then(|()| check_round(model, &spec, round))
-        .map_err(|fault| format!("round {index} {fault}"))?;
+        let is_in_order = (next_attempt..model.attempts).contains(&round.attempt);
+        need(is_in_order, "has its attempt number out of order")
+            .and_then(|()| check_round(model, &spec, round))
+            .map_err(|fault| format!("round {index} {fault}"))?;
         next_attempt = round.attempt + 1;
     }
     let decay: f64 = model.rounds.iter().map(|round| round.decay).product();
     need(decay >= 1e-20, "its decays leave nothing of its first rounds")?;
-    need(is_amount(model.reach()), "its leaf values are so large that a score would overflow")
+    need(is_size(model.largest_score()), "its leaf values are so large that a score would overflow")
 }
 
 fn check_round(model: &Ensemble, spec: &Spec, round: &Round) -> Check {
@@ -97,20 +90,16 @@ fn check_tree(model: &Ensemble, tree: &Tree) -> Check {
     need(!tree.nodes.is_empty(), "has a tree without nodes")?;
     for (index, node) in tree.nodes.iter().enumerate() {
         need(has_parent[index] || index == 0, "has a node that no split leads to")?;
-        need(
-            is_amount(node.cover) && is_amount(node.weight),
-            "has a negative or huge cover or weight",
-        )?;
+        let are_sizes = is_size(node.cover) && is_size(node.weight);
+        need(are_sizes, "has a negative or huge cover or weight")?;
         match &node.role {
             Role::Leaf(leaf) => check_leaf(model, leaf)?,
             Role::Split(split) => {
                 for child in split.children {
                     need(child > index, "has a cycle: a child does not come after its parent")?;
                     need(child < has_parent.len(), "has a child that does not exist")?;
-                    need(
-                        !std::mem::replace(&mut has_parent[child], true),
-                        "has a node with two parents",
-                    )?;
+                    need(!has_parent[child], "has a node with two parents")?;
+                    has_parent[child] = true;
                 }
                 need(split.gain.is_finite() && split.gain >= 0.0, "has a negative gain")?;
                 need(split.digits.is_none_or(|digits| digits <= 17), "has too many digits")?;
@@ -125,14 +114,14 @@ fn check_leaf(model: &Ensemble, leaf: &Leaf) -> Check {
     let is_class = |class: u32| (class as usize) < model.classes.len();
     let suits = match &leaf.vote {
         Vote::Class(class) => is_class(*class),
-        Vote::Score(value) => is_amount(value.abs()),
+        Vote::Score(value) => is_score(*value),
         Vote::Scores(values) => {
-            values.len() == model.n_scores() && values.iter().all(|value| is_amount(value.abs()))
+            values.len() == model.n_scores() && values.iter().copied().all(is_score)
         }
     };
     need(suits, "has a vote for a class or score that does not exist, or one out of range")?;
     let are_proportions =
-        leaf.shares.iter().all(|&(class, share)| is_class(class) && is_amount(share));
-    need(are_proportions, "has a leaf with impossible class shares")?;
-    need(leaf.variance.is_none_or(is_amount), "has a leaf with an impossible variance")
+        leaf.shares.iter().all(|&(class, share)| is_class(class) && is_size(share));
+    need(are_proportions, "has a leaf with impossible class proportions")?;
+    need(leaf.variance.is_none_or(is_size), "has a leaf with an impossible variance")
 }

@@ -10,10 +10,9 @@ use crate::options::Options;
 
 /// The oldest version that can hold the model.
 pub fn least_version(model: &Ensemble) -> u64 {
-    let mut splits = model.weighted_trees().flat_map(|(_, tree)| tree.splits());
     let needs_two = model.features.iter().any(|feature| feature.ordered)
         || model.rounds.iter().any(|round| round.edge.is_some())
-        || splits.any(|split| split.digits.is_some());
+        || model.splits().any(|split| split.digits.is_some());
     if needs_two { 2 } else { 1 }
 }
 

@@ -1,12 +1,14 @@
 //! Everything that a fit learns: an intercept plus rounds of trees.
 
-use super::tree::Tree;
+use std::collections::BTreeSet;
+
+use super::tree::{Split, Tree};
 use crate::data::{Feature, Label, Task};
 use crate::objective::Link;
 use crate::options::{Calibration, Options};
 use crate::util::{Rounding, TIE};
 
-/// How the rounds' votes make a score.
+/// How the rounds' leaf values make a score.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Combine {
     /// The weighted sum.
@@ -40,9 +42,9 @@ pub enum StopReason {
 pub struct Round {
     /// Its number among all the rounds tried, dropped ones included.
     pub attempt: usize,
-    /// What its trees' votes are multiplied by.
+    /// What its leaf values are multiplied by.
     pub weight: f64,
-    /// What it multiplies all earlier votes by. Only RobustBoost's is not 1.
+    /// What it multiplies all earlier rounds by. Only RobustBoost's is not 1.
     pub decay: f64,
     /// Its weighted error or, in gradient boosting, the training loss after it.
     pub error: f64,
@@ -53,22 +55,14 @@ pub struct Round {
     pub loss: f64,
     /// The validation loss after it.
     pub validation_loss: Option<f64>,
-    /// Its trees: none where the caller's own weak learner voted.
+    /// Its trees: none with a custom weak learner.
     pub trees: Vec<Tree>,
 }
 
 impl Round {
     pub(crate) fn new(weight: f64, error: f64) -> Self {
-        Self {
-            attempt: 0,
-            weight,
-            decay: 1.0,
-            error,
-            edge: None,
-            loss: error,
-            validation_loss: None,
-            trees: Vec::new(),
-        }
+        let (edge, validation_loss, trees) = (None, None, Vec::new());
+        Self { attempt: 0, weight, decay: 1.0, error, edge, loss: error, validation_loss, trees }
     }
 }
 
@@ -89,7 +83,7 @@ pub struct Ensemble {
     pub options: Options,
     /// Why the fit ended.
     pub stop_reason: StopReason,
-    /// How many rounds were tried, which is where a warm start goes on.
+    /// How many rounds were tried, which is where a warm start resumes.
     pub attempts: usize,
     /// The error goal that RobustBoost used.
     pub error_goal: Option<f64>,
@@ -147,20 +141,22 @@ impl Ensemble {
         rounds.flat_map(|(weight, round)| round.trees.iter().map(move |tree| (weight, tree)))
     }
 
-    /// The columns that some split reads, ascending.
-    pub fn used_features(&self) -> Vec<usize> {
-        let splits = self.rounds.iter().flat_map(|round| &round.trees).flat_map(Tree::splits);
-        let used: std::collections::BTreeSet<usize> =
-            splits.map(|split| split.question.feature).collect();
-        used.into_iter().collect()
+    /// Every split of every tree.
+    pub fn splits(&self) -> impl Iterator<Item = &Split> {
+        self.rounds.iter().flat_map(|round| &round.trees).flat_map(Tree::splits)
     }
 
-    /// The most that the votes could add to any score.
-    pub(crate) fn reach(&self) -> f64 {
+    /// The columns that some split reads, ascending.
+    pub fn used_features(&self) -> Vec<usize> {
+        Vec::from_iter(BTreeSet::from_iter(self.splits().map(|split| split.question.feature)))
+    }
+
+    /// The most that the rounds could add to any score.
+    pub(crate) fn largest_score(&self) -> f64 {
         let largest = |tree: &Tree| {
             let mut largest = 0.0f64;
             tree.leaves().for_each(|leaf| {
-                leaf.vote.for_each(0, 1, |_, amount| largest = largest.max(amount.abs()))
+                leaf.vote.for_each(0, 1, |_, value| largest = largest.max(value.abs()))
             });
             largest
         };
@@ -176,7 +172,7 @@ impl Ensemble {
         if self.classes.is_empty() {
             Rounding::default()
         } else {
-            Rounding::for_total(2.0 * self.reach())
+            Rounding::for_total(2.0 * self.largest_score())
         }
     }
 }

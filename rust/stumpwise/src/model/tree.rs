@@ -1,36 +1,38 @@
 //! A fitted tree. A stump is a tree of one split.
 
+use std::iter::zip;
+
 use crate::data::{Feature, Question, RowSet, Table};
 
-/// What a leaf says, before its round's weight.
+/// A leaf's value, before its round's weight.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Vote {
     /// One class: ±1 on the single score of two classes, or 1 on this class's score.
     Class(u32),
-    /// An amount for the tree's [`output`](Tree::output).
+    /// A value for the tree's [`output`](Tree::output).
     Score(f64),
-    /// An amount for every score.
+    /// A value for every score.
     Scores(Vec<f64>),
 }
 
 impl Vote {
-    /// Calls `add` with each score that the vote changes, of `n_scores`, and the amount.
+    /// Calls `add` with each score that the vote changes, of `n_scores`, and its value.
     #[inline(always)]
     pub fn for_each(&self, output: usize, n_scores: usize, mut add: impl FnMut(usize, f64)) {
         match *self {
             Self::Class(class) if n_scores == 1 => add(0, 2.0 * f64::from(class.min(1)) - 1.0),
             Self::Class(class) => add(class as usize, 1.0),
-            Self::Score(amount) => add(output, amount),
-            Self::Scores(ref amounts) => {
-                amounts.iter().enumerate().for_each(|(score, &amount)| add(score, amount))
+            Self::Score(value) => add(output, value),
+            Self::Scores(ref values) => {
+                values.iter().enumerate().for_each(|(score, &value)| add(score, value))
             }
         }
     }
 
-    /// The amount, for a vote on one score.
-    pub(crate) fn amount(&self) -> f64 {
+    /// The leaf value, where there is only one score.
+    pub(crate) fn value(&self) -> f64 {
         let mut only = 0.0;
-        self.for_each(0, 1, |_, amount| only = amount);
+        self.for_each(0, 1, |_, value| only = value);
         only
     }
 }
@@ -44,16 +46,16 @@ pub struct Split {
     pub gain: f64,
     /// The left and right child.
     pub children: [usize; 2],
-    /// The significant digits that the threshold needs in print to part the node's rows, if over seven.
+    /// The significant digits that the threshold needs in print to separate the node's rows, if over seven.
     pub digits: Option<u8>,
 }
 
-/// A node that votes.
+/// A node without children.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Leaf {
     /// Its vote.
     pub vote: Vote,
-    /// In a classification tree, each class that it saw, with that class's share of its weight.
+    /// In a classification tree, each class that it saw, with that class's proportion of its weight.
     pub shares: Vec<(u32, f64)>,
     /// In a tree of AdaBoost.R2, the variance of the targets that it saw.
     pub variance: Option<f64>,
@@ -65,12 +67,12 @@ impl From<Vote> for Leaf {
     }
 }
 
-/// What a node does.
+/// The kind of a node.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Role {
-    /// It asks a question.
+    /// It sends each row to one of two children.
     Split(Split),
-    /// It votes.
+    /// It has a value.
     Leaf(Leaf),
 }
 
@@ -83,8 +85,20 @@ pub struct Node {
     pub weight: f64,
     /// How many training rows of positive starting weight reach it.
     pub rows: usize,
-    /// What it does.
+    /// Its kind.
     pub role: Role,
+}
+
+impl Node {
+    /// Its split, unless it is a leaf.
+    pub fn split(&self) -> Option<&Split> {
+        if let Role::Split(split) = &self.role { Some(split) } else { None }
+    }
+
+    /// Its leaf, unless it is a split.
+    pub fn leaf(&self) -> Option<&Leaf> {
+        if let Role::Leaf(leaf) = &self.role { Some(leaf) } else { None }
+    }
 }
 
 /// A binary decision tree.
@@ -99,9 +113,7 @@ pub struct Tree {
 impl Tree {
     /// Every split.
     pub fn splits(&self) -> impl Iterator<Item = &Split> {
-        self.nodes
-            .iter()
-            .filter_map(|node| if let Role::Split(split) = &node.role { Some(split) } else { None })
+        self.nodes.iter().filter_map(Node::split)
     }
 
     pub(crate) fn splits_mut(&mut self) -> impl Iterator<Item = &mut Split> {
@@ -113,9 +125,7 @@ impl Tree {
 
     /// Every leaf.
     pub fn leaves(&self) -> impl Iterator<Item = &Leaf> {
-        self.nodes
-            .iter()
-            .filter_map(|node| if let Role::Leaf(leaf) = &node.role { Some(leaf) } else { None })
+        self.nodes.iter().filter_map(Node::leaf)
     }
 
     /// The leaf of one row, whose columns `value` reads.
@@ -126,10 +136,8 @@ impl Tree {
             match &node.role {
                 Role::Leaf(leaf) => return leaf,
                 Role::Split(Split { question, children, .. }) => {
-                    let is_left = question.goes_left(
-                        value(question.feature),
-                        features[question.feature].levels.len(),
-                    );
+                    let n_levels = features[question.feature].levels.len();
+                    let is_left = question.goes_left(value(question.feature), n_levels);
                     node = &self.nodes[children[usize::from(!is_left)]];
                 }
             }
@@ -149,12 +157,9 @@ impl Tree {
                 Role::Leaf(leaf) => visit(leaf, index, &rows),
                 Role::Split(Split { question, children, .. }) => {
                     let n_levels = features[question.feature].levels.len();
-                    let answers = table
-                        .gather(question.feature, &rows)
-                        .into_iter()
-                        .map(|value| question.goes_left(value, n_levels));
-                    pending
-                        .extend(children.iter().copied().zip(RowSet::split_list(&rows, answers)));
+                    let values = table.gather(question.feature, &rows);
+                    let goes_left = values.iter().map(|&value| question.goes_left(value, n_levels));
+                    pending.extend(zip(*children, RowSet::split_list(&rows, goes_left)));
                 }
             }
         }

@@ -6,7 +6,7 @@ use crate::util::{exp, larger, ln, sigmoid_with_odds};
 
 /// Keeps a row that is fitted to certainty from vanishing.
 const LEAST_HESSIAN: f64 = 1e-16;
-/// The hessian's floor keeps |residual| / hessian, and so every Newton step, below this. Without it,
+/// A lower limit on the hessian keeps |residual| / hessian, and so every Newton step, below this. Without it,
 /// a few badly scored rows can throw a leaf arbitrarily far.
 const LARGEST_STEP: f64 = 4.0;
 

@@ -15,7 +15,7 @@ pub use terms::Objective;
 
 use crate::options::Loss;
 
-/// An objective serves one set of rows.
+/// Make one for each set of rows, since an adaptive loss keeps state about them.
 pub fn of(loss: Loss) -> Box<dyn Objective> {
     match loss {
         Loss::LogLoss => Box::new(log_loss::LogLoss),

@@ -1,4 +1,4 @@
-//! What a loss must say, and the driver that applies it to many rows.
+//! What a loss must define, and the driver that applies it to many rows.
 
 use std::ops::Range;
 
@@ -71,12 +71,10 @@ pub trait Objective: Send + Sync {
         out: [&mut [f64]; 2],
     ) -> f64 {
         let weights = &data.weights[rows.clone()];
-        match data.task() {
-            Task::Regression => apply(self, &data.values[rows], scores, weights, out),
-            Task::Binary | Task::Multiclass => {
-                apply(self, &data.classes[rows], scores, weights, out)
-            }
+        if data.task() == Task::Regression {
+            return apply(self, &data.values[rows], scores, weights, out);
         }
+        apply(self, &data.classes[rows], scores, weights, out)
     }
 
     fn mean_loss(&mut self, data: &Dataset, scores: &[f64]) -> f64 {
@@ -112,7 +110,7 @@ fn apply(
                     (weight * terms.loss, weight * terms.residual, weight * terms.hessian);
             }
             sum(losses)
-        },);
+        });
     }
     total
 }

@@ -59,12 +59,8 @@ impl TreeOptions {
         check_amount("min_samples_leaf", options.min_samples_leaf)?;
         check_amount("max_features", options.max_features.unwrap_or(Amount::Sqrt))?;
         within("min_weight_fraction_leaf", share, (0.0..=0.5).contains(&share), "from 0 to 0.5")?;
-        within(
-            "subsample",
-            subsample,
-            subsample > 0.0 && subsample <= 1.0,
-            "above 0 and at most 1",
-        )?;
+        let is_fraction = subsample > 0.0 && subsample <= 1.0;
+        within("subsample", subsample, is_fraction, "above 0 and at most 1")?;
         within("l2_regularization", penalty, (0.0..=1e100).contains(&penalty), "from 0 to 1e100")?;
         for sign in &options.monotonic_cst {
             within("monotonic_cst", sign, (-1..=1).contains(sign), "-1, 0 or 1 for each feature")?;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub enum Method {
     /// Discrete AdaBoost, and SAMME for more than two classes.
     Samme,
-    /// Real AdaBoost: leaves vote smoothed log class shares.
+    /// Real AdaBoost: leaves vote smoothed log class proportions.
     SammeR,
     /// Gentle AdaBoost, one class against the rest.
     Gentle,

@@ -8,9 +8,9 @@ use super::method::{Calibration, Impurity, Method, Sampling};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Amount {
-    /// So many.
+    /// Exactly this many.
     Count(usize),
-    /// This share of all.
+    /// This fraction of them.
     Share(f64),
     /// The square root of their number.
     Sqrt,
@@ -76,7 +76,7 @@ pub struct Options {
     pub method: Method,
     /// The most rounds.
     pub n_estimators: usize,
-    /// What each round's vote is multiplied by.
+    /// What each round's contribution is multiplied by.
     pub learning_rate: f64,
     /// The most splits from a tree's root to a leaf.
     pub max_depth: Option<usize>,

@@ -1,6 +1,7 @@
 //! Predicts many rows. Each value is first ranked among its feature's thresholds, a tile of rows at
 //! a time. A classifier's stumps are then one table for each feature, and trees compare small integers.
 
+use std::iter::zip;
 use std::ops::Range;
 
 use super::flat_tree::FlatTree;
@@ -33,7 +34,7 @@ impl Input {
         }
     }
 
-    /// The votes are rounded, so every sum is exact.
+    /// Sums the feature's stumps into its table. Their values are rounded, so every sum is exact.
     fn merge(
         &mut self,
         model: &Ensemble,
@@ -42,10 +43,10 @@ impl Input {
     ) -> Option<()> {
         let mut steps = Steps::new(self.n_ranks(), model.n_scores()).ok()?;
         for &(weight, tree, Split { question, children: [left, right], .. }) in stumps {
-            let weigh = |amount: f64| rounding.apply(weight * amount);
+            let weigh = |value: f64| rounding.apply(weight * value);
             steps.add(0..self.n_ranks(), tree, *right, weigh);
             for ranks in left_ranks(question, &self.thresholds) {
-                steps.add(ranks.clone(), tree, *right, |amount| -weigh(amount));
+                steps.add(ranks.clone(), tree, *right, |value| -weigh(value));
                 steps.add(ranks, tree, *left, weigh);
             }
         }
@@ -54,7 +55,7 @@ impl Input {
     }
 }
 
-pub struct Batch {
+pub struct BatchPredictor {
     inputs: Vec<Input>,
     trees: Vec<FlatTree>,
     planes: Planes,
@@ -62,27 +63,23 @@ pub struct Batch {
     medians: Option<Medians>,
 }
 
-impl Batch {
+impl BatchPredictor {
     /// Nothing if a feature has more thresholds than a rank can count, or than memory can hold.
     pub fn new(model: &Ensemble) -> Option<Self> {
         let (used, rounding) = (model.used_features(), model.rounding());
         let place = |question: &Question| used.partition_point(|&column| column < question.feature);
         let mut thresholds = vec![Vec::new(); used.len()];
-        for split in model.weighted_trees().flat_map(|(_, tree)| tree.splits()) {
+        for split in model.splits() {
             thresholds[place(&split.question)].extend(split.question.test.threshold());
         }
         let input = |(&column, mut thresholds): (&usize, Vec<f64>)| {
             thresholds.sort_unstable_by(f64::total_cmp);
             thresholds.dedup();
             u16::try_from(thresholds.len() + 2).ok()?;
-            let n_levels =
-                model.features[column].is_category().then_some(model.features[column].levels.len());
-            Some(Input {
-                column,
-                thresholds: Edges::new(thresholds, usize::MAX),
-                n_levels,
-                steps: Vec::new(),
-            })
+            let (feature, thresholds) =
+                (&model.features[column], Edges::new(thresholds, usize::MAX));
+            let n_levels = feature.is_category().then_some(feature.levels.len());
+            Some(Input { column, thresholds, n_levels, steps: Vec::new() })
         };
         let mut inputs: Vec<Input> =
             used.iter().zip(thresholds).map(input).collect::<Option<_>>()?;
@@ -96,27 +93,19 @@ impl Batch {
                 let input = &inputs[place(question)];
                 planes.add(place(question), question, input.n_ranks(), &input.thresholds)
             };
+            let weighted = |value| rounding.apply(weight * value);
             match &tree.nodes[0].role {
                 Role::Split(root) if tree.nodes.len() == 3 && !model.classes.is_empty() => {
                     stumps[place(&root.question)].push((weight, tree, root))
                 }
-                _ => trees.push(FlatTree::new(tree, n_scores, test, |amount| {
-                    rounding.apply(weight * amount)
-                })),
+                _ => trees.push(FlatTree::new(tree, n_scores, test, weighted)),
             }
         }
-        for (input, stumps) in
-            inputs.iter_mut().zip(stumps).filter(|(_, stumps)| !stumps.is_empty())
-        {
+        for (input, stumps) in zip(&mut inputs, stumps).filter(|(_, stumps)| !stumps.is_empty()) {
             input.merge(model, rounding, &stumps)?;
         }
-        Some(Self {
-            inputs,
-            trees,
-            n_scores,
-            planes,
-            medians: is_median.then(|| Medians::new(model)),
-        })
+        let medians = is_median.then(|| Medians::new(model));
+        Some(Self { inputs, trees, n_scores, planes, medians })
     }
 
     /// Has `link` turn each tile's summed votes into its rows of `out`.
@@ -131,18 +120,14 @@ impl Batch {
             table.n_rows() * (2 + self.inputs.len() + self.trees.len()) * self.n_scores.isqrt();
         let rows_per_task =
             (table.n_rows() / (8 * parallel::threads())).next_multiple_of(TILE).max(TILE);
-        let sparse = table
-            .sparse_rows()
-            .map(|lines| SparseRanker::new(lines, &self.inputs, table.n_columns()));
+        let ranker = |lines| SparseRanker::new(lines, &self.inputs, table.n_columns());
+        let sparse = table.sparse_rows().map(ranker);
         let tasks = out.chunks_mut(rows_per_task * width).zip((0..).step_by(rows_per_task));
         parallel::map(tasks, work, |(out, first)| {
             let mut ranks = vec![[MISSING; TILE]; self.inputs.len()];
-            let mut planes = Vec::new();
-            let (mut values, mut votes, mut weighted_values) = (
-                vec![[0.0; _]; NEIGHBOURS.min(ranks.len())],
-                vec![0.0; TILE * self.n_scores],
-                Vec::new(),
-            );
+            let (mut planes, mut by_tree) = (Vec::new(), Vec::new());
+            let mut values = vec![[0.0; _]; NEIGHBOURS.min(ranks.len())];
+            let mut votes = vec![0.0; TILE * self.n_scores];
             for (out, start) in out.chunks_mut(TILE * width).zip((first..).step_by(TILE)) {
                 let n_rows = out.len() / width;
                 if let Some(sparse) = &sparse {
@@ -153,9 +138,7 @@ impl Batch {
                 let votes = &mut votes[..n_rows * self.n_scores];
                 self.planes.fill(&ranks, &mut planes);
                 match &self.medians {
-                    Some(medians) => {
-                        medians.write(&self.trees, &planes, votes, &mut weighted_values)
-                    }
+                    Some(medians) => medians.write(&self.trees, &planes, votes, &mut by_tree),
                     None => self.sum(&ranks, &planes, votes),
                 }
                 link(votes, out);
@@ -182,8 +165,7 @@ impl Batch {
 
     fn sum(&self, ranks: &[Ranks], planes: &[Plane], votes: &mut [f64]) {
         votes.fill(0.0);
-        for (input, ranks) in
-            self.inputs.iter().zip(ranks).filter(|(input, _)| !input.steps.is_empty())
+        for (input, ranks) in zip(&self.inputs, ranks).filter(|(input, _)| !input.steps.is_empty())
         {
             add_rows(&input.steps, self.n_scores, ranks, votes);
         }

@@ -21,22 +21,22 @@ struct FlatSplit {
     children: [u32; 2],
 }
 
-enum Amounts {
-    /// Each leaf's amount for every score.
+enum LeafValues {
+    /// Each leaf's value for every score.
     All(Vec<f64>),
-    /// Each leaf's one score, and its amount.
+    /// Each leaf's one score, and its value.
     One(Vec<(usize, f64)>),
 }
 
 pub struct FlatTree {
     splits: Vec<FlatSplit>,
-    /// The splits in turn: whole branches whose leaves a byte can number, and single ones above those.
+    /// Ranges of `splits`: whole branches of at most 256 leaves, and the single splits above those.
     runs: Vec<Range<usize>>,
-    amounts: Amounts,
+    values: LeafValues,
 }
 
 impl FlatTree {
-    /// `test` gives a question's test, and `weigh` what an amount of a vote adds.
+    /// `test` turns a split rule into bytes, and `weigh` gives a leaf value its round's weight.
     pub fn new(
         tree: &Tree,
         n_scores: usize,
@@ -55,35 +55,28 @@ impl FlatTree {
             match role {
                 Role::Leaf(leaf) => votes.push(&leaf.vote),
                 Role::Split(split) => {
-                    pending.extend(
-                        [1, 0].map(|side| (split.children[side], Some((splits.len(), side)))),
-                    );
-                    splits.push(FlatSplit {
-                        test: test(&split.question),
-                        first_leaves: [0; 2],
-                        children: [0; 2],
-                    });
+                    let child = |side: usize| (split.children[side], Some((splits.len(), side)));
+                    pending.extend([1, 0].map(child));
+                    let test = test(&split.question);
+                    splits.push(FlatSplit { test, first_leaves: [0; 2], children: [0; 2] });
                 }
             }
         }
-        let amounts = if n_scores == 1 || votes.iter().any(|vote| matches!(vote, Vote::Scores(_))) {
+        let output = tree.output;
+        let values = if n_scores == 1 || votes.iter().any(|vote| matches!(vote, Vote::Scores(_))) {
             let mut all = vec![0.0; votes.len() * n_scores];
-            for (amounts, vote) in all.chunks_mut(n_scores).zip(votes) {
-                vote.for_each(tree.output, n_scores, |score, amount| {
-                    amounts[score] = weigh(amount)
-                });
+            for (row, vote) in all.chunks_mut(n_scores).zip(votes) {
+                vote.for_each(output, n_scores, |score, value| row[score] = weigh(value));
             }
-            Amounts::All(all)
+            LeafValues::All(all)
         } else {
             let mut one = Vec::new();
-            votes.iter().for_each(|vote| {
-                vote.for_each(tree.output, n_scores, |score, amount| {
-                    one.push((score, weigh(amount)))
-                })
-            });
-            Amounts::One(one)
+            for vote in votes {
+                vote.for_each(output, n_scores, |score, value| one.push((score, weigh(value))));
+            }
+            LeafValues::One(one)
         };
-        Self { runs: runs(&splits), splits, amounts }
+        Self { runs: runs(&splits), splits, values }
     }
 
     /// Adds the tree's vote to each row of `votes`.
@@ -98,12 +91,12 @@ impl FlatTree {
     }
 
     fn add_leaves<I: Copy + Into<u32>>(&self, leaves: &[I], n_scores: usize, votes: &mut [f64]) {
-        match &self.amounts {
-            Amounts::All(amounts) => add_rows(amounts, n_scores, leaves, votes),
-            Amounts::One(amounts) => {
+        match &self.values {
+            LeafValues::All(values) => add_rows(values, n_scores, leaves, votes),
+            LeafValues::One(values) => {
                 for (votes, &leaf) in votes.chunks_exact_mut(n_scores).zip(leaves) {
-                    let (score, amount) = amounts[leaf.into() as usize];
-                    votes[score] += amount;
+                    let (score, value) = values[leaf.into() as usize];
+                    votes[score] += value;
                 }
             }
         }
@@ -123,7 +116,7 @@ impl FlatTree {
                 for (leaf, &offset) in leaves.iter_mut().zip(offsets) {
                     *leaf += u16::from(offset) * stride * u16::from(*leaf == first);
                 }
-            },);
+            });
         }
         leaves
     }
@@ -176,5 +169,5 @@ fn sweep(branch: &[FlatSplit], planes: &[Plane]) -> Plane {
             }
         }
         Plane(leaves)
-    },)
+    })
 }

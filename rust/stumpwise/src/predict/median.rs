@@ -1,5 +1,7 @@
 //! The weighted medians of a tile's rows, by bisecting among the model's leaf values for all at once.
 
+use std::iter::zip;
+
 use super::flat_tree::FlatTree;
 use super::planes::{Plane, TILE};
 use crate::model::Ensemble;
@@ -8,7 +10,7 @@ use crate::util::vectorized;
 /// Rows whose running weights fit the registers.
 const TOGETHER: usize = 32;
 
-/// One tree's votes on some rows.
+/// One tree's values for some rows.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub struct TreeValues([f64; TOGETHER]);
@@ -23,7 +25,7 @@ pub struct Medians {
 impl Medians {
     pub fn new(model: &Ensemble) -> Self {
         let leaves = model.weighted_trees().flat_map(|(_, tree)| tree.leaves());
-        let mut values: Vec<f64> = leaves.map(|leaf| leaf.vote.amount() + 0.0).collect();
+        let mut values: Vec<f64> = leaves.map(|leaf| leaf.vote.value() + 0.0).collect();
         values.sort_unstable_by(f64::total_cmp);
         values.dedup();
         Self { weights: model.final_weights(), half_weight: model.median_weight(), values }
@@ -47,30 +49,26 @@ impl Medians {
                 of_rows[index] = TreeValues(votes);
             }
         }
-        for (medians, weighted_values) in medians.chunks_mut(TOGETHER).zip(all.chunks(trees.len()))
-        {
-            medians
-                .iter_mut()
-                .zip(self.bisect(weighted_values))
-                .for_each(|(median, at)| *median = self.values[at]);
+        for (medians, by_tree) in zip(medians.chunks_mut(TOGETHER), all.chunks(trees.len())) {
+            zip(medians, self.bisect(by_tree)).for_each(|(median, at)| *median = self.values[at]);
         }
     }
 
     /// For each row, the place of the lowest value with half of the weight at or below it.
-    fn bisect(&self, weighted_values: &[TreeValues]) -> [usize; TOGETHER] {
+    fn bisect(&self, by_tree: &[TreeValues]) -> [usize; TOGETHER] {
         let (mut lowest, mut remaining) = ([0; TOGETHER], self.values.len());
         while remaining > 1 {
             let half = remaining / 2;
             let pivots = lowest.map(|lowest| self.values[lowest + half - 1]);
             let reached = vectorized!(move || {
                 let mut reached = [0.0; TOGETHER];
-                for (TreeValues(votes), &weight) in weighted_values.iter().zip(&self.weights) {
+                for (TreeValues(votes), &weight) in by_tree.iter().zip(&self.weights) {
                     for row in 0..TOGETHER {
                         reached[row] += if votes[row] <= pivots[row] { weight } else { 0.0 };
                     }
                 }
                 reached
-            },);
+            });
             (0..TOGETHER)
                 .for_each(|row| lowest[row] += half * usize::from(reached[row] < self.half_weight));
             remaining -= half;

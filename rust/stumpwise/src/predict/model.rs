@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use ndarray::Array2;
 
-use super::batch::Batch;
+use super::batch::BatchPredictor;
 use super::output::Output;
 use crate::data::{Table, Value};
 use crate::model::{Combine, Ensemble};
@@ -19,7 +19,7 @@ pub struct Model {
     pub(super) rounding: Rounding,
     factor: f64,
     is_native: bool,
-    batch: OnceLock<Option<Batch>>,
+    batch: OnceLock<Option<BatchPredictor>>,
 }
 
 impl Deref for Model {
@@ -48,7 +48,7 @@ impl Model {
         }
     }
 
-    /// Gives up the contents, to change them.
+    /// Takes the contents out, so that they can be changed.
     pub fn into_ensemble(self) -> Ensemble {
         self.ensemble
     }
@@ -70,7 +70,7 @@ impl Model {
         ensure!(
             self.is_native,
             Unsupported,
-            "this model's votes come from an outside weak learner, and this needs the built-in trees"
+            "this needs the built-in trees, but the model has a custom base estimator"
         );
         ensure!(
             n_columns == expected,
@@ -94,7 +94,9 @@ impl Model {
         let mut out = try_zeros(table.n_rows(), width)?;
         let link =
             |votes: &mut [f64], out: &mut [f64]| self.write_output(votes, self.factor, output, out);
-        match (table.n_rows() >= FEW_ROWS).then(|| self.batch.get_or_init(|| Batch::new(self))) {
+        match (table.n_rows() >= FEW_ROWS)
+            .then(|| self.batch.get_or_init(|| BatchPredictor::new(self)))
+        {
             Some(Some(batch)) => batch.run(table, &mut out, width, link),
             _ => {
                 let mut predictor = self.row_predictor();
@@ -120,11 +122,9 @@ impl Model {
     pub fn leaves(&self, table: &Table, round: usize, tree: usize) -> Result<Vec<usize>> {
         let table = &*self.read(table)?;
         let found = self.rounds.get(round).and_then(|round| round.trees.get(tree));
-        let found = found.ok_or_else(|| {
-            Error::Input(format!("the model has no tree {tree} in round {round}"))
-        })?;
+        let missing = || Error::Input(format!("the model has no tree {tree} in round {round}"));
         let mut leaves = vec![0; table.n_rows()];
-        found.route(&self.features, table, |_, leaf, rows| {
+        found.ok_or_else(missing)?.route(&self.features, table, |_, leaf, rows| {
             rows.iter().for_each(|&row| leaves[row as usize] = leaf)
         });
         Ok(leaves)
@@ -175,10 +175,10 @@ impl RowPredictor<'_> {
             for tree in &round.trees {
                 let vote = &tree.walk(&model.features, &value).vote;
                 match model.combine {
-                    Combine::Sum => vote.for_each(tree.output, n_scores, |score, amount| {
-                        self.votes[score] += model.rounding.apply(weight * amount)
+                    Combine::Sum => vote.for_each(tree.output, n_scores, |score, value| {
+                        self.votes[score] += model.rounding.apply(weight * value)
                     }),
-                    Combine::Median => self.weighted_values.push((vote.amount(), weight)),
+                    Combine::Median => self.weighted_values.push((vote.value(), weight)),
                 }
             }
         }

@@ -1,5 +1,7 @@
 //! From summed votes to scores, probabilities and predictions.
 
+use std::iter::zip;
+
 use crate::model::Ensemble;
 use crate::objective::Link;
 use crate::util::{Result, ensure, exp, ln, sigmoid, softplus, vectorized};
@@ -48,7 +50,7 @@ impl Ensemble {
                 let output = if link == Link::Identity { Output::Scores } else { output };
                 self.link_one_score(votes, output, out);
             }
-        },);
+        });
     }
 
     #[inline(always)]
@@ -77,9 +79,7 @@ impl Ensemble {
     fn link_many_scores(&self, scores: &mut [f64], factor: f64, output: Output, out: &mut [f64]) {
         let width = self.n_scores();
         for row in scores.chunks_exact_mut(width) {
-            row.iter_mut()
-                .zip(&self.intercept)
-                .for_each(|(score, intercept)| *score = *score * factor + intercept);
+            zip(&mut *row, &self.intercept).for_each(|(x, intercept)| *x = *x * factor + intercept);
             let top = row.iter().copied().fold(f64::MIN, f64::max);
             let (origin, scale) = match output {
                 Output::Scores => (row.iter().sum::<f64>() / width as f64, 1.0),
@@ -102,7 +102,7 @@ impl Ensemble {
                 for (out, row) in out.chunks_exact_mut(width).zip(scores.chunks_exact(width)) {
                     let total: f64 = out.iter().sum();
                     if output == Output::Probabilities {
-                        out.iter_mut().for_each(|share| *share /= total);
+                        out.iter_mut().for_each(|odds| *odds /= total);
                     } else {
                         let log_total = ln(total);
                         out.iter_mut().zip(row).for_each(|(out, score)| *out = score - log_total);

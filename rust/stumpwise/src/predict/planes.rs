@@ -19,7 +19,7 @@ pub type Ranks = [u16; TILE];
 #[repr(align(64))]
 pub struct Plane(pub [u8; TILE]);
 
-/// A question as asked of a plane.
+/// A split rule, as a test of a plane's bytes.
 #[derive(Clone, Copy)]
 pub struct ByteTest {
     pub plane: u32,
@@ -39,8 +39,8 @@ impl ByteTest {
 enum Bytes {
     /// How many of the thresholds from `first` on are below the value.
     Band { first: u16, missing_left: bool },
-    /// For each rank, a bit for each of up to eight questions about a category.
-    Answers(Vec<u8>),
+    /// For each rank, a bit for each of up to eight split rules on a category.
+    Sides(Vec<u8>),
 }
 
 /// The planes that a model's trees read: each one's input, and how its ranks become bytes.
@@ -53,7 +53,7 @@ pub struct Planes {
 }
 
 impl Planes {
-    /// Makes sure that some plane can answer `question` about an input with these ranks and thresholds.
+    /// Makes sure that some plane can decide the rule, on an input with these ranks and thresholds.
     pub fn add(
         &mut self,
         input: usize,
@@ -69,24 +69,18 @@ impl Planes {
         if !matches!(question.test, Test::In(_)) {
             let below =
                 thresholds.partition_point(|&other| Some(other) < question.test.threshold());
-            let band = Bytes::Band {
-                first: (below / BAND * BAND) as u16,
-                missing_left: question.missing_left,
-            };
+            let (first, least) = ((below / BAND * BAND) as u16, (below % BAND + 1) as u8);
+            let band = Bytes::Band { first, missing_left: question.missing_left };
             let plane = *self.bands.entry((input, band.clone())).or_insert_with(|| push(band));
-            return ByteTest {
-                plane: plane as u32,
-                mask: u8::MAX,
-                least: (below % BAND + 1) as u8,
-            };
+            return ByteTest { plane: plane as u32, mask: u8::MAX, least };
         }
         let (plane, mask) = match self.open.get(&input) {
             Some(&(plane, bit @ 1..)) => (plane, bit),
-            _ => (push(Bytes::Answers(vec![u8::MAX; n_ranks])), 1),
+            _ => (push(Bytes::Sides(vec![u8::MAX; n_ranks])), 1),
         };
         self.open.insert(input, (plane, mask << 1));
-        if let (_, Bytes::Answers(answers)) = &mut self.planes[plane] {
-            left_ranks(question, thresholds).flatten().for_each(|rank| answers[rank] &= !mask);
+        if let (_, Bytes::Sides(sides)) = &mut self.planes[plane] {
+            left_ranks(question, thresholds).flatten().for_each(|rank| sides[rank] &= !mask);
         }
         ByteTest { plane: plane as u32, mask, least: 1 }
     }
@@ -97,9 +91,9 @@ impl Planes {
             for ((input, bytes), Plane(out)) in self.planes.iter().zip(out) {
                 let rows = out.iter_mut().zip(&ranks[*input]);
                 match *bytes {
-                    Bytes::Answers(ref answers) => {
+                    Bytes::Sides(ref sides) => {
                         for (byte, &rank) in rows {
-                            *byte = answers[usize::from(rank)];
+                            *byte = sides[usize::from(rank)];
                         }
                     }
                     Bytes::Band { first, missing_left } => {
@@ -111,6 +105,6 @@ impl Planes {
                     }
                 }
             }
-        },);
+        });
     }
 }

@@ -7,7 +7,7 @@ use ndarray::Array2;
 
 use super::model::{Model, matrix};
 use super::output::Output;
-use crate::data::{RowSet, Table, n_scores};
+use crate::data::{RowSet, Table, level_of, n_scores};
 use crate::model::{Combine, Ensemble, Round, Vote};
 use crate::util::{
     BLOCK, Error, Result, Rounding, TIE, check_memory, ensure, try_zeros, vectorized,
@@ -43,18 +43,10 @@ pub struct Stages {
 impl Stages {
     /// Starts before the first round of `model`, which every later call must be given.
     pub fn new(model: &Model, n_rows: usize) -> Result<Self> {
-        if model.combine == Combine::Median {
-            check_memory(
-                n_rows
-                    .saturating_mul(model.rounds.len())
-                    .saturating_mul(2 * size_of::<WeightedValue>()),
-            )?;
-        }
-        Ok(Self {
-            rounding: model.rounding,
-            final_weights: Some(model.final_weights()),
-            ..Self::unrounded(model, n_rows)?
-        })
+        let n_values = if model.combine == Combine::Median { model.rounds.len() } else { 0 };
+        check_memory(n_rows.saturating_mul(2 * n_values * size_of::<WeightedValue>()))?;
+        let (rounding, final_weights) = (model.rounding, Some(model.final_weights()));
+        Ok(Self { rounding, final_weights, ..Self::unrounded(model, n_rows)? })
     }
 
     /// For an ensemble that is still growing.
@@ -62,16 +54,9 @@ impl Stages {
         let (n_scores, votes) = (ensemble.n_scores(), try_zeros(n_rows, ensemble.n_scores())?);
         let n_medians = if ensemble.combine == Combine::Median { n_rows } else { 0 };
         let medians = vec![RunningMedian::default(); n_medians];
-        Ok(Self {
-            n_rows,
-            n_scores,
-            n_rounds: 0,
-            rounding: Rounding::default(),
-            weight: 0.0,
-            final_weights: None,
-            votes,
-            medians,
-        })
+        let (rounding, final_weights) = (Rounding::default(), None);
+        let (n_rounds, weight) = (0, 0.0);
+        Ok(Self { n_rows, n_scores, n_rounds, rounding, weight, final_weights, votes, medians })
     }
 
     /// Adds the next round, by its trees' votes on `table`.
@@ -82,7 +67,7 @@ impl Stages {
         Ok(())
     }
 
-    /// Adds the next round, by what its outside weak learner predicts: values, or class indices.
+    /// Adds the next round, by what its custom weak learner predicts: values, or class indices.
     pub fn add_predictions(&mut self, model: &Model, predictions: &[f64]) -> Result<()> {
         let round = self.next_round(model, predictions.len())?;
         check_predictions(predictions, self.n_rows, model.classes.len())?;
@@ -113,15 +98,10 @@ impl Stages {
 
     fn next_round<'a>(&self, model: &'a Model, n_rows: usize) -> Result<&'a Round> {
         self.check_model(model)?;
-        ensure!(
-            n_rows == self.n_rows,
-            "these stages follow {} rows, but were given {n_rows}",
-            self.n_rows
-        );
-        model
-            .rounds
-            .get(self.n_rounds)
-            .ok_or_else(|| Error::Input("every round has been added".into()))
+        let expected = self.n_rows;
+        ensure!(n_rows == expected, "these stages follow {expected} rows, but were given {n_rows}");
+        let next = model.rounds.get(self.n_rounds);
+        next.ok_or_else(|| Error::Input("every round has been added".into()))
     }
 
     pub(crate) fn add_round(&mut self, ensemble: &Ensemble, round: &Round, table: &Table) {
@@ -140,14 +120,9 @@ impl Stages {
         predictions: impl Iterator<Item = f64>,
     ) {
         self.begin(round);
-        for (row, value) in predictions.enumerate() {
-            let is_class = !ensemble.classes.is_empty();
-            self.cast(
-                row,
-                0,
-                &if is_class { Vote::Class(value as u32) } else { Vote::Score(value) },
-            );
-        }
+        let is_class = !ensemble.classes.is_empty();
+        let vote = |value| if is_class { Vote::Class(value as u32) } else { Vote::Score(value) };
+        predictions.enumerate().for_each(|(row, value)| self.cast(row, 0, &vote(value)));
     }
 
     /// Starts a round, whose votes are then cast one by one.
@@ -171,7 +146,7 @@ impl Stages {
         }
         for (votes, first) in self.votes.chunks_mut(BLOCK).zip((0..).step_by(BLOCK)) {
             for (rows, vote) in leaves.clone() {
-                rows.add_to(votes, first, self.rounding.apply(self.weight * vote.amount()));
+                rows.add_to(votes, first, self.rounding.apply(self.weight * vote.value()));
             }
         }
     }
@@ -181,28 +156,21 @@ impl Stages {
         let votes = &mut self.votes[row * self.n_scores..][..self.n_scores];
         match self.medians.get_mut(row) {
             Some(median) => {
-                votes[0] = median.add(WeightedValue { value: vote.amount(), weight: self.weight })
+                votes[0] = median.add(WeightedValue { value: vote.value(), weight: self.weight })
             }
-            None => vote.for_each(output, self.n_scores, |score, amount| {
-                votes[score] += self.rounding.apply(self.weight * amount)
+            None => vote.for_each(output, self.n_scores, |score, value| {
+                votes[score] += self.rounding.apply(self.weight * value)
             }),
         }
     }
 }
 
-/// Checks what an outside weak learner returned. `n_classes` is 0 for regression.
+/// Checks what a custom weak learner returned. `n_classes` is 0 for regression.
 pub fn check_predictions(predictions: &[f64], n_rows: usize, n_classes: usize) -> Result<()> {
-    ensure!(
-        predictions.len() == n_rows,
-        "the weak learner gave {} predictions for {n_rows} rows",
-        predictions.len()
-    );
+    let count = predictions.len();
+    ensure!(count == n_rows, "the weak learner gave {count} predictions for {n_rows} rows");
     let is_valid = move |&value: &f64| {
-        if n_classes == 0 {
-            value.is_finite()
-        } else {
-            crate::data::level_of(value, n_classes).is_some()
-        }
+        if n_classes == 0 { value.is_finite() } else { level_of(value, n_classes).is_some() }
     };
     ensure!(
         vectorized!(move || predictions.iter().fold(true, |all, value| all & is_valid(value))),
@@ -231,7 +199,7 @@ impl PartialOrd for WeightedValue {
     }
 }
 
-/// `lower` holds the fewest lowest weighted_values that reach half the weight, so its top is the median.
+/// `lower` holds the fewest lowest values that reach half the weight, so its top is the median.
 #[derive(Clone, Default)]
 struct RunningMedian {
     lower: BinaryHeap<WeightedValue>,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::{Role, Tree};
+use crate::model::Tree;
 use crate::util::{Result, try_zeros, vectorized};
 
 /// A table being summed. It holds each rank's change from the one before, and a rank to spare.
@@ -16,7 +16,7 @@ impl Steps {
         Ok(Self { changes: try_zeros(n_ranks + 1, width)?, width })
     }
 
-    /// Adds to `ranks` what `weigh` makes of each amount in the vote of the tree's `leaf`.
+    /// Adds to `ranks` each value of the tree's `leaf`, after `weigh`.
     pub fn add(
         &mut self,
         ranks: Range<usize>,
@@ -24,10 +24,10 @@ impl Steps {
         leaf: usize,
         weigh: impl Fn(f64) -> f64,
     ) {
-        let Role::Leaf(leaf) = &tree.nodes[leaf].role else { return };
-        leaf.vote.for_each(tree.output, self.width, |score, amount| {
-            self.changes[ranks.start * self.width + score] += weigh(amount);
-            self.changes[ranks.end * self.width + score] -= weigh(amount);
+        let Some(leaf) = tree.nodes[leaf].leaf() else { return };
+        leaf.vote.for_each(tree.output, self.width, |score, value| {
+            self.changes[ranks.start * self.width + score] += weigh(value);
+            self.changes[ranks.end * self.width + score] -= weigh(value);
         });
     }
 
@@ -57,10 +57,8 @@ pub fn add_rows<I: Copy + Into<u32>>(
     }
     vectorized!(|| {
         for (votes, &index) in votes.chunks_exact_mut(width).zip(indices) {
-            votes
-                .iter_mut()
-                .zip(&table[index.into() as usize * width..][..width])
-                .for_each(|(vote, amount)| *vote += amount);
+            let row = &table[index.into() as usize * width..][..width];
+            votes.iter_mut().zip(row).for_each(|(vote, value)| *vote += value);
         }
-    },);
+    });
 }

@@ -1,4 +1,4 @@
-//! The first pass over numeric features: raise the floor by bins' edges, and list the bins whose
+//! The first pass over numeric features: raise the best gain so far at bins' edges, and list the bins whose
 //! bound still reaches it.
 
 use super::cuts::{Bits, Directions, ILLEGAL, LINES, Sums, TILE, cuts_in, reaching};
@@ -87,7 +87,7 @@ pub fn bound_bins(
     buffers: &mut Buffers,
     shortlist: &mut Shortlist,
 ) {
-    /// With fewer rows, chance alone lifts the bound of almost every block to the floor.
+    /// With fewer rows, chance alone lifts the bound of almost every block to the best gain.
     const ROWS_FOR_BLOCKS: usize = 4000;
     let (group, width) = (sums.group, query.totals.len());
     let Buffers { tile, blocks, gains, bounds, directions, .. } = buffers;
@@ -113,8 +113,8 @@ pub fn bound_bins(
         for first in (1..n_bins).step_by(LINES * LINES) {
             let bins = first..n_bins.min(first + LINES * LINES);
             sums.accumulate_blocks(&query.components, bins.clone(), blocks);
-            let hopeful = pass.weigh(blocks, bins.len().div_ceil(LINES), None).to_le_bytes();
-            for block in (0..LINES).filter(|&block| hopeful[block] != 0) {
+            let promising = pass.weigh(blocks, bins.len().div_ceil(LINES), None).to_le_bytes();
+            for block in (0..LINES).filter(|&block| promising[block] != 0) {
                 for (running, all) in tile.iter_mut().zip(&*blocks) {
                     running.0[..LANES].copy_from_slice(&all.0[block * LANES..][..LANES]);
                 }
@@ -129,7 +129,7 @@ pub fn bound_bins(
 }
 
 impl Pass<'_> {
-    /// Lists the hopeful among a tile of bins from `first` on. The tile starts with the sums before it.
+    /// Lists the candidates among a tile of bins from `first` on. The tile starts with the sums before it.
     fn list(&mut self, tile: &mut [Sums], first: usize, place: (u32, u32), out: &mut Shortlist) {
         let bins = first..self.sums.group.n_bins().min(first + LINES);
         self.sums.accumulate(&self.query.components, bins.clone(), tile);
@@ -153,22 +153,22 @@ impl Pass<'_> {
         }
     }
 
-    /// The cuts whose bound, left in `bounds[0]`, reaches the floor.
+    /// The cuts whose bound, left in `bounds[0]`, reaches the best gain so far.
     ///
     /// `mixed` says which bins have cuts inside. Blocks of bins go without, as all of them may.
     fn weigh(&mut self, tile: &mut [Sums], n_lines: usize, mixed: Option<&[bool]>) -> Bits {
-        let hopeful = self.weigh_side(tile, n_lines, mixed, 0);
+        let promising = self.weigh_side(tile, n_lines, mixed, 0);
         if !self.has_missing {
-            return hopeful;
+            return promising;
         }
         self.shift_by_missing(tile, n_lines + 1, u64::wrapping_add);
         let with_missing = self.weigh_side(tile, n_lines, mixed, 1);
         self.shift_by_missing(tile, n_lines + 1, u64::wrapping_sub);
         for cut in cuts_in(with_missing) {
-            let without = if hopeful >> cut & 1 == 1 { self.bounds[0][cut] } else { ILLEGAL };
+            let without = if promising >> cut & 1 == 1 { self.bounds[0][cut] } else { ILLEGAL };
             self.bounds[0][cut] = larger(without, self.bounds[1][cut]);
         }
-        hopeful | with_missing
+        promising | with_missing
     }
 
     fn weigh_side(
@@ -180,26 +180,26 @@ impl Pass<'_> {
     ) -> Bits {
         let (query, n) = (self.query, n_lines * LANES);
         let (edges, bounds) = (&mut self.gains[0], &mut self.bounds[side]);
-        let mut hopeful = self.usable & Bits::MAX >> (TILE - n);
+        let mut promising = self.usable & Bits::MAX >> (TILE - n);
         // A bin's bound covers its edges too, so most tiles need nothing else.
         if self.sums.group.has_mixed || mixed.is_none() {
             let (before, after) = (query.cuts(tile, 0..n), query.cuts(tile, LANES..LANES + n));
             query.criterion.bounds(before, after, self.directions, bounds);
-            hopeful &= reaching(bounds, query.cutoff());
-            if hopeful == 0 {
+            promising &= reaching(bounds, query.cutoff());
+            if promising == 0 {
                 return 0;
             }
         }
         query.gains(tile, LANES..LANES + n, self.directions, edges);
-        let records = cuts_in(hopeful & reaching(edges, query.cutoff()));
+        let records = cuts_in(promising & reaching(edges, query.cutoff()));
         query.report_gain(records.map(|cut| edges[cut]).fold(ILLEGAL, larger));
-        let Some(mixed) = mixed else { return hopeful & reaching(bounds, query.cutoff()) };
+        let Some(mixed) = mixed else { return promising & reaching(bounds, query.cutoff()) };
         vectorized!(|| {
             for ((bound, &edge), &is_mixed) in bounds.iter_mut().zip(&*edges).zip(mixed) {
                 *bound = larger(edge, if is_mixed { *bound } else { ILLEGAL });
             }
-        },);
-        hopeful & reaching(bounds, query.cutoff())
+        });
+        promising & reaching(bounds, query.cutoff())
     }
 
     #[inline(always)]

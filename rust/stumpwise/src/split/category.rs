@@ -198,7 +198,7 @@ impl Levels<'_> {
         let few =
             self.only(self.telling_bins(evidence, &spreads, noise, data)).best_prefix(buffers);
         if let Some(few) = few.filter(|few| few.gain > penalised_gain.max(TIE)) {
-            // Columns are pruned by the free gain, so no penalised_gain may exceed it.
+            // Columns are pruned by the unpenalised gain, so no penalised gain may exceed it.
             let penalised_gain = few.gain.min(free.gain);
             return Some((few, penalised_gain));
         }
@@ -261,13 +261,13 @@ pub fn best_levels(
 /// The spread that a level like `rows` adds when it is unrelated to the target. `weight` gives the
 /// rows' denominator of each response.
 fn noise_of(query: &Query, rows: &RowSet, weight: impl Fn(usize) -> f64) -> f64 {
-    let (span, zoom) = (query.stats.span(), &query.node.grid.zoom);
-    let mut to_share = vec![0.0; zoom.len()];
+    let (span, to_units) = (query.stats.span(), &query.node.fixed.to_units);
+    let mut to_share = vec![0.0; to_units.len()];
     query
         .components
         .iter()
         .zip(&query.units)
-        .for_each(|(&component, unit)| to_share[component] = zoom[component] * unit);
+        .for_each(|(&component, unit)| to_share[component] = to_units[component] * unit);
     let [squares, products] = query.stats.moments(rows, &to_share);
     let of_response = |response: usize| {
         let whole = node_response(query, response);

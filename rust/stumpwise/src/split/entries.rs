@@ -70,7 +70,7 @@ impl Entries {
                     sum = plus(sum, amount, u64::from(slot == wanted).wrapping_neg());
                 }
                 *total = sum;
-            },);
+            });
         }
     }
 
@@ -91,7 +91,7 @@ impl Entries {
             (1, _) => pick::<1, 0>(self, component as u16, out),
             (_, 0) => pick::<2, 0>(self, component as u16 / 2, out),
             _ => pick::<2, 1>(self, component as u16 / 2, out),
-        },);
+        });
     }
 }
 
@@ -106,14 +106,14 @@ fn fetched<'a>(all: &'a [f64], rows: &[u32], is_run: bool, buffer: &'a mut [f64]
 }
 
 impl RowStats<'_> {
-    /// A row has an entry in each layer: one for each plane of values, then one for each minimum_size.
+    /// A row has an entry in each layer: one for each plane of values, then one for each leaf minimum.
     pub fn n_layers(&self) -> usize {
         self.n_planes() + self.minimums.len()
     }
 
     pub fn layer_of(&self, component: usize) -> usize {
         match (component / self.span()).checked_sub(self.n_slots()) {
-            Some(minimum_size) => self.n_planes() + minimum_size,
+            Some(minimum) => self.n_planes() + minimum,
             None if self.n_planes() > 1 => component / 2,
             None => 0,
         }
@@ -124,62 +124,65 @@ impl RowStats<'_> {
         &self,
         (rows, piece): (&RowSet, Range<usize>),
         layer: usize,
-        grid: &FixedPoint,
+        fixed: &FixedPoint,
         entries: &mut Entries,
     ) {
         entries.rows.clear();
         rows.list(piece.clone(), &mut entries.rows);
-        self.keep_existing(&mut entries.rows);
+        self.keep_weighted(&mut entries.rows);
         entries.is_run = entries.len() == piece.len();
-        self.round(layer, grid, entries);
+        self.round(layer, fixed, entries);
     }
 
     /// Gives each of the entries' rows its slot and amounts in `layer`.
-    pub fn round(&self, layer: usize, grid: &FixedPoint, entries: &mut Entries) {
+    pub fn round(&self, layer: usize, fixed: &FixedPoint, entries: &mut Entries) {
         match (layer.checked_sub(self.n_planes()), self.values) {
-            (Some(minimum_size), Values::Classes { .. }) => self.count::<1>(minimum_size, entries),
-            (Some(minimum_size), Values::Gradients { .. }) => {
-                self.count::<2>(minimum_size, entries)
-            }
+            (Some(minimum), Values::Classes { .. }) => self.count::<1>(minimum, entries),
+            (Some(minimum), Values::Gradients { .. }) => self.count::<2>(minimum, entries),
             (None, Values::Classes { slots, weights, .. }) => {
                 let first = layer * self.n_rows;
-                round_weights(&slots[first..], &weights[first..], &grid.zoom, entries)
+                round_weights(&slots[first..], &weights[first..], &fixed.to_units, entries)
             }
-            (None, Values::Gradients { residuals, hessians }) => {
-                round_gradients(residuals, hessians, [grid.zoom[0], grid.zoom[1]], entries)
-            }
+            (None, Values::Gradients { residuals, hessians }) => round_gradients(
+                residuals,
+                hessians,
+                [fixed.to_units[0], fixed.to_units[1]],
+                entries,
+            ),
         }
     }
 
-    fn count<const SPAN: usize>(&self, minimum_size: usize, entries: &mut Entries) {
+    fn count<const SPAN: usize>(&self, minimum: usize, entries: &mut Entries) {
         let (rows, slots, amounts) = entries.columns_mut::<SPAN>();
-        slots.fill((self.n_slots() + minimum_size) as u16);
+        slots.fill((self.n_slots() + minimum) as u16);
         for (amounts, &row) in amounts.iter_mut().zip(rows) {
             *amounts = [0; SPAN];
-            amounts[0] = self.amount(&self.minimums[minimum_size], row as usize);
+            amounts[0] = self.amount(&self.minimums[minimum], row as usize);
         }
     }
 }
 
-fn round_weights(all_slots: &[u16], all_weights: &[f64], zoom: &[f64], entries: &mut Entries) {
+fn round_weights(all_slots: &[u16], all_weights: &[f64], to_units: &[f64], entries: &mut Entries) {
     let (rows, slots, amounts) = entries.columns_mut::<1>();
-    let [mut weights, mut zooms] = [[0.0; BATCH]; 2];
+    let [mut weights, mut row_to_units] = [[0.0; BATCH]; 2];
     let outputs = slots.chunks_mut(BATCH).zip(amounts.chunks_mut(BATCH));
     for (rows, (slots, amounts)) in rows.chunks(BATCH).zip(outputs) {
         for (index, (&row, slot)) in rows.iter().zip(slots).enumerate() {
             *slot = all_slots[row as usize];
-            (weights[index], zooms[index]) = (all_weights[row as usize], zoom[usize::from(*slot)]);
+            (weights[index], row_to_units[index]) =
+                (all_weights[row as usize], to_units[usize::from(*slot)]);
         }
-        let (weights, zooms) = (&weights, &zooms);
+        let (weights, row_to_units) = (&weights, &row_to_units);
         vectorized!(move || {
-            for ((amount, &weight), &zoom) in amounts.iter_mut().zip(weights).zip(zooms) {
-                *amount = [to_fixed(weight, zoom)];
+            for ((amount, &weight), &to_units) in amounts.iter_mut().zip(weights).zip(row_to_units)
+            {
+                *amount = [to_fixed(weight, to_units)];
             }
-        },);
+        });
     }
 }
 
-fn round_gradients(residuals: &[f64], hessians: &[f64], zoom: [f64; 2], entries: &mut Entries) {
+fn round_gradients(residuals: &[f64], hessians: &[f64], to_units: [f64; 2], entries: &mut Entries) {
     let is_run = entries.is_run;
     let (rows, slots, amounts) = entries.columns_mut::<2>();
     let [first_buffer, second_buffer] = &mut [[0.0; BATCH]; 2];
@@ -192,8 +195,8 @@ fn round_gradients(residuals: &[f64], hessians: &[f64], zoom: [f64; 2], entries:
                 *slot = u16::from(residual < 0.0);
             }
             for ((amount, residual), &hessian) in amounts.iter_mut().zip(residuals).zip(hessians) {
-                *amount = [to_fixed(residual.abs(), zoom[0]), to_fixed(hessian, zoom[1])];
+                *amount = [to_fixed(residual.abs(), to_units[0]), to_fixed(hessian, to_units[1])];
             }
-        },);
+        });
     }
 }

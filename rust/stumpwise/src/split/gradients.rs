@@ -29,7 +29,7 @@ struct Summary {
     /// Among the rows that take part.
     least_hessian: f64,
     is_complete: bool,
-    /// A floor on hessians can take a row below the least ratio.
+    /// A lower limit on hessians can take a row below the least ratio.
     has_least_ratio: bool,
 }
 
@@ -50,7 +50,7 @@ impl Summary {
                 is_complete: most < u64::MAX,
                 has_least_ratio,
             }
-        },)
+        })
     }
 }
 
@@ -119,8 +119,8 @@ impl Gradients {
         }
     }
 
-    pub fn grid(&self) -> FixedPoint {
-        self.stats(&[]).grid(self.totals.map(scale_for).repeat(2))
+    pub fn fixed(&self) -> FixedPoint {
+        self.stats(&[]).fixed(self.totals.map(scale_for).repeat(2))
     }
 
     /// The Newton step for a leaf with these sums.

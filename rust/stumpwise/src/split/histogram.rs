@@ -48,7 +48,7 @@ impl Histogram {
     pub fn subtract(&mut self, other: &Self, slots: &[usize]) {
         for &slot in slots {
             let pairs = self.slot_mut(slot).iter_mut().zip(other.slot(slot));
-            vectorized!(|| pairs.for_each(|(sum, part)| *sum = sum.wrapping_sub(*part)),);
+            vectorized!(|| pairs.for_each(|(sum, part)| *sum = sum.wrapping_sub(*part)));
         }
     }
 
@@ -79,7 +79,7 @@ impl Histogram {
                     _ => fill::<{ 2 * LANES }>(self.slot_mut(slot), group, &totals[2 * slot..]),
                 }
             }
-        },);
+        });
     }
 
     /// Gives each sparse group a line of the tile, with the sums of all bins but the mode's.
@@ -94,21 +94,22 @@ impl Histogram {
                     }
                 }
             }
-        },);
+        });
     }
 
-    pub fn add_zoomed(&mut self, zoom: &CoarseBins, entries: &Entries) {
+    pub fn add_coarsened(&mut self, coarse: &CoarseBins, entries: &Entries) {
         #[inline(always)]
         fn add<const SPAN: usize>(
             sums: &mut [u64],
             stride: usize,
-            zoom: &CoarseBins,
+            coarse: &CoarseBins,
             entries: &Entries,
         ) {
             let (rows, slots, amounts) = entries.columns::<SPAN>();
             for ((&row, &slot), amount) in rows.iter().zip(slots).zip(amounts) {
                 let slot = sums[usize::from(slot) * stride..].as_chunks_mut::<SPAN>().0;
-                for (lane, &bin) in zoom.bins(row).iter().enumerate().take(zoom.group.columns.len())
+                for (lane, &bin) in
+                    coarse.bins(row).iter().enumerate().take(coarse.group.columns.len())
                 {
                     let sum = &mut slot[usize::from(bin) * LANES + lane];
                     *sum = std::array::from_fn(|part| sum[part] + amount[part]);
@@ -117,9 +118,9 @@ impl Histogram {
         }
         let (sums, stride, span) = (&mut self.buffer[self.start..], self.stride, self.span);
         vectorized!(move || match span {
-            1 => add::<1>(sums, stride, zoom, entries),
-            _ => add::<2>(sums, stride, zoom, entries),
-        },);
+            1 => add::<1>(sums, stride, coarse, entries),
+            _ => add::<2>(sums, stride, coarse, entries),
+        });
     }
 
     pub fn add(&mut self, shard: &Shard, entries: &Entries) {
@@ -194,7 +195,7 @@ impl<'a> GroupSums<'a> {
                     _ => run::<{ 2 * LANES }, 1>(self.lines(component, bins), out),
                 }
             }
-        },);
+        });
     }
 
     /// The same with a line for each block of [`LINES`] bins.
@@ -208,6 +209,6 @@ impl<'a> GroupSums<'a> {
                         std::array::from_fn(|lane| lines[line - 1][lane].wrapping_add(block[lane]));
                 }
             }
-        },);
+        });
     }
 }

@@ -31,7 +31,7 @@ pub struct Members {
     /// All rows of the bin being listed.
     pub sorted: Vec<SortedRow>,
     keyed: Vec<(i64, u32)>,
-    /// A small node's rows by zoomed bin, and where each bin ends.
+    /// A small node's rows by coarsened bin, and where each bin ends.
     grouped: Vec<u32>,
     ends: Vec<usize>,
 }
@@ -69,21 +69,21 @@ impl Members {
         if !stats.is_complete {
             for index in 0..std::mem::take(&mut count) {
                 (rows[count], ranks[count]) = (rows[index], ranks[index]);
-                count += usize::from(stats.exists(rows[index] as usize));
+                count += usize::from(stats.has_weight(rows[index] as usize));
             }
         }
         self.rows.truncate(start + count);
         self.ranks.truncate(start + count);
     }
 
-    /// Groups the node's rows by their zoomed bin in one lane.
-    pub fn group(&mut self, node: &RowSet, stats: &RowStats, zoom: &CoarseBins, lane: usize) {
+    /// Groups the node's rows by their coarsened bin in one lane.
+    pub fn group(&mut self, node: &RowSet, stats: &RowStats, coarse: &CoarseBins, lane: usize) {
         self.keyed.clear();
         self.ends.clear();
-        self.ends.resize(zoom.group.n_bins() + 1, 0);
+        self.ends.resize(coarse.group.n_bins() + 1, 0);
         node.for_each(|row| {
-            if stats.is_complete || stats.exists(row) {
-                let bin = zoom.bin(row as u32, lane);
+            if stats.is_complete || stats.has_weight(row) {
+                let bin = coarse.bin(row as u32, lane);
                 self.keyed.push((bin as i64, row as u32));
                 self.ends[bin + 1] += 1;
             }

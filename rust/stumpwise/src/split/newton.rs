@@ -1,7 +1,7 @@
 //! The second-order gain of gradient boosting and of regression trees, and its bound.
 //!
 //! The components are G⁺, H⁺, G⁻ and H⁻: residuals' sizes and hessians, by the residual's sign. Both
-//! signs share a grid, so all the work is in its steps, and only the gain is scaled to the node.
+//! signs share a fixed-point scale, so all the work is in its units, and only the gain is scaled to the node.
 
 use super::cuts::{Cuts, Directions, ILLEGAL, TILE};
 use super::ratios::Limits;
@@ -258,14 +258,14 @@ mod tests {
                     hessians[row] = 0.1f64.powf(weight + ratio);
                 }
             });
-            let (stats, grid, all) = (gradients.stats(&[]), gradients.grid(), RowSet::all(n));
+            let (stats, fixed, all) = (gradients.stats(&[]), gradients.fixed(), RowSet::all(n));
             let (mut entries, mut sums, mut totals) = (Entries::default(), [Sums([0; _]); 4], [0; 4]);
-            stats.collect((&all, 0..n), 0, &grid, &mut entries);
+            stats.collect((&all, 0..n), 0, &fixed, &mut entries);
             (0..4).for_each(|component| entries.spread(2, component, &mut sums[component].0[1..]));
             accumulate(&mut sums, n + 1, &mut totals);
 
             let units = [0, 1, 0, 1].map(|at| 1.0 / (totals[at] + totals[at + 2]) as f64);
-            let ratios = Ratios::measure(&stats, &all).on_grid(&grid);
+            let ratios = Ratios::measure(&stats, &all).in_fixed_point(&fixed);
             let newton = Newton::new(&totals, [units[0], units[1]], penalty, None, ratios);
             let cuts = |sums, len| Cuts { sums, totals: &totals, units: &units, first: 0, len };
             let first = ends[0].index(n);

@@ -19,7 +19,7 @@ pub struct Candidate {
     pub gain: f64,
     /// What splits compete on: the gain, less what a many-level category owes to noise.
     pub penalised_gain: f64,
-    /// Merits this close to each other tie.
+    /// Penalised gains this close to each other tie.
     pub tolerance: f64,
     /// The fixed-point totals of the left side.
     pub left: Vec<u64>,
@@ -30,8 +30,8 @@ pub struct Candidate {
 /// The winner: among those that tie with the best, the first of the lowest feature.
 pub fn best_of(mut candidates: Vec<Candidate>) -> Option<Candidate> {
     let top = candidates.iter().max_by(|a, b| a.penalised_gain.total_cmp(&b.penalised_gain))?;
-    let floor = top.penalised_gain - top.tolerance;
-    candidates.retain(|candidate| candidate.penalised_gain >= floor);
+    let least = top.penalised_gain - top.tolerance;
+    candidates.retain(|candidate| candidate.penalised_gain >= least);
     candidates.into_iter().min_by_key(|candidate| candidate.question.feature)
 }
 
@@ -39,7 +39,7 @@ pub struct Node {
     pub rows: RowSet,
     /// The fixed-point total of each component.
     pub totals: Vec<u64>,
-    pub grid: Arc<FixedPoint>,
+    pub fixed: Arc<FixedPoint>,
     /// The leaf values that monotonic constraints allow.
     pub range: [f64; 2],
     /// The features that may be used, if not all.
@@ -70,14 +70,14 @@ impl Node {
     pub(super) fn new(
         rows: RowSet,
         totals: Vec<u64>,
-        grid: Arc<FixedPoint>,
+        fixed: Arc<FixedPoint>,
         range: [f64; 2],
     ) -> Self {
         let (features, candidates) = (None, Vec::new());
         Self {
             rows,
             totals,
-            grid,
+            fixed,
             range,
             features,
             is_wanted: false,
@@ -93,21 +93,21 @@ impl Node {
             self.totals.iter().zip(&left_totals).map(|(all, left)| all - left).collect();
         let child = |(rows, totals)| Self {
             ratios: self.ratios,
-            ..Self::new(rows, totals, self.grid.clone(), self.range)
+            ..Self::new(rows, totals, self.fixed.clone(), self.range)
         };
         let nodes = rows.into_iter().zip([left_totals, right_totals]).map(child).collect();
         Siblings { nodes, parent_histogram: self.histogram }
     }
 
-    /// The true totals, to the grid's precision.
+    /// The true totals, to fixed-point precision.
     pub fn rough_sums(&self) -> Vec<f64> {
-        self.totals.iter().zip(&self.grid.unit).map(|(&total, unit)| total as f64 * unit).collect()
+        self.totals.iter().zip(&self.fixed.unit).map(|(&total, unit)| total as f64 * unit).collect()
     }
 
     /// The true totals, each precise relative to itself however small it is.
     pub fn sums(&self, stats: &RowStats) -> Vec<f64> {
         const PRECISE: u64 = 1 << 44;
-        let totals = &self.totals[..self.grid.unit.len()];
+        let totals = &self.totals[..self.fixed.unit.len()];
         if totals.iter().all(|&total| total == 0 || total >= PRECISE) {
             self.rough_sums()
         } else {
@@ -126,12 +126,12 @@ impl Node {
 
     /// Whether some split could be both legal and of use.
     pub fn can_split(&self, stats: &RowStats) -> bool {
-        let size_totals = self.totals[self.grid.unit.len()..].iter().step_by(stats.span());
+        let size_totals = self.totals[self.fixed.unit.len()..].iter().step_by(stats.span());
         let has_room = stats
             .minimums
             .iter()
             .zip(size_totals)
-            .all(|(minimum_size, &total)| total / 2 >= minimum_size.minimum());
+            .all(|(minimum, &total)| total / 2 >= minimum.minimum());
         let is_mixed = match stats.span() {
             1 => {
                 self.filled_slots(1).filter(|&slot| slot < stats.n_slots()).count()
@@ -142,10 +142,10 @@ impl Node {
         has_room && is_mixed && self.rows.len() > 1
     }
 
-    /// Whether the node is so light that its grid's rounding could decide a tie.
+    /// Whether the node is so light that fixed-point rounding could decide a tie.
     pub(super) fn is_coarse(&self, span: usize) -> bool {
         (0..span).any(|part| {
-            let components = self.totals.iter().zip(&self.grid.unit).skip(part).step_by(span);
+            let components = self.totals.iter().zip(&self.fixed.unit).skip(part).step_by(span);
             let filled = components.filter(|(total, _)| **total > 0);
             let (sum, step) = filled.fold((0.0, 0.0f64), |(sum, step), (&total, &unit)| {
                 (sum + total as f64 * unit, step.max(unit))

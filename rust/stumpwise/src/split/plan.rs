@@ -9,10 +9,10 @@ use super::ratios::Ratios;
 use super::stats::{FixedPoint, RowStats};
 use crate::binning::{BinnedTable, Cells, Shard};
 
-/// Up to here a level's histograms are all held at once, which lets its scans wait for the floor.
-pub const FEW_FAMILIES: usize = 4;
+/// Up to here a level's histograms are all held at once, which lets its scans wait for the best gain.
+pub const FEW_PAIRS: usize = 4;
 
-/// A node's family in its level, and its place in that family.
+/// The index of a node's siblings in their level, and its place among them.
 pub type Address = (usize, usize);
 
 /// Candidates, each with its node.
@@ -22,7 +22,7 @@ pub type Found = Vec<(Address, Candidate)>;
 pub enum Fill {
     /// From nothing, with the entries of this index.
     Build(usize),
-    /// The same for a node with few rows, whose histogram no other step reads, so it may zoom in.
+    /// The same for a node with few rows, whose histogram no other step reads, so it may use coarsened bins.
     Small(usize),
     /// By adding the entries of this index to what it holds.
     Update(usize),
@@ -41,9 +41,9 @@ pub struct Step {
 /// The rows of a step that starts from nothing.
 pub struct Build {
     pub node: Address,
-    pub grid: Arc<FixedPoint>,
-    /// Whether the node has yet to get its totals on that grid.
-    pub is_new_grid: bool,
+    pub fixed: Arc<FixedPoint>,
+    /// Whether the node has yet to get its totals at that scale.
+    pub is_rescaled: bool,
 }
 
 #[derive(Default)]
@@ -66,7 +66,7 @@ impl Plan {
     ) -> &mut Build {
         let (slots, fill) = (live_slots(node, stats), fill(self.builds.len()));
         self.steps.push(Step { histogram, slots, fill, node: node.histogram.map(|_| at) });
-        self.builds.push_mut(Build { node: at, grid: node.grid.clone(), is_new_grid: false })
+        self.builds.push_mut(Build { node: at, fixed: node.fixed.clone(), is_rescaled: false })
     }
 }
 
@@ -97,10 +97,10 @@ pub struct Planner {
 
 impl Planner {
     pub fn new(data: &BinnedTable, n_roots: usize) -> Self {
-        let is_zoomable = |shard: &&Shard| {
+        let may_coarsen = |shard: &&Shard| {
             matches!(shard.cells(), Cells::Dense { .. }) && !shard.groups[0].is_category
         };
-        let bins = data.shards.iter().filter(is_zoomable).map(|shard| shard.groups[0].n_bins());
+        let bins = data.shards.iter().filter(may_coarsen).map(|shard| shard.groups[0].n_bins());
         let mean_bins = bins.clone().sum::<usize>() / bins.count().max(1);
         let n_stored: usize = data.shards.iter().map(Shard::n_stored).sum();
         Self {
@@ -136,15 +136,15 @@ impl Planner {
         ((n_entries as f64 * self.cells_per_row) as usize + n_slots * self.n_cells) / 2
     }
 
-    pub fn plan(&mut self, stats: &RowStats, families: &mut [Siblings]) -> Plan {
-        let (mut plan, n_families) = (Plan::default(), families.len());
-        for (index, family) in families.iter_mut().enumerate() {
-            self.plan_subtraction(stats, index, family, &mut plan);
-            for (place, node) in family.nodes.iter_mut().enumerate() {
+    pub fn plan(&mut self, stats: &RowStats, pairs: &mut [Siblings]) -> Plan {
+        let (mut plan, n_pairs) = (Plan::default(), pairs.len());
+        for (index, siblings) in pairs.iter_mut().enumerate() {
+            self.plan_subtraction(stats, index, siblings, &mut plan);
+            for (place, node) in siblings.nodes.iter_mut().enumerate() {
                 self.plan_node(stats, (index, place), node, &mut plan);
             }
-            // Shards take the steps in order, so the next family can reuse histograms at once.
-            if n_families > FEW_FAMILIES || index + 1 == n_families {
+            // Shards take the steps in order, so the next siblings can reuse histograms at once.
+            if n_pairs > FEW_PAIRS || index + 1 == n_pairs {
                 self.unused.append(&mut plan.finished);
             }
         }
@@ -156,13 +156,13 @@ impl Planner {
         &mut self,
         stats: &RowStats,
         index: usize,
-        family: &mut Siblings,
+        siblings: &mut Siblings,
         plan: &mut Plan,
     ) {
         let (parent, nodes, few_rows) =
-            (family.parent_histogram.take(), &mut family.nodes, self.few_rows);
+            (siblings.parent_histogram.take(), &mut siblings.nodes, self.few_rows);
         let larger = usize::from(nodes.len() == 2 && nodes[1].rows.len() > nodes[0].rows.len());
-        // Such a node is searched on the grid and bins of its parent.
+        // Such a node is searched with its parent's fixed-point scale and bins.
         let is_ordinary = |node: &Node| {
             node.is_wanted && node.rows.len() >= few_rows && !node.is_coarse(stats.span())
         };
@@ -190,14 +190,14 @@ impl Planner {
         if node.is_wanted && node.histogram.is_none() {
             let is_coarse = node.is_coarse(stats.span());
             if is_coarse {
-                node.grid = Arc::new(stats.grid_for(&node.rows));
+                node.fixed = Arc::new(stats.fixed_for(&node.rows));
             }
             if is_small {
                 node.ratios = Ratios::measure(stats, &node.rows);
             }
             let histogram = *node.histogram.insert(self.take_histogram());
             let fill = if is_small { Fill::Small } else { Fill::Build };
-            plan.build(stats, at, node, histogram, fill).is_new_grid = is_coarse;
+            plan.build(stats, at, node, histogram, fill).is_rescaled = is_coarse;
         }
         // A kept histogram is no larger than its node's share of the table.
         let share = node.rows.len() as f64 * self.cells_per_row;

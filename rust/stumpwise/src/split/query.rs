@@ -33,7 +33,7 @@ pub struct Query<'a> {
     pub stats: &'a RowStats<'a>,
     pub rules: &'a Rules,
     pub criterion: Criterion,
-    /// The node's components that the criterion reads, then the minimums'. Cuts use this order.
+    /// The node's components that the criterion reads, then those of the leaf minimums. Cuts use this order.
     pub components: Vec<usize>,
     pub totals: Vec<u64>,
     /// Turns each of the criterion's fixed-point components into a share of the node.
@@ -43,8 +43,8 @@ pub struct Query<'a> {
     min_weight: f64,
     /// The gain below which the node is better left whole.
     pub least_gain: f64,
-    /// The bits of the best penalised_gain that any thread has found. It only prunes, so races are harmless.
-    floor: AtomicU64,
+    /// The bits of the best penalised gain that any thread has found. It only prunes, so races are harmless.
+    best_gain: AtomicU64,
     /// What one needless level of a category is expected to gain.
     pub noise: OnceLock<f64>,
 }
@@ -71,7 +71,7 @@ impl<'a> Query<'a> {
         rules: &'a Rules,
         [penalty, root_hessian]: [f64; 2],
     ) -> Self {
-        let (slots, sums, unit) = (live_slots(node, stats), node.rough_sums(), &node.grid.unit);
+        let (slots, sums, unit) = (live_slots(node, stats), node.rough_sums(), &node.fixed.unit);
         let n_slots = slots.len() - stats.minimums.len();
         let (criterion, gain_scale, least_gain, min_weight);
         let units: Vec<f64>;
@@ -99,7 +99,7 @@ impl<'a> Query<'a> {
                 [units[0], units[1]],
                 penalty / whole[1],
                 range,
-                node.ratios.on_grid(&node.grid),
+                node.ratios.in_fixed_point(&node.fixed),
             ));
             // Residuals of both signs prove the node mixed, so a split that gains nothing may lead on.
             least_gain = if sums[0] > 0.0 && sums[2] > 0.0 { -TIE } else { TIE };
@@ -111,7 +111,7 @@ impl<'a> Query<'a> {
         };
         let components: Vec<usize> = slots.iter().enumerate().flat_map(parts).collect();
         let totals = components.iter().map(|&component| node.totals[component]).collect();
-        let (floor, noise) = (AtomicU64::new(0), OnceLock::new());
+        let (best_gain, noise) = (AtomicU64::new(0), OnceLock::new());
         Self {
             node,
             stats,
@@ -123,7 +123,7 @@ impl<'a> Query<'a> {
             gain_scale,
             min_weight,
             least_gain,
-            floor,
+            best_gain,
             noise,
         }
     }
@@ -141,8 +141,8 @@ impl<'a> Query<'a> {
         out: &mut [f64; TILE],
     ) {
         self.criterion.gains(self.cuts(tile, cuts.clone()), directions, self.min_weight, out);
-        for (minimum_size, place) in self.stats.minimums.iter().zip(self.units.len()..) {
-            let (minimum, total) = (minimum_size.minimum(), self.totals[place]);
+        for (minimum, place) in self.stats.minimums.iter().zip(self.units.len()..) {
+            let (minimum, total) = (minimum.minimum(), self.totals[place]);
             for (gain, &left) in out.iter_mut().zip(&tile[place].0[cuts.clone()]) {
                 *gain = if left.min(total.wrapping_sub(left)) >= minimum { *gain } else { ILLEGAL };
             }
@@ -198,16 +198,16 @@ impl<'a> Query<'a> {
         }
     }
 
-    /// No penalised_gain below this can win or tie. The margin covers a bound's own rounding.
+    /// No penalised gain below this can win or tie. The margin covers a bound's own rounding.
     pub fn cutoff(&self) -> f64 {
-        let floor = f64::from_bits(self.floor.load(Relaxed));
-        floor - 1.5 * tolerance(floor)
+        let best_gain = f64::from_bits(self.best_gain.load(Relaxed));
+        best_gain - 1.5 * tolerance(best_gain)
     }
 
-    /// Reports the penalised_gain of a legal split.
+    /// Reports the penalised gain of a legal split.
     pub fn report_gain(&self, penalised_gain: f64) {
-        if penalised_gain > f64::from_bits(self.floor.load(Relaxed)) {
-            self.floor.fetch_max(penalised_gain.to_bits(), Relaxed);
+        if penalised_gain > f64::from_bits(self.best_gain.load(Relaxed)) {
+            self.best_gain.fetch_max(penalised_gain.to_bits(), Relaxed);
         }
     }
 }

@@ -27,7 +27,7 @@ impl Ratios {
         let Values::Gradients { residuals, hessians } = stats.values else { return Self::UNKNOWN };
         let (mut found, mut least_hessian) = ([[f64::INFINITY, 0.0]; 2], f64::INFINITY);
         rows.for_each(|row| {
-            // A row that does not exist gives NaN, which `smaller` and `larger` pass over.
+            // A row of zero weight gives NaN, which `smaller` and `larger` pass over.
             let hessian = if hessians[row] > 0.0 { hessians[row] } else { f64::NAN };
             let (ratio, is_negative) = (residuals[row].abs() / hessian, residuals[row] < 0.0);
             let signed = select_unpredictable(is_negative, [f64::NAN, ratio], [ratio, f64::NAN]);
@@ -40,13 +40,13 @@ impl Ratios {
         Self { by_sign, least_hessian }
     }
 
-    /// Limits that hold for the rows' amounts on `grid`, each of which is off by up to a step.
-    pub fn on_grid(self, grid: &FixedPoint) -> [Limits; 2] {
+    /// Limits that hold for the rows' values in fixed point, each off by up to one unit.
+    pub fn in_fixed_point(self, fixed: &FixedPoint) -> [Limits; 2] {
         /// Keeps a bound's corners further out than their own rounding could bring them in.
         const MARGIN: f64 = 1e-9;
-        let slip = 1.0 / (self.least_hessian * grid.zoom[1] - 1.0).max(1.0) + MARGIN;
+        let slip = 1.0 / (self.least_hessian * fixed.to_units[1] - 1.0).max(1.0) + MARGIN;
         self.by_sign.map(|limits| {
-            let [least, most] = limits.map(|ratio| ratio * grid.zoom[0] / grid.zoom[1]);
+            let [least, most] = limits.map(|ratio| ratio * fixed.to_units[0] / fixed.to_units[1]);
             [(least - (least + 1.0) * slip).max(0.0), most + (most + 1.0) * slip]
         })
     }

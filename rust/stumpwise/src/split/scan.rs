@@ -43,7 +43,7 @@ struct Lane<'a> {
 pub struct Scan<'a> {
     query: &'a Query<'a>,
     sums: GroupSums<'a>,
-    zoom: Option<&'a CoarseBins<'a>>,
+    coarse: Option<&'a CoarseBins<'a>>,
     data: &'a BinnedTable<'a>,
     buffers: &'a mut Buffers,
     members: &'a mut Members,
@@ -56,7 +56,7 @@ pub struct Scan<'a> {
 impl<'a> Scan<'a> {
     pub fn new(
         query: &'a Query<'a>,
-        (sums, zoom): (GroupSums<'a>, Option<&'a CoarseBins<'a>>),
+        (sums, coarse): (GroupSums<'a>, Option<&'a CoarseBins<'a>>),
         data: &'a BinnedTable<'a>,
         buffers: &'a mut Buffers,
         members: &'a mut Members,
@@ -64,7 +64,7 @@ impl<'a> Scan<'a> {
         Self {
             query,
             sums,
-            zoom,
+            coarse,
             data,
             buffers,
             members,
@@ -74,14 +74,14 @@ impl<'a> Scan<'a> {
         }
     }
 
-    /// The splits in one group's `hopeful` bins that could win, in the order that breaks ties.
+    /// The splits in one group's `promising` bins that could win, in the order that breaks ties.
     pub fn best_thresholds(
         mut self,
-        hopeful: &[CandidateBin],
+        promising: &[CandidateBin],
         sums: &[u64],
     ) -> impl Iterator<Item = Candidate> {
         for lane in 0..self.sums.group.columns.len() {
-            let mut bins = hopeful.iter().filter(|bin| usize::from(bin.lane) == lane).peekable();
+            let mut bins = promising.iter().filter(|bin| usize::from(bin.lane) == lane).peekable();
             if bins.peek().is_some() {
                 self.scan_lane(lane, bins, sums);
             }
@@ -199,7 +199,7 @@ impl<'a> Scan<'a> {
         {
             let layer = query.stats.layer_of(component);
             if rounded.replace(layer) != Some(layer) {
-                query.stats.round(layer, &query.node.grid, entries);
+                query.stats.round(layer, &query.node.fixed, entries);
             }
             entries.spread(query.stats.span(), component, out);
             let mut reached = 0;
@@ -215,9 +215,9 @@ impl<'a> Scan<'a> {
 
     fn list_members(&mut self, bin: usize, lane: usize) {
         let column = self.sums.group.columns[lane];
-        if let Some(zoom) = self.zoom {
+        if let Some(coarse) = self.coarse {
             if self.grouped_lane.replace(lane) != Some(lane) {
-                self.members.group(&self.query.node.rows, self.query.stats, zoom, lane);
+                self.members.group(&self.query.node.rows, self.query.stats, coarse, lane);
             }
             return self.members.sort(bin, self.data.table(), column);
         }
@@ -241,14 +241,14 @@ impl<'a> Scan<'a> {
             query.gains(tile, 0..n_cuts, directions, &mut gains[1]);
         }
         let sides: &[bool] = if lane.missing.is_some() { &[true, false] } else { &[false] };
-        let hopeful = |scan: &Self, side: bool| {
+        let promising = |scan: &Self, side: bool| {
             reaching(&scan.buffers.gains[usize::from(side)], scan.need())
                 & Bits::MAX >> (TILE - n_cuts)
         };
         // Most of a rising run of records is beaten within the tile, so learn the best first.
         let mut best = f64::MIN;
         for &side in sides {
-            for cut in cuts_in(hopeful(self, side)) {
+            for cut in cuts_in(promising(self, side)) {
                 let gain = self.buffers.gains[usize::from(side)][cut];
                 best = if gain > best && place(self, cut).is_some() { gain } else { best };
             }
@@ -257,7 +257,7 @@ impl<'a> Scan<'a> {
             return;
         }
         query.report_gain(best);
-        for cut in cuts_in(sides.iter().fold(0, |cuts, &side| cuts | hopeful(self, side))) {
+        for cut in cuts_in(sides.iter().fold(0, |cuts, &side| cuts | promising(self, side))) {
             let Some(place) = place(self, cut) else { continue };
             for &missing_left in sides {
                 let missing = lane.missing.as_deref();
@@ -312,7 +312,7 @@ impl<'a> Scan<'a> {
     fn extreme(&mut self, bin: usize, lane: usize, end: impl Fn(&[u32]) -> Option<&u32>) -> f64 {
         let column = self.sums.group.columns[lane];
         if !self.sums.group.is_mixed(bin, lane) {
-            let bin = self.zoom.map_or(bin, |zoom| zoom.unmerged(bin, lane));
+            let bin = self.coarse.map_or(bin, |coarse| coarse.unmerged(bin, lane));
             return self.data.column(column).bins[bin].upper;
         }
         self.members.clear();

@@ -1,4 +1,4 @@
-//! Works through shortlisted bins, and shares those that waited for the floor among the threads.
+//! Works through shortlisted bins, and shares those that waited for the best gain so far among the threads.
 
 use super::bounds::Buffers;
 use super::category::best_levels;
@@ -32,7 +32,7 @@ impl Scanner {
         &mut self,
         level: &Level,
         batch: Batch,
-        zoom: Option<&CoarseBins>,
+        coarse: Option<&CoarseBins>,
         found: &mut Found,
     ) {
         let Self { buffers, members } = self;
@@ -41,17 +41,17 @@ impl Scanner {
             let step = &level.steps[index];
             let (Some(query), Some(node)) = (&level.queries[index], step.node) else { continue };
             buffers.make_room(query);
-            for hopeful in of_step.chunk_by(|a, b| a.place == b.place) {
-                let own = &batch.shard.groups[hopeful[0].place.1 as usize];
-                let group = zoom.map_or(own, |zoom| &zoom.group);
+            for promising in of_step.chunk_by(|a, b| a.place == b.place) {
+                let own = &batch.shard.groups[promising[0].place.1 as usize];
+                let group = coarse.map_or(own, |coarse| &coarse.group);
                 let sums = batch.histograms[step.histogram].group(group);
                 let mut keep = |candidate| found.push((node, candidate));
                 if !group.is_category {
-                    let scan = Scan::new(query, (sums, zoom), level.data, buffers, members);
-                    scan.best_thresholds(hopeful, batch.sums).for_each(keep);
+                    let scan = Scan::new(query, (sums, coarse), level.data, buffers, members);
+                    scan.best_thresholds(promising, batch.sums).for_each(keep);
                     continue;
                 }
-                for lane in hopeful.iter().map(|category| usize::from(category.lane)) {
+                for lane in promising.iter().map(|category| usize::from(category.lane)) {
                     best_levels(query, sums, lane, level.data, buffers).map(&mut keep);
                 }
             }
@@ -60,7 +60,7 @@ impl Scanner {
     }
 }
 
-/// One feature often has all the hopeful bins, so tasks get equal runs of bins and not whole shards.
+/// One feature often has all the candidate bins, so tasks get equal runs of bins and not whole shards.
 pub fn scan_deferred(level: &Level, batches: &[Batch], scanners: &mut Vec<Scanner>) -> Vec<Found> {
     let (per_level, per_bin) = (40, 100 + 2 * level.stats.n_rows.isqrt());
     let mut nanoseconds = 0;

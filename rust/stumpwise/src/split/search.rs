@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::entries::Entries;
 use super::gradients::Gradients;
 use super::node::{ANY_VALUE, Node, Siblings};
-use super::plan::{Build, FEW_FAMILIES, Fill, Level, Plan, Planner, Step};
+use super::plan::{Build, FEW_PAIRS, Fill, Level, Plan, Planner, Step};
 pub use super::query::Rules;
 use super::query::{Query, live_slots};
 use super::scanner::{Scanner, scan_deferred};
@@ -31,7 +31,7 @@ impl Target<'_> {
     }
 
     /// The L2 penalty and the total hessian, where there are gradients.
-    fn curvature(&self) -> [f64; 2] {
+    fn penalty_and_hessian(&self) -> [f64; 2] {
         if let Self::Gradients(gradients) = self {
             [gradients.penalty, gradients.totals[1]]
         } else {
@@ -74,10 +74,10 @@ impl<'a> Search<'a> {
     ) -> Node {
         self.planner.start_tree();
         let rows = RowSet::all(self.data.n_rows());
-        let (grid, state, histogram) = match target {
-            Target::Classes(weights) => (weights.grid(), weights.root, index),
+        let (fixed, state, histogram) = match target {
+            Target::Classes(weights) => (weights.fixed(), weights.root, index),
             Target::Gradients(gradients) => {
-                (gradients.grid(), RootState::Stale, self.planner.take_histogram())
+                (gradients.fixed(), RootState::Stale, self.planner.take_histogram())
             }
         };
         let (entries, totals) = match target {
@@ -87,10 +87,10 @@ impl<'a> Search<'a> {
             Target::Classes(weights) if state == RootState::Current => {
                 (Vec::new(), weights.totals.clone())
             }
-            _ => self.collect(&target.stats(minimums), &[(&rows, &grid, true)]).remove(0),
+            _ => self.collect(&target.stats(minimums), &[(&rows, &fixed, true)]).remove(0),
         };
         let stats = target.stats(minimums);
-        let mut root = Node::new(rows, totals, Arc::new(grid), ANY_VALUE);
+        let mut root = Node::new(rows, totals, Arc::new(fixed), ANY_VALUE);
         root.histogram = Some(histogram);
         if let Target::Gradients(gradients) = &*target {
             root.ratios = gradients.ratios;
@@ -103,10 +103,10 @@ impl<'a> Search<'a> {
             fill,
             node: root.is_wanted.then_some((0, 0)),
         };
-        let mut family = [Siblings::alone(root)];
+        let mut siblings = [Siblings::alone(root)];
         let mut entries = [entries];
-        self.run(&stats, target.curvature(), &[step], &entries, &mut family);
-        let root = family[0].nodes.remove(0);
+        self.run(&stats, target.penalty_and_hessian(), &[step], &entries, &mut siblings);
+        let root = siblings[0].nodes.remove(0);
         let entries = std::mem::take(&mut entries[0]);
         match target {
             Target::Classes(weights) if state == RootState::Behind => weights.changes = entries,
@@ -118,23 +118,23 @@ impl<'a> Search<'a> {
         root
     }
 
-    /// Searches the wanted nodes of `families`.
-    pub fn level(&mut self, target: &Target, minimums: &[LeafMinimum], families: &mut [Siblings]) {
+    /// Searches the wanted nodes of `pairs`.
+    pub fn level(&mut self, target: &Target, minimums: &[LeafMinimum], pairs: &mut [Siblings]) {
         let stats = target.stats(minimums);
-        let Plan { steps, builds, .. } = self.planner.plan(&stats, families);
+        let Plan { steps, builds, .. } = self.planner.plan(&stats, pairs);
         let sets: Vec<_> = builds
             .iter()
-            .map(|Build { node: at, grid, is_new_grid }| {
-                (&families[at.0].nodes[at.1].rows, &**grid, *is_new_grid)
+            .map(|Build { node: at, fixed, is_rescaled }| {
+                (&pairs[at.0].nodes[at.1].rows, &**fixed, *is_rescaled)
             })
             .collect();
         let (entries, totals): (Vec<_>, Vec<_>) = self.collect(&stats, &sets).into_iter().unzip();
         for (Build { node: at, .. }, totals) in
-            builds.iter().zip(totals).filter(|(build, _)| build.is_new_grid)
+            builds.iter().zip(totals).filter(|(build, _)| build.is_rescaled)
         {
-            families[at.0].nodes[at.1].totals = totals;
+            pairs[at.0].nodes[at.1].totals = totals;
         }
-        self.run(&stats, target.curvature(), &steps, &entries, families);
+        self.run(&stats, target.penalty_and_hessian(), &steps, &entries, pairs);
         entries.into_iter().rev().for_each(|entries| self.recycle(entries));
     }
 
@@ -153,7 +153,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The entries of each set of rows on its grid and, where its flag asks for them, their totals.
+    /// The entries of each set of rows at its fixed-point scale and, where its flag asks for them, their totals.
     fn collect(
         &mut self,
         stats: &RowStats,
@@ -172,8 +172,8 @@ impl<'a> Search<'a> {
         let zeros = |set: usize| vec![0; if sets[set].2 { stats.width() } else { 0 }];
         let work = stats.n_layers() * sets.iter().map(|set| set.0.len()).sum::<usize>();
         let parts = parallel::map(tasks, work, |(index, layer, piece, mut entries)| {
-            let ((rows, grid, _), mut totals) = (sets[index], zeros(index));
-            stats.collect((rows, piece), layer, grid, &mut entries);
+            let ((rows, fixed, _), mut totals) = (sets[index], zeros(index));
+            stats.collect((rows, piece), layer, fixed, &mut entries);
             entries.add_totals(stats.span(), &mut totals);
             (index, entries, totals)
         });
@@ -188,16 +188,16 @@ impl<'a> Search<'a> {
     fn run(
         &mut self,
         stats: &RowStats,
-        curvature: [f64; 2],
+        penalty_and_hessian: [f64; 2],
         steps: &[Step],
         entries: &[Vec<Entries>],
-        families: &mut [Siblings],
+        pairs: &mut [Siblings],
     ) {
         if steps.is_empty() {
             return;
         }
-        let query = |(family, place): (usize, usize)| {
-            Query::new(&families[family].nodes[place], stats, &self.rules, curvature)
+        let query = |(siblings, place): (usize, usize)| {
+            Query::new(&pairs[siblings].nodes[place], stats, &self.rules, penalty_and_hessian)
         };
         let queries: Vec<Option<Query>> = steps.iter().map(|step| step.node.map(query)).collect();
         let n_entries: usize = entries.iter().flatten().map(Entries::len).sum();
@@ -209,7 +209,7 @@ impl<'a> Search<'a> {
             entries,
             queries: &queries,
             n_histograms: self.planner.n_histograms,
-            keeps_histograms: families.len() <= FEW_FAMILIES,
+            keeps_histograms: pairs.len() <= FEW_PAIRS,
         };
         let shards = self.data.shards.iter().zip(&mut self.workspaces);
         let mut found =
@@ -218,8 +218,8 @@ impl<'a> Search<'a> {
         let batches = shards.map(|(shard, workspace)| workspace.deferred(&level, shard));
         let batches: Vec<_> = batches.filter(|batch| !batch.bins.is_empty()).collect();
         found.extend(scan_deferred(&level, &batches, &mut self.scanners));
-        for ((family, place), candidate) in found.into_iter().flatten() {
-            families[family].nodes[place].candidates.push(candidate);
+        for ((siblings, place), candidate) in found.into_iter().flatten() {
+            pairs[siblings].nodes[place].candidates.push(candidate);
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A histogram keeps several *slots* apart: the classes, or the signs of the residuals. A slot is
 //! `span` components wide: a weight, or a residual's size and a hessian. A row whose last
-//! component is zero does not exist.
+//! component is zero has no weight, and is left out.
 
 use super::cuts::TILE;
 use crate::data::{RowSet, keep_rows};
@@ -41,21 +41,22 @@ impl LeafMinimum {
 
 /// How each component's stored values become integers.
 pub struct FixedPoint {
-    pub zoom: Vec<f64>,
+    pub to_units: Vec<f64>,
     /// The true value of one integer step.
     pub unit: Vec<f64>,
 }
 
-/// The zoom that brings `total` to about [`FULL_SCALE`].
+/// The fixed-point scale that brings `total` to about [`FULL_SCALE`].
 pub fn scale_for(total: f64) -> f64 {
     FULL_SCALE / power_of_two_above(total)
 }
 
-/// Rounds to the grid. What is there never rounds to nothing, so a zero sum means "no rows".
+/// Converts to fixed point. A positive value never rounds to zero, so a zero sum means "no rows".
 #[inline(always)]
-pub fn to_fixed(value: f64, zoom: f64) -> u64 {
+pub fn to_fixed(value: f64, to_units: f64) -> u64 {
     const LARGEST: f64 = i64::MAX as f64 * 0.99;
-    let scaled = smaller(larger(value * zoom + 0.5, if value > 0.0 { 1.0 } else { 0.0 }), LARGEST);
+    let scaled =
+        smaller(larger(value * to_units + 0.5, if value > 0.0 { 1.0 } else { 0.0 }), LARGEST);
     // SAFETY: the comparisons leave a number from 0 to `LARGEST`, even of a NaN. The checked cast
     // does not vectorise.
     unsafe { scaled.to_int_unchecked::<i64>() as u64 }
@@ -68,7 +69,7 @@ pub struct RowStats<'a> {
     /// How many times each row was drawn, where that can be more than once.
     pub repeats: Option<&'a [u32]>,
     pub minimums: &'a [LeafMinimum],
-    /// Whether every row exists.
+    /// Whether every row has non-zero weight.
     pub is_complete: bool,
 }
 
@@ -81,12 +82,12 @@ impl RowStats<'_> {
         if let Values::Classes { slots, .. } = self.values { slots.len() / self.n_rows } else { 1 }
     }
 
-    /// The slots before the minimums'.
+    /// The slots before those of the leaf minimums.
     pub fn n_slots(&self) -> usize {
         if let Values::Classes { scales, .. } = self.values { scales.len() } else { 2 }
     }
 
-    /// The number of components, with the minimums'.
+    /// The number of components, with those of the leaf minimums.
     pub fn width(&self) -> usize {
         (self.n_slots() + self.minimums.len()) * self.span()
     }
@@ -97,17 +98,17 @@ impl RowStats<'_> {
     }
 
     #[inline(always)]
-    pub fn exists(&self, row: usize) -> bool {
+    pub fn has_weight(&self, row: usize) -> bool {
         match self.values {
             Values::Classes { weights, .. } => weights[row] > 0.0,
             Values::Gradients { hessians, .. } => hessians[row] > 0.0,
         }
     }
 
-    /// Drops the rows that do not exist.
-    pub fn keep_existing(&self, rows: &mut Vec<u32>) {
+    /// Drops the rows of zero weight.
+    pub fn keep_weighted(&self, rows: &mut Vec<u32>) {
         if !self.is_complete {
-            keep_rows(rows, 0, |row| self.exists(row));
+            keep_rows(rows, 0, |row| self.has_weight(row));
         }
     }
 
@@ -134,8 +135,8 @@ impl RowStats<'_> {
     }
 
     #[inline(always)]
-    pub fn amount(&self, minimum_size: &LeafMinimum, row: usize) -> u64 {
-        match minimum_size {
+    pub fn amount(&self, minimum: &LeafMinimum, row: usize) -> u64 {
+        match minimum {
             LeafMinimum::Rows { .. } => self.repeats.map_or(1, |repeats| repeats[row].into()),
             LeafMinimum::Weight { amounts, .. } => amounts[row],
         }
@@ -183,7 +184,7 @@ impl RowStats<'_> {
                                 sum_of(&terms[..slots.len()], |term| term * term),
                             );
                         }
-                    },);
+                    });
                 }
             }
             _ => rows.for_each(|row| {
@@ -198,17 +199,21 @@ impl RowStats<'_> {
         [squares.totals(), products.totals()]
     }
 
-    pub fn grid(&self, zoom: Vec<f64>) -> FixedPoint {
+    pub fn fixed(&self, to_units: Vec<f64>) -> FixedPoint {
         FixedPoint {
-            unit: zoom.iter().enumerate().map(|(at, zoom)| self.scale(at) / zoom).collect(),
-            zoom,
+            unit: to_units
+                .iter()
+                .enumerate()
+                .map(|(at, to_units)| self.scale(at) / to_units)
+                .collect(),
+            to_units,
         }
     }
 
-    /// The finest grid that holds the totals of `rows`. Gradients of both signs share theirs.
-    pub fn grid_for(&self, rows: &RowSet) -> FixedPoint {
+    /// The largest fixed-point scale that holds the totals of `rows`. Gradients of both signs share theirs.
+    pub fn fixed_for(&self, rows: &RowSet) -> FixedPoint {
         let sums = self.stored_sums(rows);
-        self.grid(match self.values {
+        self.fixed(match self.values {
             Values::Classes { .. } => sums.into_iter().map(scale_for).collect(),
             Values::Gradients { .. } => {
                 [sums[0] + sums[2], sums[1] + sums[3]].map(scale_for).repeat(2)

@@ -39,7 +39,7 @@ pub struct ClassWeights {
     slots: Arc<[u16]>,
     stored: Vec<f64>,
     scales: Vec<f64>,
-    zoom: Vec<f64>,
+    to_units: Vec<f64>,
     is_complete: bool,
     pub repeats: Option<Vec<u32>>,
     pub(super) root: RootState,
@@ -66,14 +66,14 @@ impl ClassWeights {
         }
         let scales =
             shrink.iter().map(|shrink| (1.0 / shrink / total).max(LIGHTEST_CLASS)).collect();
-        let (zoom, root) = (vec![FULL_SCALE; n_slots], RootState::Stale);
+        let (to_units, root) = (vec![FULL_SCALE; n_slots], RootState::Stale);
         Self {
             n_rows,
             slots,
             is_complete: !stored.contains(&0.0),
             stored,
             scales,
-            zoom,
+            to_units,
             repeats: None,
             root,
             totals: Vec::new(),
@@ -118,7 +118,7 @@ impl ClassWeights {
                     (self.scales[slot] * growth(slot)).clamp(LIGHTEST_CLASS, 1.0 / LIGHTEST_ROW)
                 })
                 .collect(),
-            zoom: drawn.into_iter().map(scale_for).collect(),
+            to_units: drawn.into_iter().map(scale_for).collect(),
             slots: self.slots.clone(),
             is_complete: false,
             repeats: None,
@@ -156,8 +156,8 @@ impl ClassWeights {
         }
     }
 
-    pub fn grid(&self) -> FixedPoint {
-        self.stats(&[]).grid(self.zoom.clone())
+    pub fn fixed(&self) -> FixedPoint {
+        self.stats(&[]).fixed(self.to_units.clone())
     }
 
     /// Multiplies the weights by the leaves' factors, renormalises, and returns ln Z.
@@ -174,17 +174,18 @@ impl ClassWeights {
             .map(|slot| majority(holding(slot).map(|leaf| (leaf.logs[slot], leaf.rows.len()))))
             .collect();
         let present = || (0..n_slots).filter(|&slot| log_totals[slot].is_finite());
-        let stays_on_grid = present().all(|slot| {
-            let total = exp(log_totals[slot] - folded[slot]) / self.scales[slot] * self.zoom[slot];
+        let keeps_scale = present().all(|slot| {
+            let total =
+                exp(log_totals[slot] - folded[slot]) / self.scales[slot] * self.to_units[slot];
             (FULL_SCALE / 32.0..FULL_SCALE * 60.0).contains(&total)
         });
-        if !stays_on_grid {
+        if !keeps_scale {
             for slot in present() {
                 folded[slot] = log_totals[slot] - ln(self.scales[slot]);
-                self.zoom[slot] = scale_for(1.0);
+                self.to_units[slot] = scale_for(1.0);
             }
         }
-        self.root = if stays_on_grid && self.root == RootState::Current {
+        self.root = if keeps_scale && self.root == RootState::Current {
             RootState::Behind
         } else {
             RootState::Stale
@@ -207,7 +208,7 @@ impl ClassWeights {
 
     /// Multiplies each set's stored weights by a ratio for each slot, and records the changes.
     fn multiply(&mut self, touched: &[(&RowSet, Vec<f64>)]) {
-        let (n_rows, zoom) = (self.n_rows, &self.zoom);
+        let (n_rows, to_units) = (self.n_rows, &self.to_units);
         let n_touched: usize = touched.iter().map(|(rows, _)| rows.len()).sum();
         let step = (n_rows / 16).next_multiple_of(BLOCK).max(BLOCK);
         let n_planes = self.slots.len() / n_rows;
@@ -220,12 +221,12 @@ impl ClassWeights {
             pieces.zip(&mut self.changes),
             3 * n_touched * n_planes,
             |(((slots, stored), first), changes)| {
-                let mut piece = Piece { first, slots, stored, zoom };
+                let mut piece = Piece { first, slots, stored, to_units };
                 changes.rows.clear();
                 for (rows, ratios) in touched {
                     piece.multiply(rows, ratios, changes);
                 }
-                let mut growth = vec![0; zoom.len()];
+                let mut growth = vec![0; to_units.len()];
                 changes.add_totals(1, &mut growth);
                 growth
             },
@@ -244,7 +245,7 @@ struct Piece<'a> {
     first: usize,
     slots: &'a [u16],
     stored: &'a mut [f64],
-    zoom: &'a [f64],
+    to_units: &'a [f64],
 }
 
 impl Piece<'_> {
@@ -258,23 +259,23 @@ impl Piece<'_> {
             });
         }
         let (rows, slots, amounts) = changes.columns_mut::<1>();
-        let [weights, factors, zooms] = &mut [[0.0; BATCH]; 3];
+        let [weights, factors, row_to_units] = &mut [[0.0; BATCH]; 3];
         let outputs = slots[start..].chunks_mut(BATCH).zip(amounts[start..].chunks_mut(BATCH));
         for (rows, (slots, amounts)) in rows[start..].chunks(BATCH).zip(outputs) {
             for (index, (&row, slot)) in rows.iter().zip(slots).enumerate() {
                 *slot = self.slots[row as usize - first];
                 weights[index] = self.stored[row as usize - first];
-                (factors[index], zooms[index]) =
-                    (ratios[usize::from(*slot)], self.zoom[usize::from(*slot)]);
+                (factors[index], row_to_units[index]) =
+                    (ratios[usize::from(*slot)], self.to_units[usize::from(*slot)]);
             }
-            let terms = weights.iter_mut().zip(&*factors).zip(&*zooms);
+            let terms = weights.iter_mut().zip(&*factors).zip(&*row_to_units);
             vectorized!(move || {
-                for (change, ((weight, &factor), &zoom)) in amounts.iter_mut().zip(terms) {
-                    let before = to_fixed(*weight, zoom);
+                for (change, ((weight, &factor), &to_units)) in amounts.iter_mut().zip(terms) {
+                    let before = to_fixed(*weight, to_units);
                     *weight = scaled(*weight, factor);
-                    *change = [to_fixed(*weight, zoom).wrapping_sub(before)];
+                    *change = [to_fixed(*weight, to_units).wrapping_sub(before)];
                 }
-            },);
+            });
             rows.iter()
                 .zip(&*weights)
                 .for_each(|(&row, &weight)| self.stored[row as usize - first] = weight);
@@ -282,12 +283,12 @@ impl Piece<'_> {
     }
 }
 
-/// A row that exists never underflows to one that does not.
+/// A non-zero weight never underflows to zero.
 #[inline(always)]
 fn scaled(weight: f64, factor: f64) -> f64 {
-    let floor = if weight > 0.0 { LIGHTEST_ROW } else { 0.0 };
+    let least = if weight > 0.0 { LIGHTEST_ROW } else { 0.0 };
     let product = weight * factor;
-    if product > floor { product } else { floor }
+    if product > least { product } else { least }
 }
 
 /// The value with most of the count, if there is one (Boyer and Moore's vote).

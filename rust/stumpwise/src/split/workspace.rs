@@ -15,7 +15,7 @@ use crate::binning::{Cells, Group, Shard};
 pub struct Workspace {
     histograms: Vec<Histogram>,
     scanner: Scanner,
-    /// The bins whose scan waits until all shards have raised the floor.
+    /// The bins whose scan waits until all shards have raised the best gain.
     shortlist: Shortlist,
 }
 
@@ -27,19 +27,19 @@ impl Workspace {
         self.shortlist.sums.clear();
         let mut found = Vec::new();
         for (index, step) in level.steps.iter().enumerate() {
-            let zoom = self.fill(shard, level, index);
+            let coarse = self.fill(shard, level, index);
             let Some(query) = &level.queries[index] else { continue };
             let listed = (self.shortlist.bins.len(), self.shortlist.sums.len());
             self.scanner.buffers.make_room(query);
-            match (&zoom, shard.cells()) {
-                (Some(zoom), _) => self.bound(query, step, &zoom.group, (index, 0)),
+            match (&coarse, shard.cells()) {
+                (Some(coarse), _) => self.bound(query, step, &coarse.group, (index, 0)),
                 (_, Cells::Dense { .. }) => self.bound(query, step, &shard.groups[0], (index, 0)),
                 (_, Cells::Sparse { .. }) => self.bound_sparse(query, step, shard, index),
             }
             if !level.keeps_histograms || matches!(step.fill, Fill::Small(_)) {
                 let (bins, sums) = (&self.shortlist.bins[listed.0..], &self.shortlist.sums[..]);
                 let batch = Batch { shard, histograms: &self.histograms, bins, sums };
-                self.scanner.scan(level, batch, zoom.as_ref(), &mut found);
+                self.scanner.scan(level, batch, coarse.as_ref(), &mut found);
                 self.shortlist.bins.truncate(listed.0);
                 self.shortlist.sums.truncate(listed.1);
             }
@@ -47,7 +47,7 @@ impl Workspace {
         found
     }
 
-    /// The waiting bins that the floor has not passed.
+    /// The waiting bins whose bound still reaches the best gain so far.
     pub fn deferred<'a>(&'a mut self, level: &Level, shard: &'a Shard) -> Batch<'a> {
         let Shortlist { bins, sums } = &mut self.shortlist;
         bins.retain(|bin| {
@@ -64,7 +64,7 @@ impl Workspace {
         index: usize,
     ) -> Option<CoarseBins<'a>> {
         let (step, span) = (&level.steps[index], level.stats.span());
-        let zoom = match (&step.fill, &level.queries[index]) {
+        let coarse = match (&step.fill, &level.queries[index]) {
             (Fill::Small(entries), Some(query)) => {
                 CoarseBins::new(shard, &level.entries[*entries], query.node.rows.len())
             }
@@ -72,7 +72,7 @@ impl Workspace {
         };
         let mut histogram = std::mem::take(&mut self.histograms[step.histogram]);
         histogram.prepare(
-            zoom.as_ref().map_or(shard.n_cells(), |zoom| zoom.group.mixed.len()),
+            coarse.as_ref().map_or(shard.n_cells(), |coarse| coarse.group.mixed.len()),
             level.stats.width() / span,
             span,
         );
@@ -82,8 +82,8 @@ impl Workspace {
                     histogram.clear(&step.slots);
                 }
                 for entries in &level.entries[*entries] {
-                    match &zoom {
-                        Some(zoom) => histogram.add_zoomed(zoom, entries),
+                    match &coarse {
+                        Some(coarse) => histogram.add_coarsened(coarse, entries),
                         None => histogram.add(shard, entries),
                     }
                 }
@@ -96,15 +96,15 @@ impl Workspace {
             }
         }
         self.histograms[step.histogram] = histogram;
-        zoom
+        coarse
     }
 
     fn bound_sparse(&mut self, query: &Query, step: &Step, shard: &Shard, index: usize) {
         for (groups, first) in shard.groups.chunks(LINES).zip((0..).step_by(LINES)) {
-            let hopeful =
+            let promising =
                 screen(query, &self.histograms[step.histogram], groups, &mut self.scanner.buffers);
             for (place, group) in
-                groups.iter().enumerate().filter(|(place, _)| hopeful >> place & 1 == 1)
+                groups.iter().enumerate().filter(|(place, _)| promising >> place & 1 == 1)
             {
                 self.histograms[step.histogram].fill_modes(group, &step.slots, &query.node.totals);
                 self.bound(query, step, group, (index, first + place));
@@ -120,7 +120,7 @@ impl Workspace {
         let (lanes, place) =
             ((0..group.columns.len()).filter(is_usable), (place.0 as u32, place.1 as u32));
         if group.is_category {
-            // A category has no bound, but its test for noise is only needed above the floor.
+            // A category has no bound, but its test for noise is only needed above the best gain so far.
             lanes.for_each(|lane| self.shortlist.push(place, lane, f64::INFINITY));
         } else if let usable @ 1.. = lanes.map(|lane| 1 << lane).sum() {
             let sums = self.histograms[step.histogram].group(group);

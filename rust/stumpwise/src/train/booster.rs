@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::early_stopping::Validation;
 use super::sampling::{Sampler, pack};
-use super::tracked::Source;
+use super::tracked::Tracked;
 use super::weak_learner::{Learner, RoundContext};
 use crate::algorithms::{Algorithm, GoalSearch, Outcome, Setup, Warning};
 use crate::data::{Dataset, Task};
@@ -26,11 +26,11 @@ pub struct Progress {
     pub validation_loss: Option<f64>,
 }
 
-/// What a fit follows beside its model.
+/// What a fit records beside its model.
 #[derive(Default)]
 pub(super) struct Records<'a> {
     pub validation: Option<Validation<'a>>,
-    /// The training rows' scores, where no table here could give them at the end.
+    /// The training rows' scores, where the table is not all here to predict at the end.
     pub scores: Option<Stages>,
     /// The rows that each round drew, if they are kept.
     pub draws: Option<Vec<(usize, Vec<u8>)>>,
@@ -47,7 +47,7 @@ pub struct Booster<'a> {
     pub(super) records: Records<'a>,
     /// While fits only try out RobustBoost's goals: the search, and the records for the last fit.
     pub(super) search: Option<(GoalSearch, Records<'a>)>,
-    /// Rounds of an earlier fit that are still to be gone through, last first.
+    /// The rounds of an earlier fit that a warm start has yet to replay, last first.
     pub(super) to_replay: Vec<Round>,
     pub(super) stop: Option<StopReason>,
     pub(super) warnings: Vec<Warning>,
@@ -90,9 +90,8 @@ impl<'a> Booster<'a> {
 
     fn boost(&mut self) -> Result<()> {
         // 1. Fit a weak learner to the weighted rows.
-        let mut fits = (0..self.n_trees)
-            .map(|output| self.fit_learner(output))
-            .collect::<Result<Vec<Fit>>>()?;
+        let fits = (0..self.n_trees).map(|output| self.fit_learner(output));
+        let mut fits: Vec<Fit> = fits.collect::<Result<_>>()?;
         let attempt = self.ensemble.attempts;
         self.ensemble.attempts += 1;
 
@@ -137,7 +136,7 @@ impl<'a> Booster<'a> {
 
     fn fit_learner(&mut self, output: usize) -> Result<Fit> {
         let (options, attempt) = (&self.ensemble.options, self.ensemble.attempts);
-        let turn = RoundContext {
+        let context = RoundContext {
             data: &self.data,
             seed: options.seed,
             attempt,
@@ -148,7 +147,7 @@ impl<'a> Booster<'a> {
         };
         let (target, counts) =
             self.sampler.draw(self.algorithm.target(output), &self.data, attempt);
-        let mut fit = self.learner.fit(target, counts, turn)?;
+        let mut fit = self.learner.fit(target, counts, context)?;
         if !fit.tree.nodes.is_empty() {
             let work = if self.data.task() == Task::Regression { self.data.n_rows() } else { 0 };
             let leaves = parallel::map(&fit.leaves, work, |part| self.algorithm.leaf(part, &fit));
@@ -158,24 +157,23 @@ impl<'a> Booster<'a> {
             }
         }
         if fit.counts.is_some() || fit.predictions.is_some() {
-            self.weigh_all_rows(output, &mut fit);
+            self.measure_all_rows(output, &mut fit);
         }
         Ok(fit)
     }
 
     /// An error is measured on all the rows, whichever of them the learner saw.
-    fn weigh_all_rows(&self, output: usize, fit: &mut Fit) {
+    fn measure_all_rows(&self, output: usize, fit: &mut Fit) {
         if let Some(weights) = self.algorithm.class_weights(output) {
-            fit.leaves
-                .iter_mut()
-                .for_each(|part| part.full_stats = Some(weights.stats(&[]).sums(&part.rows)));
+            let stats = weights.stats(&[]);
+            fit.leaves.iter_mut().for_each(|leaf| leaf.full_stats = Some(stats.sums(&leaf.rows)));
         }
     }
 
     /// Brings the weights to where a round of an earlier fit left them.
     fn replay(&mut self, mut round: Round) -> Result<()> {
         let mut fits = self.learner.replay(&round, &self.ensemble.features, &self.data)?;
-        fits.iter_mut().enumerate().for_each(|(output, fit)| self.weigh_all_rows(output, fit));
+        fits.iter_mut().enumerate().for_each(|(output, fit)| self.measure_all_rows(output, fit));
         self.algorithm.reweight(&mut round, &fits);
         // Early stopping must keep every earlier round, so its search starts after the last.
         self.records.validation.iter_mut().for_each(Validation::restart);
@@ -190,13 +188,13 @@ impl<'a> Booster<'a> {
         ensemble.rounds.push(round);
         let last = ensemble.rounds.len() - 1;
         if let Some(stages) = &mut records.scores {
-            Source::All.add(stages, ensemble, last, fits, learner, data)?;
+            Tracked::All.add(stages, ensemble, last, fits, learner, data)?;
         }
         if let Some(validation) = &mut records.validation {
             let Validation { source, stages, data, .. } = validation;
             source.add(stages, ensemble, last, fits, learner, data)?;
             ensemble.rounds[last].validation_loss = Some(validation.record_loss(ensemble)?);
-            if validation.has_lost_patience() {
+            if validation.should_stop() {
                 self.stop = Some(StopReason::EarlyStopping);
             }
         }

@@ -1,13 +1,13 @@
 //! Fits the scale that turns a classifier's scores into probabilities.
 
-use super::scaled_loss::LogLoss;
+use super::scaled_loss::ScaledLoss;
 use crate::data::Dataset;
 use crate::model::Round;
 use crate::util::{ln, sigmoid};
 
 /// The scale with the least log loss on these rows.
 pub fn best_scale(scores: &[f64], data: &Dataset) -> f64 {
-    LogLoss::smoothed(scores, data, 1.0).best_scale(1.0, 1e-5).0
+    ScaledLoss::smoothed(scores, data, 1.0).best_scale(1.0, 1e-5).0
 }
 
 /// The weighted mean gap between the scores of each row's two likeliest classes.

@@ -40,11 +40,10 @@ impl Training<'_> {
             "Only binary classification is supported by {}, but y has {n_classes} classes; use another booster, or one model for each class",
             spec.name
         );
-        require(
-            !options.is_monotonic() || data.task() != Task::Multiclass,
-            "monotonic_cst",
-            || format!("needs two classes or a numeric target, but y has {n_classes} classes"),
-        )?;
+        let has_one_score = data.task() != Task::Multiclass;
+        require(has_one_score || !options.is_monotonic(), "monotonic_cst", || {
+            format!("needs two classes or a numeric target, but y has {n_classes} classes")
+        })?;
         if self.learner.is_some() {
             require(spec.settings.contains(&Setting::CustomLearner), "algorithm", || {
                 "must be SAMME with a custom base estimator; the others vote from the leaves of the built-in trees".into()

@@ -1,8 +1,8 @@
 //! Holds rows out, and stops a fit when their loss no longer falls.
 
 use super::sampling::choose_rows;
-use super::scaled_loss::LogLoss;
-use super::tracked::Source;
+use super::scaled_loss::ScaledLoss;
+use super::tracked::Tracked;
 use crate::algorithms::Metric;
 use crate::data::{Dataset, Task};
 use crate::model::Ensemble;
@@ -11,11 +11,11 @@ use crate::options::{EarlyStopping, require};
 use crate::predict::{Output, Stages};
 use crate::util::{Purpose, Random, Result, TIE};
 
-/// Enough to end a fit whose validation rows are all right, and little beside a rare class's few rows.
+/// Label smoothing, in rows: enough to stop a perfect fit, and too little to swamp a rare class.
 const SMOOTHING_ROWS: f64 = 0.1;
 
 /// Sets a share of each class aside, and gives those rows no weight in `data`.
-pub fn hold_out(data: &mut Dataset, share: f64, seed: u64) -> Result<(Dataset, Source<'static>)> {
+pub fn hold_out(data: &mut Dataset, share: f64, seed: u64) -> Result<(Dataset, Tracked<'static>)> {
     // Every class keeps a row to train on.
     let size = |&(_, rows): &(f64, usize)| {
         ((share * rows as f64).round() as usize).min(rows.saturating_sub(1))
@@ -36,14 +36,10 @@ pub fn hold_out(data: &mut Dataset, share: f64, seed: u64) -> Result<(Dataset, S
     let rows: Vec<u32> =
         (0..data.n_rows() as u32).filter(|&row| is_held[row as usize] == 1).collect();
     let held = data.select(&rows);
-    let weights = data
-        .weights
-        .iter()
-        .zip(is_held)
-        .map(|(weight, held)| weight * f64::from(1 - held))
-        .collect();
+    let weights =
+        data.weights.iter().zip(is_held).map(|(w, held)| w * f64::from(1 - held)).collect();
     *data = std::mem::take(data).with_weights(weights);
-    Ok((held, Source::training(rows, data.n_rows())))
+    Ok((held, Tracked::training(rows, data.n_rows())))
 }
 
 /// The round with the lowest validation loss so far.
@@ -55,7 +51,7 @@ pub struct Best {
 
 pub struct Validation<'a> {
     pub data: Dataset,
-    pub source: Source<'a>,
+    pub source: Tracked<'a>,
     pub stages: Stages,
     pub best: Option<Best>,
     rule: EarlyStopping,
@@ -71,21 +67,18 @@ pub struct Validation<'a> {
 impl<'a> Validation<'a> {
     pub fn new(
         data: Dataset,
-        source: Source<'a>,
+        source: Tracked<'a>,
         ensemble: &Ensemble,
         metric: Metric,
     ) -> Result<Self> {
+        let loss = if let Metric::Loss(loss) = metric { Some(loss) } else { None };
         Ok(Self {
             stages: Stages::unrounded(ensemble, data.n_rows())?,
             data,
             source,
             best: None,
             rule: ensemble.options.early_stopping.unwrap_or_default(),
-            objective: if let Metric::Loss(loss) = metric {
-                Some(objective::of(loss))
-            } else {
-                None
-            },
+            objective: loss.map(objective::of),
             progress: (f64::INFINITY, 0),
             highest_loss: 0.0,
             was_constant: false,
@@ -105,10 +98,10 @@ impl<'a> Validation<'a> {
         {
             objective.mean_loss(&self.data, &scores)
         } else if self.objective.is_some() {
-            LogLoss::plain(&scores, &self.data).at(1.0)[0]
+            ScaledLoss::plain(&scores, &self.data).at(1.0)[0]
         } else {
-            let (scale, loss) =
-                LogLoss::smoothed(&scores, &self.data, SMOOTHING_ROWS).best_scale(self.scale, 1e-3);
+            let (scale, loss) = ScaledLoss::smoothed(&scores, &self.data, SMOOTHING_ROWS)
+                .best_scale(self.scale, 1e-3);
             self.scale = scale;
             let width = ensemble.n_scores();
             is_constant = ensemble.rounds.len() < self.rule.n_iter_no_change
@@ -125,11 +118,8 @@ impl<'a> Validation<'a> {
         let unit = loss.min(10.0 * (self.highest_loss - loss));
         let beats =
             |earlier: f64, share: f64| earlier - loss > (share * unit).max(TIE / 100.0 * loss);
-        self.progress = if beats(self.progress.0, self.rule.tol) {
-            (loss, 0)
-        } else {
-            (self.progress.0, self.progress.1 + 1)
-        };
+        let (last, n_since) = self.progress;
+        self.progress = if beats(last, self.rule.tol) { (loss, 0) } else { (last, n_since + 1) };
         if self.best.as_ref().is_none_or(|best| beats(best.loss, 1e-9)) {
             self.best = Some(Best { n_rounds: ensemble.rounds.len(), scores, loss });
         }
@@ -141,7 +131,7 @@ impl<'a> Validation<'a> {
         (self.best, self.progress) = (None, (f64::INFINITY, 0));
     }
 
-    pub fn has_lost_patience(&self) -> bool {
+    pub fn should_stop(&self) -> bool {
         self.progress.1 >= self.rule.n_iter_no_change
     }
 }

@@ -2,14 +2,14 @@
 
 use super::booster::Booster;
 use super::calibration::{best_scale, least_unbiased_scale, mean_gap, n_trusted_rounds, safe_gap};
-use super::tracked::Source;
+use super::tracked::Tracked;
 use super::weak_learner::Learner;
 use crate::algorithms::{Metric, Spec, Warning};
 use crate::data::{Dataset, Task};
 use crate::model::{Ensemble, Round, StopReason};
 use crate::options::Calibration;
 use crate::predict::{Model, Output, Stages};
-use crate::util::Result;
+use crate::util::{Result, lead};
 
 /// A finished fit.
 #[derive(Debug)]
@@ -38,11 +38,8 @@ impl Booster<'_> {
             self.stop = Some(StopReason::EarlyStopping);
         }
         let is_empty = ensemble.rounds.is_empty();
-        ensemble.stop_reason = self.stop.unwrap_or(if is_empty {
-            StopReason::Chance
-        } else {
-            StopReason::NEstimators
-        });
+        let otherwise = if is_empty { StopReason::Chance } else { StopReason::NEstimators };
+        ensemble.stop_reason = self.stop.unwrap_or(otherwise);
         if is_empty && self.data.task() != Task::Regression {
             ensemble.intercept = self.data.prior();
         }
@@ -116,7 +113,7 @@ impl Booster<'_> {
             *stages = Stages::unrounded(&early, self.data.n_rows())?;
             for (index, round) in early.rounds.iter().enumerate() {
                 let fits = self.learner.replay(round, &early.features, &self.data)?;
-                Source::All.add(stages, &early, index, &fits, &mut self.learner, &self.data)?;
+                Tracked::All.add(stages, &early, index, &fits, &mut self.learner, &self.data)?;
             }
         }
         self.training_scores(&early)
@@ -126,34 +123,27 @@ impl Booster<'_> {
     fn training_scores(&self, model: &Model) -> Result<Vec<f64>> {
         let scores = match (&self.records.scores, &self.learner) {
             (Some(stages), _) => stages.evaluate(model, Output::Scores)?,
-            (None, Learner::Trees(grower)) => {
-                model.evaluate(grower.data().table(), Output::Scores)?
+            (None, Learner::Trees(trees)) => {
+                model.evaluate(trees.data().table(), Output::Scores)?
             }
-            (None, Learner::Custom(_)) => {
-                unreachable!("an outside learner's rows are always followed")
-            }
+            (None, Learner::Custom(_)) => unreachable!("a custom learner's scores are recorded"),
         };
         Ok(scores.into_raw_vec_and_offset().0)
     }
 
-    /// A perfect learner gets just enough of a vote to overrule the earlier rounds' mistakes.
+    /// A perfect learner gets just enough weight to overrule the earlier rounds' mistakes.
     pub(super) fn raise_to_fit_every_row(&self, mut round: Round) -> Result<Round> {
         let mut needed = self.ensemble.rounds.iter().map(|round| round.weight).sum();
         if self.data.task() != Task::Regression {
             let scores = self.training_scores(&Model::trusted(self.ensemble.clone()))?;
-            let rows = scores
-                .chunks(self.data.n_scores())
-                .enumerate()
-                .filter(|(row, _)| self.data.weights[*row] > 0.0);
+            let rows = scores.chunks(self.data.n_scores()).enumerate();
+            let rows = rows.filter(|(row, _)| self.data.weights[*row] > 0.0);
             let deficit =
-                rows.map(|(row, scores)| -lead(scores, self.data.group(row))).fold(0.0, f64::max);
+                rows.map(|(row, own)| -lead(own, self.data.group(row))).fold(0.0, f64::max);
             needed = deficit / self.ensemble.score_factor(self.ensemble.rounds.len());
         }
-        round.weight = round
-            .weight
-            .abs()
-            .max(round_mantissa(needed, 36) * (1.0 + 1e-6))
-            .copysign(round.weight);
+        let least = round_mantissa(needed, 36) * (1.0 + 1e-6);
+        round.weight = round.weight.abs().max(least).copysign(round.weight);
         Ok(round)
     }
 }
@@ -165,18 +155,8 @@ fn round_mantissa(value: f64, bits: u32) -> f64 {
     scaled - (scaled - value)
 }
 
-/// How far the class's score is ahead of the best other.
-fn lead(scores: &[f64], class: usize) -> f64 {
-    if let [score] = *scores {
-        return if class == 1 { score } else { -score };
-    }
-    let others = scores.iter().enumerate().filter(|(other, _)| *other != class);
-    scores[class] - others.fold(f64::MIN, |top, (_, &score)| top.max(score))
-}
-
 fn error_rate(scores: &[f64], data: &Dataset) -> f64 {
     let rows = scores.chunks_exact(data.n_scores()).zip(&*data.classes).zip(&*data.weights);
-    rows.map(|((scores, &class), weight)| f64::from(lead(scores, class.into()) <= 0.0) * weight)
-        .sum::<f64>()
-        / data.total()
+    let wrong = rows.map(|((own, &class), w)| f64::from(lead(own, class.into()) <= 0.0) * w);
+    wrong.sum::<f64>() / data.total()
 }

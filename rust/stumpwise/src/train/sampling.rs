@@ -58,31 +58,18 @@ impl Sampler {
             }
             (Sampling::Resample, Target::Classes(weights)) => {
                 let weights = weights.to_vec();
-                let heaviest = weights.iter().copied().fold(0.0, f64::max);
-                if attempt == 0
-                    && weights
-                        .iter()
-                        .all(|&weight| weight == 0.0 || weight >= heaviest * (1.0 - TIE))
-                {
+                let top = weights.iter().copied().fold(0.0, f64::max) * (1.0 - TIE);
+                if attempt == 0 && weights.iter().all(|&weight| weight == 0.0 || weight >= top) {
                     choose_rows(data, &[size], |_| 0, &mut random)
                 } else {
                     roulette(&weights, size, &mut random)
                 }
             }
             (Sampling::Undersample, _) => {
-                let rarest = data
-                    .groups
-                    .iter()
-                    .map(|group| group.1)
-                    .filter(|&count| count > 0)
-                    .min()
-                    .unwrap_or(0);
-                choose_rows(
-                    data,
-                    &vec![self.share.of(rarest, f64::round); data.n_classes],
-                    |row| data.group(row),
-                    &mut random,
-                )
+                let counts = data.groups.iter().map(|group| group.1);
+                let rarest = counts.filter(|&count| count > 0).min().unwrap_or(0);
+                let wanted = vec![self.share.of(rarest, f64::round); data.n_classes];
+                choose_rows(data, &wanted, |row| data.group(row), &mut random)
             }
             (Sampling::Reweight, _) => choose_rows(data, &[size], |_| 0, &mut random),
         };
@@ -95,19 +82,15 @@ impl Sampler {
                 Target::Classes(drawn)
             }
             Target::Gradients(all) => {
-                let drawn = self
-                    .drawn_gradients
-                    .get_or_insert_with(|| Gradients::new(counts.len(), all.penalty));
+                let new = || Gradients::new(counts.len(), all.penalty);
+                let drawn = self.drawn_gradients.get_or_insert_with(new);
                 drawn.limits = all.limits;
                 drawn.fill(|rows, residuals, hessians| {
                     for (index, row) in rows.enumerate() {
                         let (count, hessian) = (f64::from(counts[row]), all.hessians()[row]);
-                        // A row drawn by its weight has had its due: it then counts as one.
-                        let factor = if repeats.is_some() {
-                            count / hessian.max(f64::MIN_POSITIVE)
-                        } else {
-                            count
-                        };
+                        // Resampling has already applied the weight, so each drawn copy gets weight 1.
+                        let unit = if repeats.is_some() { hessian } else { 1.0 };
+                        let factor = count / unit.max(f64::MIN_POSITIVE);
                         (residuals[index], hessians[index]) =
                             (all.residuals()[row] * factor, hessian * factor);
                     }
@@ -137,32 +120,29 @@ pub fn choose_rows(
     let available = |index: usize| {
         if wanted.len() == 1 { data.n_present_rows() } else { data.groups[index].1 }
     };
-    let mut marks: Vec<_> = wanted
-        .iter()
-        .enumerate()
-        .map(|(index, &wanted)| random.choose(wanted, available(index)).into_iter())
-        .collect();
+    let choose = |(index, &wanted)| random.choose(wanted, available(index)).into_iter();
+    let mut marks: Vec<_> = wanted.iter().enumerate().map(choose).collect();
     let count = |(row, &weight): (usize, &f64)| {
         u32::from(weight > 0.0 && marks[group(row)].next() == Some(true))
     };
     data.weights.iter().enumerate().map(count).collect()
 }
 
-/// How often each row comes up in `size` spins of a wheel with a slice for each weight.
+/// How often each row comes up in `size` draws with replacement, in proportion to the weights.
 fn roulette(weights: &[f64], size: usize, random: &mut Random) -> Vec<u32> {
-    /// Few rows get as many spins as this, so counting them all at once saves branches.
+    /// Few rows are drawn this often, so counting this many draws at once saves branches.
     const AHEAD: usize = 6;
-    // Running sums of exponential gaps are the spins in ascending order, so one pass places them.
-    let mut spins = vec![f64::INFINITY; size + 1 + AHEAD];
-    spins[..=size].fill_with(|| random.fraction());
-    let gaps = &mut spins[..=size];
-    vectorized!(move || gaps.iter_mut().for_each(|gap| *gap = -ln(*gap)),);
+    // Running sums of exponential gaps are the draws in ascending order, so one pass places them.
+    let mut draws = vec![f64::INFINITY; size + 1 + AHEAD];
+    draws[..=size].fill_with(|| random.fraction());
+    let gaps = &mut draws[..=size];
+    vectorized!(move || gaps.iter_mut().for_each(|gap| *gap = -ln(*gap)));
     let mut whole = 0.0;
-    for spin in &mut spins[..=size] {
-        whole += *spin;
-        *spin = whole;
+    for draw in &mut draws[..=size] {
+        whole += *draw;
+        *draw = whole;
     }
-    spins[size] = f64::INFINITY;
+    draws[size] = f64::INFINITY;
     let scale = whole / weights.iter().sum::<f64>();
     let mut counts = vec![0; weights.len()];
     let last = weights.iter().rposition(|&weight| weight > 0.0).unwrap_or(0);
@@ -171,8 +151,8 @@ fn roulette(weights: &[f64], size: usize, random: &mut Random) -> Vec<u32> {
         let before = placed;
         reached += weight * scale;
         loop {
-            let next = &spins[placed..placed + AHEAD];
-            placed += next.iter().map(|&spin| usize::from(spin < reached)).sum::<usize>();
+            let next = &draws[placed..placed + AHEAD];
+            placed += next.iter().map(|&draw| usize::from(draw < reached)).sum::<usize>();
             if next[AHEAD - 1] >= reached {
                 break;
             }

@@ -1,21 +1,23 @@
 //! The log loss of scaled scores, and the scale that minimises it.
 
-use crate::data::Dataset;
-use crate::util::{BLOCK, exp, ln, parallel, sum, vectorized};
+use std::ops::Range;
 
-/// On pure noise the best scale is zero, and on a perfect fit it can be endless.
+use crate::data::Dataset;
+use crate::util::{BLOCK, exp, larger, ln, parallel, sum, vectorized};
+
+/// On pure noise the best scale is zero, and on a perfect fit it can be infinite.
 const SCALE_RANGE: [f64; 2] = [1e-9, 1e9];
 /// Rows whose terms are kept on the stack at once.
 const TILE: usize = 256;
 
-pub struct LogLoss<'a> {
+pub struct ScaledLoss<'a> {
     scores: &'a [f64],
     data: &'a Dataset,
     /// For each class, the share of a row's target that goes to each other class.
     spill: Vec<f64>,
 }
 
-impl<'a> LogLoss<'a> {
+impl<'a> ScaledLoss<'a> {
     /// Against the labels as they are.
     pub fn plain(scores: &'a [f64], data: &'a Dataset) -> Self {
         Self { scores, data, spill: vec![0.0; data.n_classes] }
@@ -49,7 +51,7 @@ impl<'a> LogLoss<'a> {
                     }
                     (0..3).for_each(|order| totals[order] += sum(&terms[order][..rows.len()]));
                 }
-            },);
+            });
             totals
         });
         [0, 1, 2].map(|order| parts.iter().map(|part| part[order]).sum::<f64>() / self.data.total())
@@ -58,32 +60,32 @@ impl<'a> LogLoss<'a> {
     #[inline(always)]
     fn two_classes(
         &self,
-        rows: std::ops::Range<usize>,
+        rows: Range<usize>,
         scale: f64,
-        [losses, slopes, curvatures]: &mut [[f64; TILE]; 3],
+        [losses, slopes, hessians]: &mut [[f64; TILE]; 3],
     ) {
         let (classes, weights) =
             (&self.data.classes[rows.clone()], &self.data.weights[rows.clone()]);
         let spill = [self.spill[0], self.spill[1]];
-        let terms = losses.iter_mut().zip(slopes).zip(curvatures);
-        for (((loss, slope), curvature), ((&score, &class), &weight)) in
+        let terms = losses.iter_mut().zip(slopes).zip(hessians);
+        for (((loss, slope), hessian), ((&score, &class), &weight)) in
             terms.zip(self.scores[rows].iter().zip(classes).zip(weights))
         {
             let own_spill = if class == 1 { spill[1] } else { spill[0] };
             // The target and probability of the class that the score speaks against.
             let target = if (class == 1) == (score > 0.0) { own_spill } else { 1.0 - own_spill };
             let (size, odds) = (score.abs(), exp(-scale * score.abs()));
-            let share = odds / (1.0 + odds);
+            let p = odds / (1.0 + odds);
             *loss = weight * (target * scale * size + ln(1.0 + odds));
-            *slope = weight * (target - share) * size;
-            *curvature = weight * share * (1.0 - share) * size * size;
+            *slope = weight * (target - p) * size;
+            *hessian = weight * p * (1.0 - p) * size * size;
         }
     }
 
     #[inline(always)]
     fn many_classes(
         &self,
-        rows: std::ops::Range<usize>,
+        rows: Range<usize>,
         scale: f64,
         terms: &mut [[f64; TILE]; 3],
         buffer: &mut Vec<f64>,
@@ -98,9 +100,7 @@ impl<'a> LogLoss<'a> {
         }
         let mut top = [f64::MIN; TILE];
         for column in &*by_class {
-            (0..n_rows).for_each(|row| {
-                top[row] = if column[row] > top[row] { column[row] } else { top[row] }
-            });
+            (0..n_rows).for_each(|row| top[row] = larger(column[row], top[row]));
         }
         let [mut all, mut mass, mut first, mut second] = [[0.0; TILE]; 4];
         for column in &*by_class {
@@ -128,12 +128,12 @@ impl<'a> LogLoss<'a> {
         let ([mut low, mut high], mut scale) =
             (SCALE_RANGE, start.clamp(SCALE_RANGE[0], SCALE_RANGE[1]));
         loop {
-            let [loss, slope, curvature] = self.at(scale);
+            let [loss, slope, hessian] = self.at(scale);
             if slope == 0.0 || !slope.is_finite() {
                 return (scale, loss);
             }
             *(if slope < 0.0 { &mut low } else { &mut high }) = scale;
-            let newton = scale - slope / curvature;
+            let newton = scale - slope / hessian;
             if (newton - scale).abs() <= precision * scale {
                 return (newton, loss + slope * (newton - scale) / 2.0);
             } else if high <= low * (1.0 + precision) {

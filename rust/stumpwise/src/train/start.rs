@@ -6,7 +6,7 @@ use super::booster::{Booster, Records};
 use super::checks::check_features;
 use super::early_stopping::{Validation, hold_out};
 use super::sampling::Sampler;
-use super::tracked::Source;
+use super::tracked::Tracked;
 use super::training::Training;
 use super::weak_learner::Learner;
 use crate::algorithms::{self, GoalSearch, Metric, Setup, Warning};
@@ -46,7 +46,7 @@ impl<'a> Training<'a> {
                 }
                 table => table.as_ref().map(|table| table.recoded(recodings)),
             };
-            held = Some((self.dataset(rows, classes.len(), "_val")?, Source::Apart(table)));
+            held = Some((self.dataset(rows, classes.len(), "_val")?, Tracked::Apart(table)));
         }
         let ignored = mostly_ignored.iter().map(|&(column, share)| Warning::MostlyIgnoredColumn {
             column: features[column].title(column),
@@ -77,11 +77,10 @@ impl<'a> Training<'a> {
         let needs_scores = !is_local && spec.metric == Metric::ScaledLogLoss;
         let validation =
             held.map(|(rows, source)| Validation::new(rows, source, &ensemble, spec.metric));
+        let scores = needs_scores.then(|| Stages::unrounded(&ensemble, data.n_rows()));
         let mut records = Records {
             validation: validation.transpose()?,
-            scores: needs_scores
-                .then(|| Stages::unrounded(&ensemble, data.n_rows()))
-                .transpose()?,
+            scores: scores.transpose()?,
             draws: (!spec.fits_gradients).then(Vec::new),
         };
         let has_one_class = data.task() != Task::Regression && data.n_present_classes() == 1;

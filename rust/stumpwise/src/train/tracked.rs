@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::weak_learner::{Learner, Rows, ask};
+use super::weak_learner::{Learner, Rows, predict_checked};
 use crate::data::{Dataset, Mask, Table};
 use crate::model::Ensemble;
 use crate::predict::Stages;
@@ -10,16 +10,16 @@ use crate::tree::Fit;
 use crate::util::Result;
 
 /// Where the tracked rows are.
-pub enum Source<'a> {
+pub enum Tracked<'a> {
     /// All the training rows. Each fit has already sent them to their leaves.
     All,
     /// Some of them.
     Training { rows: Vec<u32>, mask: Mask, places: Vec<u32> },
-    /// In a table of their own, or one that only an outside learner knows.
+    /// In a table of their own, or one that only a custom learner knows.
     Apart(Option<Table<'a>>),
 }
 
-impl Source<'_> {
+impl Tracked<'_> {
     pub fn training(rows: Vec<u32>, n_rows: usize) -> Self {
         let (mut mask, mut places) = (Mask::empty(n_rows), vec![0; n_rows]);
         mask.flip(rows.iter().copied());
@@ -40,11 +40,8 @@ impl Source<'_> {
         let round = &ensemble.rounds[round];
         match (self, learner, &fits[0].predictions) {
             (Self::Apart(_), Learner::Custom(learner), _) => {
-                stages.add_custom(
-                    ensemble,
-                    round,
-                    ask(*learner, round.attempt, Rows::Validation, data)?.into_iter(),
-                );
+                let predictions = predict_checked(*learner, round.attempt, Rows::Validation, data)?;
+                stages.add_custom(ensemble, round, predictions.into_iter());
             }
             (Self::Apart(table), ..) => {
                 table.iter().for_each(|table| stages.add_round(ensemble, round, table))

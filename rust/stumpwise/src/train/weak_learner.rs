@@ -5,7 +5,7 @@ use crate::model::{Round, Vote};
 use crate::predict::check_predictions;
 use crate::split::Target;
 use crate::tree::{Fit, Grower, LeafRows};
-use crate::util::{Error, Purpose, Random, Result, sum};
+use crate::util::{CallbackError, Error, Purpose, Random, Result, sum};
 
 /// What a weak learner is to be fitted on.
 #[derive(Debug)]
@@ -21,7 +21,7 @@ pub struct Lesson {
     /// A weight for each of those rows. `None` means that they count equally.
     ///
     /// They sum to the number of training rows, or to the starting weights' sum if that is larger.
-    /// Under [`Calibration::Sklearn`](crate::Calibration::Sklearn) they are shares of 1.
+    /// Under [`Calibration::Sklearn`](crate::Calibration::Sklearn) they sum to 1.
     pub weights: Option<Vec<f64>>,
 }
 
@@ -40,17 +40,10 @@ pub enum Rows {
 /// with the finished model, give each kept round's predictions to [`Stages`](crate::Stages).
 pub trait WeakLearner: Send {
     /// Fits a new learner for the round.
-    fn fit(
-        &mut self,
-        lesson: Lesson,
-    ) -> std::result::Result<(), Box<dyn std::error::Error + Send + Sync>>;
+    fn fit(&mut self, lesson: Lesson) -> Result<(), CallbackError>;
 
     /// What the learner of round `attempt` predicts for each row: a value, or a class's number.
-    fn predict(
-        &mut self,
-        attempt: usize,
-        rows: Rows,
-    ) -> std::result::Result<Vec<f64>, Box<dyn std::error::Error + Send + Sync>>;
+    fn predict(&mut self, attempt: usize, rows: Rows) -> Result<Vec<f64>, CallbackError>;
 }
 
 pub enum Learner<'a> {
@@ -69,49 +62,44 @@ pub struct RoundContext<'a> {
     pub weight_sum: Option<f64>,
 }
 
+impl RoundContext<'_> {
+    /// `counts` is how often each row was drawn. Rows of zero weight are left out.
+    fn lesson(&self, target: Target, counts: Option<Vec<u32>>) -> Lesson {
+        let all = if let Target::Classes(weights) = target { weights.to_vec() } else { Vec::new() };
+        let non_zero = || all.iter().map(|&weight| u32::from(weight > 0.0)).collect();
+        let counts = counts.or_else(|| all.contains(&0.0).then(non_zero));
+        let counts = counts.filter(|counts| counts.iter().any(|&count| count != 1));
+        let repeat = |(row, count): (u32, u32)| std::iter::repeat_n(row, count as usize);
+        let rows: Option<Vec<_>> =
+            counts.map(|counts| (0..).zip(counts).flat_map(repeat).collect());
+        let mut weights = (!self.is_unweighted).then(|| match &rows {
+            Some(rows) => rows.iter().map(|&row| all[row as usize]).collect(),
+            None => all,
+        });
+        if let (Some(weights), Some(wanted)) = (&mut weights, self.weight_sum) {
+            let factor = wanted / sum(weights);
+            weights.iter_mut().for_each(|weight| *weight *= factor);
+        }
+        let seed = Random::new(self.seed, Purpose::Learner, self.attempt).below(i32::MAX as usize);
+        Lesson { attempt: self.attempt, seed: seed as u32, rows, weights }
+    }
+}
+
 impl Learner<'_> {
     pub fn fit(
         &mut self,
         target: Target,
         counts: Option<Vec<u32>>,
-        turn: RoundContext,
+        round: RoundContext,
     ) -> Result<Fit> {
-        let RoundContext { data, seed, attempt, output, .. } = turn;
+        let RoundContext { data, seed, attempt, output, .. } = round;
         let fit = match self {
-            Self::Trees(grower) => grower.grow(
-                target,
-                output,
-                Random::new(seed, Purpose::Features, attempt * data.n_scores() + output).bits(),
-            )?,
+            Self::Trees(grower) => {
+                let tree = attempt * data.n_scores() + output;
+                grower.grow(target, output, Random::new(seed, Purpose::Features, tree).bits())?
+            }
             Self::Custom(learner) => {
-                let weights = if let Target::Classes(weights) = target {
-                    weights.to_vec()
-                } else {
-                    Vec::new()
-                };
-                let exists = || {
-                    weights
-                        .contains(&0.0)
-                        .then(|| weights.iter().map(|&weight| u32::from(weight > 0.0)).collect())
-                };
-                let times: Option<Vec<u32>> = counts
-                    .clone()
-                    .or_else(exists)
-                    .filter(|times| times.iter().any(|&count| count != 1));
-                let repeat = |(row, count): (u32, u32)| std::iter::repeat_n(row, count as usize);
-                let rows: Option<Vec<u32>> =
-                    times.map(|times| (0..).zip(times).flat_map(repeat).collect());
-                let mut weights = (!turn.is_unweighted).then(|| match &rows {
-                    Some(rows) => rows.iter().map(|&row| weights[row as usize]).collect(),
-                    None => weights,
-                });
-                if let (Some(weights), Some(wanted)) = (&mut weights, turn.weight_sum) {
-                    let factor = wanted / sum(weights);
-                    weights.iter_mut().for_each(|weight| *weight *= factor);
-                }
-                let seed =
-                    Random::new(seed, Purpose::Learner, attempt).below(i32::MAX as usize) as u32;
-                learner.fit(Lesson { attempt, seed, rows, weights }).map_err(Error::Callback)?;
+                learner.fit(round.lesson(target, counts.clone())).map_err(Error::Callback)?;
                 custom_fit(*learner, attempt, data)?
             }
         };
@@ -134,7 +122,7 @@ impl Learner<'_> {
     }
 }
 
-pub fn ask(
+pub fn predict_checked(
     learner: &mut dyn WeakLearner,
     attempt: usize,
     rows: Rows,
@@ -145,9 +133,9 @@ pub fn ask(
     Ok(predictions)
 }
 
-/// A classifier's predictions part the rows by class, as a tree's leaves would.
+/// A classifier's predictions group the rows by class, as a tree's leaves would.
 fn custom_fit(learner: &mut dyn WeakLearner, attempt: usize, data: &Dataset) -> Result<Fit> {
-    let predictions = ask(learner, attempt, Rows::Training, data)?;
+    let predictions = predict_checked(learner, attempt, Rows::Training, data)?;
     let by_class = RowSet::by_class(&predictions, data.n_classes);
     let voted = by_class.into_iter().zip(0..).filter(|(rows, _)| rows.len() > 0);
     let leaves = voted.map(|(rows, class)| LeafRows::new(0, rows, Vote::Class(class))).collect();

@@ -1,6 +1,6 @@
-//! The two questions that a growing tree asks of its columns, wherever those are.
+//! The two steps of growing a tree that need every column: choosing splits, and applying them.
 //!
-//! On a cluster every worker holds some columns, runs the same loop, and exchanges only the answers.
+//! On a cluster every worker holds some columns, runs the same loop, and exchanges only their results.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use crate::binning::BinnedTable;
 use crate::data::{Dataset, Feature, Mask, Question, RowSet};
 use crate::split::{Candidate, Node};
-use crate::util::{Error, Result, ensure, parallel};
+use crate::util::{CallbackError, Error, Result, ensure, parallel};
 
 /// The link between workers that each hold some of a table's columns, and all of its rows.
 ///
@@ -21,10 +21,7 @@ pub trait Exchange: Send {
     fn rank(&self) -> usize;
 
     /// Sends `message` to all workers, and returns every worker's message in order of rank.
-    fn all_gather(
-        &mut self,
-        message: Vec<u8>,
-    ) -> std::result::Result<Vec<Vec<u8>>, Box<dyn std::error::Error + Send + Sync>>;
+    fn all_gather(&mut self, message: Vec<u8>) -> Result<Vec<Vec<u8>>, CallbackError>;
 }
 
 /// Which columns are here, and the way to the others.
@@ -75,19 +72,15 @@ impl<'a> Peers<'a> {
         ensure!(all.iter().all(|worker| worker.1 == own.1), "{OUT_OF_STEP}");
         let first = all[..rank].iter().map(|worker| worker.0.len()).sum();
         features.extend(all.into_iter().flat_map(|worker| worker.0));
-        Ok(Self {
-            own: first..first + own.0.len(),
-            n_features: features.len(),
-            features: features.clone(),
-            ..peers
-        })
+        let (own, n_features) = (first..first + own.0.len(), features.len());
+        Ok(Self { own, n_features, features: features.clone(), ..peers })
     }
 
     pub fn is_alone(&self) -> bool {
         self.exchange.is_none()
     }
 
-    /// "Near-best splits of these nodes?" Takes the nodes' own candidates, and adds everyone else's.
+    /// Takes the nodes' candidate splits, and adds those of the other workers.
     pub fn pool_candidates<'n>(
         &mut self,
         nodes: impl Iterator<Item = &'n mut Node>,
@@ -96,15 +89,11 @@ impl<'a> Peers<'a> {
         let (mut own, totals): (Vec<Vec<Candidate>>, Vec<_>) = nodes.map(take).unzip();
         let Some(exchange) = &mut self.exchange else { return Ok(own) };
         for candidates in &mut own {
-            // Which others a search reports depends on the order that threads ran in. None can win.
-            let floor = candidates
-                .iter()
-                .map(|candidate| candidate.penalised_gain - 2.0 * candidate.tolerance)
-                .fold(f64::MIN, f64::max);
-            candidates.retain(|candidate| candidate.penalised_gain >= floor);
-            candidates
-                .iter_mut()
-                .for_each(|candidate| candidate.question.feature += self.own.start);
+            // Which weaker candidates a search reports depends on the threads' timing. None can win.
+            let least = |own: &Candidate| own.penalised_gain - 2.0 * own.tolerance;
+            let cutoff = candidates.iter().map(least).fold(f64::MIN, f64::max);
+            candidates.retain(|own| own.penalised_gain >= cutoff);
+            candidates.iter_mut().for_each(|own| own.question.feature += self.own.start);
         }
         let mut pooled = vec![Vec::new(); own.len()];
         for worker in gather_json(*exchange, &own)? {
@@ -118,53 +107,45 @@ impl<'a> Peers<'a> {
                             || question.check(&self.features).is_ok())
                 })
             };
-            ensure!(
-                worker.len() == own.len() && worker.iter().zip(&totals).all(suits),
-                "{OUT_OF_STEP}"
-            );
+            let is_valid = worker.len() == own.len() && worker.iter().zip(&totals).all(suits);
+            ensure!(is_valid, "{OUT_OF_STEP}");
             pooled.iter_mut().zip(worker).for_each(|(pooled, theirs)| pooled.extend(theirs));
         }
         Ok(pooled)
     }
 
-    /// "Which rows go left?" The sets do not overlap, so a worker answers with one bit a row.
+    /// Partitions each set of rows by its rule. The sets do not overlap, so a worker sends a bit a row.
     pub fn split(
         &mut self,
         data: &BinnedTable,
-        asks: &[(&RowSet, &Question)],
+        splits: &[(&RowSet, &Question)],
     ) -> Result<Vec<[RowSet; 2]>> {
         let own = &self.own;
-        let features = asks.iter().map(|(_, question)| question.feature);
-        features
-            .filter(|feature| own.contains(feature))
-            .for_each(|feature| data.prepare(feature - own.start));
-        let work = asks.iter().map(|(rows, _)| rows.len().min(data.n_rows() / 8)).sum();
-        let answers =
-            parallel::map(asks, if asks.len() > 1 { work } else { 0 }, |(rows, question)| {
+        for (_, rule) in splits.iter().filter(|(_, rule)| own.contains(&rule.feature)) {
+            data.prepare(rule.feature - own.start);
+        }
+        let work = splits.iter().map(|(rows, _)| rows.len().min(data.n_rows() / 8)).sum();
+        let sides =
+            parallel::map(splits, if splits.len() > 1 { work } else { 0 }, |(rows, question)| {
                 own.contains(&question.feature)
                     .then(|| data.split(rows, question, question.feature - own.start))
             });
         let Some(exchange) = &mut self.exchange else {
-            return Ok(answers.into_iter().flatten().collect());
+            return Ok(sides.into_iter().flatten().collect());
         };
         let mut left = Mask::empty(data.n_rows());
-        answers.iter().flatten().for_each(|[rows, _]| rows.mark(&mut left));
-        let has_answers = answers.iter().any(Option::is_some);
-        let message = if has_answers {
-            left.0.iter().flat_map(|word| word.to_le_bytes()).collect()
-        } else {
-            Vec::new()
-        };
+        sides.iter().flatten().for_each(|[rows, _]| rows.mark(&mut left));
+        let n_words = if sides.iter().any(Option::is_some) { left.0.len() } else { 0 };
+        let message = left.0[..n_words].iter().flat_map(|word| word.to_le_bytes()).collect();
         for message in exchange.all_gather(message).map_err(Error::Callback)? {
-            left.0
-                .iter_mut()
-                .zip(message.as_chunks().0)
-                .for_each(|(word, &bytes)| *word |= u64::from_le_bytes(bytes));
+            let words = left.0.iter_mut().zip(message.as_chunks().0);
+            words.for_each(|(word, &bytes)| *word |= u64::from_le_bytes(bytes));
         }
-        Ok(asks
+        let by_mask = |rows: &RowSet| rows.split(Cow::Borrowed(&left));
+        Ok(splits
             .iter()
-            .zip(answers)
-            .map(|((rows, _), own)| own.unwrap_or_else(|| rows.split(Cow::Borrowed(&left))))
+            .zip(sides)
+            .map(|(split, own)| own.unwrap_or_else(|| by_mask(split.0)))
             .collect())
     }
 }

@@ -1,17 +1,19 @@
-//! A fitted weak learner, as an algorithm sees it: parts of the rows, each with a vote.
+//! A fitted weak learner, as an algorithm sees it: each leaf's rows and value.
+
+use std::mem::take;
 
 use crate::data::RowSet;
 use crate::model::{Leaf, Role, Tree, Vote};
 use crate::split::ANY_VALUE;
 
-/// The rows that reach one leaf, or for which an outside learner predicts one class.
+/// The rows that reach one leaf, or for which a custom learner predicts one class.
 pub struct LeafRows {
     /// The leaf's index in its tree.
     pub node: usize,
     pub rows: RowSet,
     /// Each component's total as the learner saw it.
     pub stats: Vec<f64>,
-    /// Each slot's total under the true weights, if that differs from `seen`.
+    /// Each slot's total under the true weights, if that differs from `stats`.
     pub full_stats: Option<Vec<f64>>,
     /// The Newton steps that monotonic constraints allow.
     pub range: [f64; 2],
@@ -20,14 +22,7 @@ pub struct LeafRows {
 
 impl LeafRows {
     pub fn new(node: usize, rows: RowSet, vote: Vote) -> Self {
-        Self {
-            node,
-            rows,
-            stats: Vec::new(),
-            full_stats: None,
-            range: ANY_VALUE,
-            leaf: vote.into(),
-        }
+        Self { node, rows, stats: vec![], full_stats: None, range: ANY_VALUE, leaf: vote.into() }
     }
 
     /// Each slot's true weight, drawn or not.
@@ -38,10 +33,10 @@ impl LeafRows {
 
 #[derive(Default)]
 pub struct Fit {
-    /// Without nodes, for an outside learner. Its leaves are in `parts` until the round is kept.
+    /// Without nodes, for a custom learner. Its leaves are in `leaves` until it is kept.
     pub tree: Tree,
     pub leaves: Vec<LeafRows>,
-    /// What an outside learner predicts for each row.
+    /// What a custom learner predicts for each row.
     pub predictions: Option<Vec<f64>>,
     /// How often each row was drawn, if the learner saw a draw.
     pub counts: Option<Vec<u32>>,
@@ -53,7 +48,7 @@ impl Fit {
         self.predictions.clone().unwrap_or_else(|| {
             let mut values = vec![0.0; n_rows];
             for part in &self.leaves {
-                let value = part.leaf.vote.amount();
+                let value = part.leaf.vote.value();
                 part.rows.for_each(|row| values[row] = value);
             }
             values
@@ -67,11 +62,8 @@ impl Fit {
 
     /// The tree with its leaves, if there is one.
     pub fn take_tree(&mut self) -> Option<Tree> {
-        let mut tree =
-            Some(std::mem::take(&mut self.tree)).filter(|tree| !tree.nodes.is_empty())?;
-        self.leaves
-            .iter()
-            .for_each(|part| tree.nodes[part.node].role = Role::Leaf(part.leaf.clone()));
+        let mut tree = Some(take(&mut self.tree)).filter(|tree| !tree.nodes.is_empty())?;
+        self.leaves.iter().for_each(|own| tree.nodes[own.node].role = Role::Leaf(own.leaf.clone()));
         Some(tree)
     }
 }

@@ -1,4 +1,4 @@
-//! The nodes that are ready to be split, and whose turn it is.
+//! The nodes that are ready to be split, in order of their gain.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,7 @@ pub struct Open {
 #[derive(Default)]
 pub struct Frontier(BTreeMap<(u64, usize), Box<(Open, Candidate)>>);
 
-/// Sorts the best penalised_gain first: the bits of floats above zero are ordered as they are.
+/// Sorts the best gain first: the bits of floats above zero are ordered as they are.
 fn rank(penalised_gain: f64) -> u64 {
     !(penalised_gain.max(0.0) + 0.0).to_bits()
 }

@@ -10,15 +10,15 @@ use super::monotonic::narrow_ranges;
 use crate::binning::{BinnedTable, Evidence};
 use crate::data::{Dataset, Feature, RowSet};
 use crate::model::{Role, Split, Tree, Vote, tree};
-use crate::options::TreeOptions;
+use crate::options::{Amount, TreeOptions};
 use crate::split::{
     Candidate, LeafMinimum, Node, RowStats, Rules, Search, Siblings, Target, best_of, scale_for,
     to_fixed,
 };
-use crate::util::{Purpose, Random, Result, parallel};
+use crate::util::{Purpose, Random, Result, TIE, parallel};
 
 /// Which nodes are searched, and with which features.
-struct Limits {
+struct GrowthLimits {
     max_depth: usize,
     max_leaves: Option<usize>,
     n_features: usize,
@@ -26,7 +26,7 @@ struct Limits {
     own_features: std::ops::Range<usize>,
 }
 
-impl Limits {
+impl GrowthLimits {
     fn prepare(
         &self,
         node: &mut Node,
@@ -56,7 +56,7 @@ impl Limits {
 pub struct Grower<'a> {
     search: Search<'a>,
     pub peers: Peers<'a>,
-    limits: Limits,
+    limits: GrowthLimits,
     minimums: Vec<LeafMinimum>,
     directions: Vec<i8>,
     /// The starting weights, if they are not all equal, with their sum and how many are positive.
@@ -76,48 +76,30 @@ impl<'a> Grower<'a> {
         let (weights, n_present, n_features) =
             (&data.weights, data.n_present_rows(), peers.n_features);
         let total = weights.iter().sum::<f64>();
-        let mut minimums = Vec::new();
-        let min_rows = options.min_samples_leaf.of(n_present, f64::ceil) as u64;
-        minimums.extend((min_rows > 1).then_some(LeafMinimum::Rows { minimum: min_rows }));
-        let share = options.min_weight_fraction_leaf;
-        if share > 0.0 && options.fits_gradients {
-            // A hessian is not a weight, so the weights need a slot of their own.
-            let amounts =
-                weights.iter().map(|&weight| to_fixed(weight, scale_for(total))).collect();
-            let minimum = share * options.subsample * total * (1.0 - crate::util::TIE);
-            minimums.push(LeafMinimum::Weight {
-                amounts,
-                minimum: to_fixed(minimum, scale_for(total)),
-            });
-        }
+        let minimums = leaf_minimums(options, data, total);
         let directions = options.directions.clone();
         let rules = Rules {
             impurity: options.impurity,
-            min_weight_share: if options.fits_gradients { 0.0 } else { share },
+            min_weight_share: if options.fits_gradients {
+                0.0
+            } else {
+                options.min_weight_fraction_leaf
+            },
             directions: directions.get(peers.own.clone()).unwrap_or_default().to_vec(),
             evidence,
         };
-        let limits = Limits {
+        let count = |amount: Amount| amount.of(n_features, f64::floor);
+        let limits = GrowthLimits {
             max_depth: options.max_depth,
             max_leaves: options.max_leaves,
             n_features,
-            max_features: options
-                .max_features
-                .map_or(n_features, |amount| amount.of(n_features, f64::floor)),
+            max_features: options.max_features.map_or(n_features, count),
             own_features: peers.own.clone(),
         };
-        let unequal_weights = weights
-            .iter()
-            .any(|&weight| weight != weights[0])
-            .then(|| (weights.clone(), total, n_present));
-        Self {
-            search: Search::new(table, rules, n_trees),
-            peers,
-            limits,
-            minimums,
-            directions,
-            unequal_weights,
-        }
+        let are_unequal = weights.iter().any(|&weight| weight != weights[0]);
+        let unequal_weights = are_unequal.then(|| (weights.clone(), total, n_present));
+        let search = Search::new(table, rules, n_trees);
+        Self { search, peers, limits, minimums, directions, unequal_weights }
     }
 
     pub fn data(&self) -> &BinnedTable<'a> {
@@ -129,14 +111,10 @@ impl<'a> Grower<'a> {
         self.limits.max_features < self.limits.n_features
     }
 
-    /// Grows a round's tree number `output`. Its leaves have no votes yet.
+    /// Grows a round's tree number `output`. Its leaves have no values yet.
     pub fn grow(&mut self, mut target: Target, output: usize, seed: u64) -> Result<Fit> {
-        let blank = || tree::Node {
-            cover: 0.0,
-            weight: 0.0,
-            rows: 0,
-            role: Role::Leaf(Vote::Class(0).into()),
-        };
+        let role = Role::Leaf(Vote::Class(0).into());
+        let blank = || tree::Node { cover: 0.0, weight: 0.0, rows: 0, role: role.clone() };
         let root = self.search.root(&mut target, &self.minimums, output, |root, stats| {
             self.limits.prepare(root, stats, (0, 0), 1, seed)
         });
@@ -145,55 +123,50 @@ impl<'a> Grower<'a> {
         let mut searched = vec![Open { index: 0, depth: 0, node: root }];
         loop {
             self.settle(searched, &target, seed, &mut frontier, &mut leaves)?;
-            let turn = match self.limits.max_leaves {
+            let chosen = match self.limits.max_leaves {
                 None => frontier.take_all(),
                 Some(most) if nodes.len().div_ceil(2) < most => {
                     frontier.take_best().into_iter().collect()
                 }
                 Some(_) => Vec::new(),
             };
-            if turn.is_empty() {
+            if chosen.is_empty() {
                 break;
             }
-            let asks: Vec<_> =
-                turn.iter().map(|(open, best)| (&open.node.rows, &best.question)).collect();
-            let sides = self.peers.split(&self.search.data, &asks)?;
-            let (mut families, mut places) = (Vec::new(), Vec::new());
+            let rules: Vec<_> =
+                chosen.iter().map(|(open, best)| (&open.node.rows, &best.question)).collect();
+            let sides = self.peers.split(&self.search.data, &rules)?;
+            let (mut pairs, mut places) = (Vec::new(), Vec::new());
             for ((open, Candidate { question, gain, left, digits, .. }), rows) in
-                turn.into_iter().zip(sides)
+                chosen.into_iter().zip(sides)
             {
                 let children = [nodes.len(), nodes.len() + 1];
                 nodes.extend([blank(), blank()]);
-                let mut family = open.node.into_children(left, rows);
-                narrow_ranges(&mut family.nodes, &question, &self.directions, &target);
-                for (child, index) in family.nodes.iter_mut().zip(children) {
-                    self.limits.prepare(
-                        child,
-                        &target.stats(&self.minimums),
-                        (index, open.depth + 1),
-                        nodes.len().div_ceil(2),
-                        seed,
-                    );
+                let mut siblings = open.node.into_children(left, rows);
+                narrow_ranges(&mut siblings.nodes, &question, &self.directions, &target);
+                let (stats, n_leaves) = (target.stats(&self.minimums), nodes.len().div_ceil(2));
+                for (child, index) in siblings.nodes.iter_mut().zip(children) {
+                    self.limits.prepare(child, &stats, (index, open.depth + 1), n_leaves, seed);
                 }
                 nodes[open.index].role = Role::Split(Split { question, gain, children, digits });
                 places.extend(children.map(|index| (index, open.depth + 1)));
-                families.push(family);
+                pairs.push(siblings);
             }
-            searched = self.search_level(&target, families, places);
+            searched = self.search_level(&target, pairs, places);
         }
         leaves.extend(frontier.take_all().into_iter().map(|(open, _)| open));
         Ok(self.finish(Tree { output, nodes }, leaves, &target.stats(&self.minimums)))
     }
 
-    /// `places` has the index and depth of each node of `families`.
+    /// `places` has the index and depth of each node of `pairs`.
     fn search_level(
         &mut self,
         target: &Target,
-        mut families: Vec<Siblings>,
+        mut pairs: Vec<Siblings>,
         places: Vec<(usize, usize)>,
     ) -> Vec<Open> {
-        self.search.level(target, &self.minimums, &mut families);
-        let nodes = families.into_iter().flat_map(|family| family.nodes);
+        self.search.level(target, &self.minimums, &mut pairs);
+        let nodes = pairs.into_iter().flat_map(|siblings| siblings.nodes);
         nodes.zip(places).map(|(node, (index, depth))| Open { index, depth, node }).collect()
     }
 
@@ -212,7 +185,7 @@ impl<'a> Grower<'a> {
         while !searched.is_empty() {
             let pooled =
                 self.peers.pool_candidates(searched.iter_mut().map(|open| &mut open.node))?;
-            let (mut families, mut places) = (Vec::new(), Vec::new());
+            let (mut pairs, mut places) = (Vec::new(), Vec::new());
             n_features = n_features.saturating_mul(2);
             for (mut open, candidates) in searched.into_iter().zip(pooled) {
                 if let Some(best) = best_of(candidates) {
@@ -225,10 +198,10 @@ impl<'a> Grower<'a> {
                 } else {
                     self.limits.draw_features(&mut open.node, open.index, n_features, seed);
                     places.push((open.index, open.depth));
-                    families.push(Siblings::alone(open.node));
+                    pairs.push(Siblings::alone(open.node));
                 }
             }
-            searched = self.search_level(target, families, places);
+            searched = self.search_level(target, pairs, places);
         }
         Ok(())
     }
@@ -239,15 +212,12 @@ impl<'a> Grower<'a> {
         let covers = self.covers(&leaves);
         let mut fitted = Vec::with_capacity(leaves.len());
         for (Open { index, node, .. }, (cover, rows)) in leaves.into_iter().zip(covers) {
-            let seen = node.sums(stats);
-            let weight = seen.iter().skip(stats.span() - 1).step_by(stats.span()).sum();
-            (tree.nodes[index].cover, tree.nodes[index].weight, tree.nodes[index].rows) =
-                (cover, weight, rows);
-            fitted.push(LeafRows {
-                stats: seen,
-                range: node.range,
-                ..LeafRows::new(index, node.rows, Vote::Class(0))
-            });
+            let sums = node.sums(stats);
+            let own = &mut tree.nodes[index];
+            let weight = sums.iter().skip(stats.span() - 1).step_by(stats.span()).sum();
+            (own.cover, own.weight, own.rows) = (cover, weight, rows);
+            let leaf = LeafRows::new(index, node.rows, Vote::Class(0));
+            fitted.push(LeafRows { stats: sums, range: node.range, ..leaf });
         }
         for index in (0..tree.nodes.len()).rev() {
             if let Role::Split(split) = &tree.nodes[index].role {
@@ -269,10 +239,8 @@ impl<'a> Grower<'a> {
     fn covers(&self, leaves: &[Open]) -> Vec<(f64, usize)> {
         let n_rows = self.search.data.n_rows();
         let Some((weights, total, n_present)) = &self.unequal_weights else {
-            return leaves
-                .iter()
-                .map(|leaf| (leaf.node.rows.len() as f64 / n_rows as f64, leaf.node.rows.len()))
-                .collect();
+            let counts = leaves.iter().map(|leaf| leaf.node.rows.len());
+            return counts.map(|count| (count as f64 / n_rows as f64, count)).collect();
         };
         let measure = |rows: &RowSet| {
             let (mut weight, mut count) = (0.0, 0);
@@ -281,16 +249,14 @@ impl<'a> Grower<'a> {
             });
             (weight / total, count)
         };
-        // The largest leaf has what the others leave, unless that is too little to be precise.
+        // The largest leaf is found by subtraction, unless that would lose precision.
         let largest =
             (0..leaves.len()).max_by_key(|&leaf| leaves[leaf].node.rows.len()).unwrap_or(0);
         let work = if leaves.len() > 2 { n_rows / 2 } else { 0 };
         let mut covers = parallel::map(0..leaves.len(), work, |leaf| {
             if leaf == largest { (0.0, 0) } else { measure(&leaves[leaf].node.rows) }
         });
-        let rest = covers
-            .iter()
-            .fold((1.0, *n_present), |rest, cover| (rest.0 - cover.0, rest.1 - cover.1));
+        let rest = covers.iter().fold((1.0, *n_present), |rest, c| (rest.0 - c.0, rest.1 - c.1));
         covers[largest] = if rest.0 > 1e-3 { rest } else { measure(&leaves[largest].node.rows) };
         covers
     }
@@ -312,15 +278,25 @@ impl<'a> Grower<'a> {
             if splits.is_empty() {
                 return Ok(Fit { leaves, ..Fit::default() });
             }
-            let asks: Vec<_> = splits.iter().map(|(rows, question, _)| (rows, question)).collect();
-            let sides = self.peers.split(&self.search.data, &asks)?;
-            level = splits
-                .iter()
-                .zip(sides)
-                .flat_map(|((.., children), rows)| children.iter().copied().zip(rows))
-                .collect();
+            let rules: Vec<_> = splits.iter().map(|(rows, question, _)| (rows, question)).collect();
+            let sides = self.peers.split(&self.search.data, &rules)?;
+            level =
+                splits.iter().flat_map(|split| split.2).zip(sides.into_iter().flatten()).collect();
         }
     }
+}
+
+fn leaf_minimums(options: &TreeOptions, data: &Dataset, total: f64) -> Vec<LeafMinimum> {
+    let minimum = options.min_samples_leaf.of(data.n_present_rows(), f64::ceil) as u64;
+    let mut minimums = Vec::from_iter((minimum > 1).then_some(LeafMinimum::Rows { minimum }));
+    if options.min_weight_fraction_leaf > 0.0 && options.fits_gradients {
+        // A hessian is not a weight, so the weights need a slot of their own.
+        let fixed = |weight: f64| to_fixed(weight, scale_for(total));
+        let least = options.min_weight_fraction_leaf * options.subsample * total * (1.0 - TIE);
+        let amounts = data.weights.iter().map(|&weight| fixed(weight)).collect();
+        minimums.push(LeafMinimum::Weight { amounts, minimum: fixed(least) });
+    }
+    minimums
 }
 
 /// Puts the nodes in scikit-learn's order, and returns each one's new index.
@@ -328,9 +304,7 @@ fn order_depth_first(tree: &mut Tree) -> Vec<usize> {
     let (mut renumbered, mut pending, mut next) = (vec![0; tree.nodes.len()], vec![0], 0..);
     while let (Some(index), Some(number)) = (pending.pop(), next.next()) {
         renumbered[index] = number;
-        if let Role::Split(split) = &tree.nodes[index].role {
-            pending.extend(split.children.iter().rev());
-        }
+        pending.extend(tree.nodes[index].split().iter().flat_map(|own| own.children).rev());
     }
     let mut nodes: Vec<_> = renumbered.iter().zip(tree.nodes.drain(..)).collect();
     nodes.sort_unstable_by_key(|(number, _)| **number);

@@ -5,7 +5,7 @@
 
 use super::fit::Fit;
 use crate::data::{Question, Test};
-use crate::model::{Role, Vote};
+use crate::model::Vote;
 use crate::split::{ANY_VALUE, Node, Target};
 
 /// Which child must not score above the other, if either. Missing values have no order.
@@ -14,7 +14,7 @@ fn lower_side(question: &Question, directions: &[i8]) -> Option<usize> {
     (direction != 0 && question.test != Test::Present).then_some(usize::from(direction < 0))
 }
 
-/// Parts the Newton steps that two new children may take at the middle of their own.
+/// Limits the Newton steps of two new children, and of all below them, at their midpoint.
 pub fn narrow_ranges(
     children: &mut [Node],
     question: &Question,
@@ -31,16 +31,12 @@ pub fn narrow_ranges(
     }
 }
 
-/// Clips votes that cross after all, as smoothed votes and line searches can.
+/// Clips leaf values that still cross, which smoothing and line searches can cause.
 pub fn clip_votes(fit: &mut Fit, directions: &[i8]) {
     let nodes = &fit.tree.nodes;
     let mut spans = vec![[0.0; 2]; nodes.len()];
-    fit.leaves.iter().for_each(|part| spans[part.node] = [part.leaf.vote.amount(); 2]);
-    let splits = || {
-        nodes.iter().enumerate().filter_map(|(index, node)| {
-            if let Role::Split(split) = &node.role { Some((index, split)) } else { None }
-        })
-    };
+    fit.leaves.iter().for_each(|part| spans[part.node] = [part.leaf.vote.value(); 2]);
+    let splits = || nodes.iter().enumerate().filter_map(|(at, node)| Some((at, node.split()?)));
     for (index, split) in splits().rev() {
         let [left, right] = split.children.map(|child| spans[child]);
         spans[index] = [left[0].min(right[0]), left[1].max(right[1])];

@@ -43,14 +43,17 @@ pub enum Error {
     Io(#[from] std::io::Error),
     /// The caller's own weak learner or exchange failed.
     #[error(transparent)]
-    Callback(Box<dyn std::error::Error + Send + Sync>),
+    Callback(CallbackError),
     /// The progress callback asked to stop.
     #[error("the fit was cancelled")]
     Cancelled,
 }
 
+/// Any error of the caller's own weak learner or exchange.
+pub type CallbackError = Box<dyn std::error::Error + Send + Sync>;
+
 /// The result of every fallible call in this crate.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Returns an [`Error`] with this text unless the condition holds. Its kind is `Input` by default.
 macro_rules! ensure {
@@ -66,8 +69,8 @@ pub(crate) use ensure;
 
 /// Asks for a job's memory up front, because a failed allocation later would abort the process.
 pub fn check_memory(bytes: usize) -> Result<()> {
-    const ALWAYS_THERE: usize = 1 << 22;
-    if bytes > ALWAYS_THERE {
+    const WORTH_CHECKING: usize = 1 << 22;
+    if bytes > WORTH_CHECKING {
         let mut probe = Vec::<u8>::new();
         probe.try_reserve_exact(bytes).map_err(|_| Error::Memory { bytes })?;
         std::hint::black_box(&probe);

@@ -128,11 +128,20 @@ impl Rounding {
     }
 }
 
+/// How far the class's score is ahead of the best other class's.
+pub fn lead(scores: &[f64], class: usize) -> f64 {
+    if let [score] = *scores {
+        return if class == 1 { score } else { -score };
+    }
+    let others = scores.iter().enumerate().filter(|(other, _)| *other != class);
+    scores[class] - others.fold(f64::MIN, |top, (_, &score)| top.max(score))
+}
+
 /// The first index whose value ties with the largest. Values are weights: none is negative.
 pub fn heaviest(weights: &[f64]) -> usize {
     let top = weights.iter().copied().fold(0.0, f64::max);
-    let floor = top - TIE * weights.iter().sum::<f64>();
-    weights.iter().position(|&weight| weight >= floor).unwrap_or(0)
+    let least = top - TIE * weights.iter().sum::<f64>();
+    weights.iter().position(|&weight| weight >= least).unwrap_or(0)
 }
 
 #[cfg(test)]

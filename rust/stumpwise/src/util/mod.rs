@@ -1,4 +1,4 @@
-//! Errors, threads and arithmetic: what every other folder stands on.
+//! Errors, threads and arithmetic, which every other folder uses.
 
 mod error;
 mod math;
@@ -9,11 +9,11 @@ mod simd;
 
 pub(crate) use error::ensure;
 pub use error::{
-    Error, MAX_CLASSES, MAX_COLUMNS, MAX_FILE_BYTES, MAX_LEVELS, MAX_ROWS, Result, check_memory,
-    try_zeros,
+    CallbackError, Error, MAX_CLASSES, MAX_COLUMNS, MAX_FILE_BYTES, MAX_LEVELS, MAX_ROWS, Result,
+    check_memory, try_zeros,
 };
 pub use math::{
-    Rounding, TIE, exp, heaviest, larger, ln, log_sum_exp, ordered_bits, polynomial,
+    Rounding, TIE, exp, heaviest, larger, lead, ln, log_sum_exp, ordered_bits, polynomial,
     power_of_two_above, sigmoid, sigmoid_with_odds, smaller, softplus,
 };
 pub use parallel::{BLOCK, blocks, single_threaded};

@@ -6,7 +6,7 @@ use std::ops::Range;
 /// Rows in one unit of row-wise work: a whole number of mask words that stays in cache.
 pub const BLOCK: usize = 4096;
 
-/// The nanoseconds of work that repay a hand-over to other threads.
+/// Less work than this many nanoseconds is faster on one thread.
 const WORTH_SHARING: usize = 4_000;
 
 thread_local! {

@@ -6,16 +6,16 @@ use super::math::TIE;
 ///
 /// Items are (value, positive weight), and are reordered.
 pub fn lower_quantile(mut items: &mut [(f64, f64)], share: f64) -> f64 {
-    let weigh = |items: &[(f64, f64)]| items.iter().map(|item| item.1).sum::<f64>();
-    let mut total = weigh(items);
+    let weight_of = |items: &[(f64, f64)]| items.iter().map(|item| item.1).sum::<f64>();
+    let mut total = weight_of(items);
     let mut wanted = (share - TIE) * total;
     while items.len() > 1 {
-        // Aim where equal weights would put the answer, but always shed an eighth.
+        // Pivot where equal weights would put the answer, but always discard at least an eighth.
         let last = items.len() - 1;
         let guess =
             ((wanted / total * items.len() as f64) as usize).clamp(last / 8, last - last / 8);
         let (below, pivot, above) = items.select_nth_unstable_by(guess, |a, b| a.0.total_cmp(&b.0));
-        let lighter = weigh(below);
+        let lighter = weight_of(below);
         if lighter >= wanted && !below.is_empty() {
             (items, total) = (below, lighter);
         } else if lighter + pivot.1 >= wanted || above.is_empty() {

@@ -38,7 +38,7 @@ pub fn bits_where(values: &[f64], test: impl Fn(f64) -> bool) -> u64 {
             word |= u64::from(test(value)) << bit;
         }
         word
-    },)
+    })
 }
 
 /// Adds up `lines` word by word, wrapping.
@@ -53,7 +53,7 @@ pub fn add_lines<const WORDS: usize>(lines: &[[u64; WORDS]]) -> [u64; WORDS] {
     sums
 }
 
-/// Totals by slot. Neighbouring rows add to copies of their own, so that none waits for the last.
+/// Totals by slot. Neighbouring rows use separate accumulators, so that their additions overlap.
 pub struct SlotSums(Vec<[f64; 4]>);
 
 impl SlotSums {

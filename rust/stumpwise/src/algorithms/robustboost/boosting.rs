@@ -2,6 +2,7 @@
 //! potential stays at the error goal.
 
 use std::f64::consts::{E, FRAC_2_SQRT_PI};
+use std::iter::zip;
 use std::sync::Arc;
 
 use super::goal_search::largest_goal;
@@ -13,7 +14,7 @@ use crate::model::{Leaf, Round, StopReason};
 use crate::options::{Options, check_fraction};
 use crate::split::{ClassWeights, Target};
 use crate::tree::{Fit, LeafRows};
-use crate::util::{BLOCK, TIE, exp, ln, parallel, sum, vectorized};
+use crate::util::{BLOCK, TIE, blocks, exp, ln, parallel, sum, vectorized};
 
 /// Without a goal it takes the largest worth trying.
 pub fn spec(goal: Option<f64>) -> Spec {
@@ -42,7 +43,7 @@ struct RobustBoost {
     data: Arc<Dataset>,
     weights: ClassWeights,
     margins: Vec<f64>,
-    /// y·h of the learner just weighed.
+    /// y·h of the latest learner.
     agreements: Vec<f64>,
     time: f64,
     goal: f64,
@@ -81,65 +82,52 @@ impl RobustBoost {
 
     fn record_agreements(&mut self, fit: &Fit) {
         let n_rows = self.agreements.len();
-        let blocks = parallel::blocks(n_rows).zip(self.agreements.chunks_mut(BLOCK));
+        let blocks = blocks(n_rows).zip(self.agreements.chunks_mut(BLOCK));
         parallel::map(blocks, n_rows, |(rows, agreements)| {
             vectorized!(|| {
                 agreements.fill(0.0);
                 fit.leaves.iter().for_each(|part| {
-                    part.rows.add_to(agreements, rows.start, part.leaf.vote.amount())
+                    part.rows.add_to(agreements, rows.start, part.leaf.vote.value())
                 });
                 for (agreement, &class) in agreements.iter_mut().zip(&self.data.classes[rows]) {
                     *agreement *= 2.0 * f64::from(class) - 1.0;
                 }
-            },);
+            });
         });
     }
 
     fn totals(&self, step: f64, elapsed: f64) -> Totals {
         let (time, decay) = (self.time + elapsed, exp(-elapsed));
-        let (centre, width) = (self.centre(time), width(time));
-        let blocks = self
-            .margins
-            .chunks(BLOCK)
-            .zip(self.agreements.chunks(BLOCK))
-            .zip(self.data.weights.chunks(BLOCK));
-        let parts =
-            parallel::map(blocks, 2 * self.margins.len(), |((margins, agreements), starts)| {
-                vectorized!(|| {
-                    const TILE: usize = 256;
-                    let (mut sums, mut terms, sharpness) =
-                        ([0.0; 5], [[0.0; TILE]; 5], 1.0 / width);
-                    for ((margins, agreements), starts) in
-                        margins.chunks(TILE).zip(agreements.chunks(TILE)).zip(starts.chunks(TILE))
-                    {
-                        for (row, ((margin, agreement), start)) in
-                            (0..TILE).zip(margins.iter().zip(agreements).zip(starts))
-                        {
-                            let z = (margin * decay + agreement * step - centre) * sharpness;
-                            let [weight, potential] = weight_and_potential(z);
-                            let weight = start * weight;
-                            (terms[0][row], terms[1][row], terms[2][row]) =
-                                (start * potential, weight, weight * agreement);
-                            (terms[3][row], terms[4][row]) = (weight * margin, weight * z);
-                        }
-                        for (total, terms) in sums.iter_mut().zip(&terms) {
-                            *total += sum(&terms[..margins.len()]);
-                        }
+        let (centre, width, starts) = (self.centre(time), width(time), &*self.data.weights);
+        let parts = parallel::map(blocks(self.margins.len()), 2 * self.margins.len(), |block| {
+            const TILE: usize = 256;
+            let (mut sums, mut terms, sharpness) = ([0.0; 5], [[0.0; TILE]; 5], 1.0 / width);
+            vectorized!(|| {
+                for first in block.clone().step_by(TILE) {
+                    let margins = &self.margins[first..block.end.min(first + TILE)];
+                    let rows = zip(margins, &self.agreements[first..]).zip(&starts[first..]);
+                    for (row, ((margin, agreement), start)) in zip(0..TILE, rows) {
+                        let z = (margin * decay + agreement * step - centre) * sharpness;
+                        let [weight, potential] = weight_and_potential(z);
+                        let weight = start * weight;
+                        (terms[0][row], terms[1][row]) = (start * potential, weight);
+                        (terms[2][row], terms[3][row]) = (weight * agreement, weight * margin);
+                        terms[4][row] = weight * z;
                     }
-                    sums
-                },)
+                    for (total, terms) in zip(&mut sums, &terms) {
+                        *total += sum(&terms[..margins.len()]);
+                    }
+                }
             });
+            sums
+        });
         let [potential, weight, edge, margin, z] = [0, 1, 2, 3, 4]
             .map(|at| parts.iter().map(|part| part[at]).sum::<f64>() / self.data.total());
         // dz/dt = (−m·decay − centre′ − z·width′) / width, with centre′ = drift − centre.
         let rise =
             margin * decay + weight * (self.drift - centre) - z * (width * width + 1.0) / width;
-        Totals {
-            potential,
-            edge,
-            edge_fall: 2.0 * z / width,
-            potential_rise: FRAC_2_SQRT_PI * rise / width,
-        }
+        let (edge_fall, potential_rise) = (2.0 * z / width, FRAC_2_SQRT_PI * rise / width);
+        Totals { potential, edge, edge_fall, potential_rise }
     }
 
     /// The step, from about `step` and of the same `sign`, with the least potential after `elapsed`.
@@ -156,13 +144,9 @@ impl RobustBoost {
             *(if is_downhill { &mut low } else { &mut high }) = step;
             lowest = if is_downhill { totals.potential } else { lowest };
             // Rows crossing z = 0 make the edge jump, which only the secant sees.
-            let secant = previous
-                .map(|[last, last_edge]| (last_edge - edge) / (step - last))
-                .filter(|&fall| fall > 0.0);
-            let fall = secant
-                .unwrap_or(totals.edge_fall)
-                .max(totals.edge_fall / 8.0)
-                .max(f64::MIN_POSITIVE);
+            let secant = previous.map(|[last, last_edge]| (last_edge - edge) / (step - last));
+            let fall = secant.filter(|&fall| fall > 0.0).unwrap_or(totals.edge_fall);
+            let fall = fall.max(totals.edge_fall / 8.0).max(f64::MIN_POSITIVE);
             let longest = step.max(0.02 * reach);
             let change = (edge / fall).clamp(-longest, longest);
             // Where the wrong rows have all been given up, the edge is nearly zero too.
@@ -172,11 +156,8 @@ impl RobustBoost {
             }
             previous = Some([step, edge]);
             let is_inside = low < step + change && step + change < high;
-            step = if is_inside && totals.potential <= lowest * 1.001 && tries % 8 != 7 {
-                step + change
-            } else {
-                low.midpoint(high)
-            };
+            let takes_newton = is_inside && totals.potential <= lowest * 1.001 && tries % 8 != 7;
+            step = if takes_newton { step + change } else { low.midpoint(high) };
         }
         unreachable!("the tries are counted")
     }
@@ -202,13 +183,10 @@ impl RobustBoost {
             } else if high - low <= 1e-4 * low || high < 1e-12 {
                 break;
             }
-            // A step that went too far may have left the valley for good.
+            // A step that went too far may have passed the nearest minimum, so go back to the last good one.
             step = best.map_or(step, |[feasible, _]| step.min(feasible));
-            elapsed = if low < newton && newton < high {
-                newton
-            } else {
-                low.midpoint(high.min(remaining))
-            };
+            let is_inside = low < newton && newton < high;
+            elapsed = if is_inside { newton } else { low.midpoint(high.min(remaining)) };
         }
         best.unwrap_or_else(|| [self.best_step(0.0, 0.0, sign).0, 0.0])
     }
@@ -241,7 +219,7 @@ impl Algorithm for RobustBoost {
 
     fn reweight(&mut self, round: &mut Round, fits: &[Fit]) {
         if fits[0].leaves[0].stats.is_empty() {
-            // A replayed round was never weighed.
+            // A replayed round has not been through `estimator_weight`.
             self.record_agreements(&fits[0]);
         }
         let (step, decay) = (round.weight / 2.0, round.decay);
@@ -249,25 +227,20 @@ impl Algorithm for RobustBoost {
         self.time = (self.time - ln(decay)).min(1.0);
         let (centre, width) = (self.centre(self.time), width(self.time));
         let mut weights = self.data.weights.to_vec();
-        let blocks = self
-            .margins
-            .chunks_mut(BLOCK)
-            .zip(self.agreements.chunks(BLOCK))
-            .zip(weights.chunks_mut(BLOCK));
-        let potentials =
-            parallel::map(blocks, 2 * self.agreements.len(), |((margins, agreements), weights)| {
-                vectorized!(|| {
-                    let potentials = &mut [0.0; BLOCK][..margins.len()];
-                    for (((margin, agreement), weight), potential) in
-                        margins.iter_mut().zip(agreements).zip(weights).zip(&mut *potentials)
-                    {
-                        *margin = *margin * decay + agreement * step;
-                        let terms = weight_and_potential((*margin - centre) / width);
-                        (*potential, *weight) = (*weight * terms[1], *weight * terms[0]);
-                    }
-                    sum(potentials)
-                },)
-            });
+        let (n_rows, agreements) = (weights.len(), self.agreements.chunks(BLOCK));
+        let blocks = zip(self.margins.chunks_mut(BLOCK), agreements).zip(weights.chunks_mut(BLOCK));
+        let potentials = parallel::map(blocks, 2 * n_rows, |((margins, agreements), weights)| {
+            vectorized!(|| {
+                let potentials = &mut [0.0; BLOCK][..margins.len()];
+                let rows = zip(margins, agreements).zip(weights).zip(&mut *potentials);
+                for (((margin, agreement), weight), potential) in rows {
+                    *margin = *margin * decay + agreement * step;
+                    let terms = weight_and_potential((*margin - centre) / width);
+                    (*potential, *weight) = (*weight * terms[1], *weight * terms[0]);
+                }
+                sum(potentials)
+            })
+        });
         round.loss = potentials.iter().sum::<f64>() / self.data.total();
         self.weights = self.weights.with_weights(weights);
     }
