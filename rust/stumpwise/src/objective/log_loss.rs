@@ -2,7 +2,7 @@
 
 use super::terms::{Objective, Terms};
 use crate::data::Task;
-use crate::util::{exp, larger, ln, sigmoid_with_odds};
+use crate::util::{exp, larger, sigmoid_with_odds};
 
 /// Keeps a row that is fitted to certainty from vanishing.
 const LEAST_HESSIAN: f64 = 1e-16;
@@ -23,10 +23,15 @@ pub fn derivatives(is_class: bool, hit: f64, miss: f64) -> [f64; 2] {
 impl Objective for LogLoss {
     #[inline(always)]
     fn terms(&self, class: f64, score: f64) -> Terms {
-        let (margin, odds) = (if class == 1.0 { score } else { -score }, exp(-score.abs()));
-        let [miss, hit] = sigmoid_with_odds(margin, odds);
+        let margin = if class == 1.0 { score } else { -score };
+        let [miss, hit] = sigmoid_with_odds(margin, exp(-score.abs()));
         let [residual, hessian] = derivatives(class == 1.0, hit, miss);
-        Terms { loss: larger(-margin, 0.0) + ln(1.0 + odds), residual, hessian }
+        Terms { loss: larger(-margin, 0.0), residual, hessian }
+    }
+
+    #[inline(always)]
+    fn log_factor(&self, score: f64) -> Option<f64> {
+        Some(1.0 + exp(-score.abs()))
     }
 
     fn tasks(&self) -> &'static [Task] {

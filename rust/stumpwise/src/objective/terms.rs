@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::data::{Dataset, Task};
-use crate::util::{BLOCK, Result, blocks, sum, vectorized};
+use crate::util::{BLOCK, LANES, Result, blocks, ln, sum, vectorized};
 
 /// One row's loss and its derivatives by the score, before the row's weight.
 pub struct Terms {
@@ -19,6 +19,13 @@ pub type Errors<'a> = &'a dyn Fn() -> Vec<(f64, f64)>;
 pub trait Objective: Send + Sync {
     /// With two classes the target is 0 or 1. Mark it `#[inline(always)]`, so that it vectorises.
     fn terms(&self, target: f64, score: f64) -> Terms;
+
+    /// A number from 1 to 2 whose logarithm is a part of the loss that [`Self::terms`] left out.
+    /// Rows of equal weight then share one logarithm, of their product.
+    #[inline(always)]
+    fn log_factor(&self, _score: f64) -> Option<f64> {
+        None
+    }
 
     fn tasks(&self) -> &'static [Task] {
         &[Task::Regression]
@@ -95,22 +102,40 @@ fn apply(
     [residuals, hessians]: [&mut [f64]; 2],
 ) -> f64 {
     const TILE: usize = 512;
-    let (mut losses, mut total) = ([0.0; TILE], 0.0);
+    let (mut losses, mut factors, mut total) = ([0.0; TILE], [1.0; TILE], 0.0);
+    let has_factors = objective.log_factor(0.0).is_some();
     for first in (0..scores.len()).step_by(TILE) {
         let rows = first..scores.len().min(first + TILE);
         let inputs = targets[first..].iter().zip(&scores[first..]).zip(&weights[first..]);
         let outputs = residuals[first..].iter_mut().zip(&mut hessians[first..]);
-        let losses = &mut losses[..rows.len()];
+        let (losses, factors) = (&mut losses[..rows.len()], &mut factors[..rows.len()]);
         total += vectorized!(move || {
-            for ((loss, (residual, hessian)), ((&target, &score), weight)) in
-                losses.iter_mut().zip(outputs).zip(inputs)
+            for (((loss, factor), (residual, hessian)), ((&target, &score), weight)) in
+                losses.iter_mut().zip(&mut *factors).zip(outputs).zip(inputs)
             {
                 let terms = objective.terms(target.into(), score);
                 (*loss, *residual, *hessian) =
                     (weight * terms.loss, weight * terms.residual, weight * terms.hessian);
+                *factor = objective.log_factor(score).unwrap_or(*factor);
             }
-            sum(losses)
+            sum(losses) + if has_factors { weighted_logs(factors, &weights[rows]) } else { 0.0 }
         });
     }
     total
+}
+
+/// Σ weight · ln(factor), over a tile that is too short for the product to overflow.
+#[inline(always)]
+fn weighted_logs(factors: &mut [f64], weights: &[f64]) -> f64 {
+    if weights.iter().fold(true, |all, &weight| all & (weight == weights[0])) {
+        let ((lines, rest), mut products) = (factors.as_chunks::<LANES>(), [1.0; LANES]);
+        for line in lines {
+            (0..LANES).for_each(|lane| products[lane] *= line[lane]);
+        }
+        return weights[0] * ln(products.iter().chain(rest).product());
+    }
+    for (factor, weight) in factors.iter_mut().zip(weights) {
+        *factor = weight * ln(*factor);
+    }
+    sum(factors)
 }
