@@ -22,12 +22,12 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTre
 from sklearn.utils import get_tags
 
 X, y = two_classes()
-#: A setting that stumpwise lacks makes this an outside learner, though it changes no stump.
-OUTSIDE_STUMP = DecisionTreeClassifier(max_depth=1, min_samples_split=3)
-OUTSIDE_TREE = DecisionTreeRegressor(max_depth=2, min_samples_split=3)
-outside = pytest.mark.parametrize(
+#: A setting that stumpwise lacks makes this a custom base estimator, though it changes no stump.
+CUSTOM_STUMP = DecisionTreeClassifier(max_depth=1, min_samples_split=3)
+CUSTOM_TREE = DecisionTreeRegressor(max_depth=2, min_samples_split=3)
+custom = pytest.mark.parametrize(
     ("kind", "learner"),
-    [("samme", OUTSIDE_STUMP), ("resample", GaussianNB()), ("r2", OUTSIDE_TREE)],
+    [("samme", CUSTOM_STUMP), ("resample", GaussianNB()), ("r2", CUSTOM_TREE)],
 )
 
 
@@ -61,16 +61,16 @@ def test_no_setting_of_a_tree_is_dropped(settings):
     assert settings.items() <= model[-1].get_params().items()
 
 
-@pytest.mark.parametrize("learner", [OUTSIDE_STUMP, GaussianNB()])
-def test_an_outside_learner_is_boosted_as_by_scikit_learn(learner):
+@pytest.mark.parametrize("learner", [CUSTOM_STUMP, GaussianNB()])
+def test_a_custom_estimator_is_boosted_as_by_scikit_learn(learner):
     labels = np.array(["a", "b", "c"])[target(make("samme"), numbers()[1])]
     ours = make("samme", estimator=learner, calibration="sklearn").fit(X, labels)
     theirs = ensemble.AdaBoostClassifier(learner, n_estimators=8).fit(X, labels)
     assert_allclose(ours.estimator_weights_, theirs.estimator_weights_)
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X))
     assert_allclose(list(ours.staged_predict_proba(X)), list(theirs.staged_predict_proba(X)))
-    assert hasattr(ours, "feature_importances_") == (learner is OUTSIDE_STUMP)
-    if learner is OUTSIDE_STUMP:
+    assert hasattr(ours, "feature_importances_") == (learner is CUSTOM_STUMP)
+    if learner is CUSTOM_STUMP:
         assert_allclose(ours.feature_importances_, theirs.feature_importances_)
     assert not hasattr(learner, "classes_")
 
@@ -167,7 +167,7 @@ def test_the_columns_are_checked_even_if_the_learner_does_not():
         model.predict(X[:, 1:])
 
 
-@outside
+@custom
 def test_it_pickles_but_does_not_save(kind, learner, tmp_path):
     model = make(kind, estimator=learner).fit(X, y)
     assert_same_outputs(outputs(pickle.loads(pickle.dumps(model)), X), outputs(model, X))
@@ -176,7 +176,7 @@ def test_it_pickles_but_does_not_save(kind, learner, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@outside
+@custom
 def test_warm_start(kind, learner):
     values = numbers()[1] if kind == "r2" else y
     model = make(kind, estimator=learner, n_estimators=3, warm_start=True).fit(X, values)
@@ -193,7 +193,7 @@ def test_warm_start(kind, learner):
 )
 def test_early_stopping_is_that_of_the_built_in_stumps(validation):
     params = {"n_estimators": 200, "n_iter_no_change": 3, "validation_fraction": 0.3}
-    model = make("samme", estimator=OUTSIDE_STUMP, **params).fit(X, y, **validation)
+    model = make("samme", estimator=CUSTOM_STUMP, **params).fit(X, y, **validation)
     native = make("samme", **params).fit(X, y, **validation)
     assert (model.stop_reason_, len(model)) == ("early_stopping", len(native))
     assert_allclose(model.history_["validation_loss"], native.history_["validation_loss"])

@@ -163,7 +163,7 @@ def test_size_is_linear_in_the_leaves(model, n_classes):
     assert_array_equal(run(model, X[:0])[0].shape, [0])
 
 
-def test_outside_learners_are_refused():
+def test_custom_estimators_are_refused():
     X, y = table(2, 50)
     model = AdaBoostClassifier(GaussianNB(), n_estimators=2).fit(X[:, 1:2] - 1.7e9, y)
     with pytest.raises(ValueError, match="estimator=None"):

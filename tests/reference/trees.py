@@ -62,7 +62,7 @@ def between(low, high):
     return middle if low <= middle < high else low
 
 
-def number_questions(X, rows, feature):
+def number_rules(X, rows, feature):
     """Each (test, missing_left). The second is None where no row is missing."""
     values = {X[i][feature] for i in rows}
     for low, high in pairwise(sorted(values - {None})):
@@ -72,7 +72,7 @@ def number_questions(X, rows, feature):
         yield inf, False
 
 
-def category_questions(X, rows, feature, criterion):
+def category_rules(X, rows, feature, criterion):
     """The same for a category: each prefix of its levels, in order of their response."""
     levels = sorted({X[i][feature] for i in rows}, key=lambda level: (level is not None, level))
     of_level = {level: [i for i in rows if X[i][feature] == level] for level in levels}
@@ -89,10 +89,10 @@ def splits(X, rows, criterion):
     whole = criterion.cost(rows)
     for feature in range(len(X[0])):
         if any(isinstance(x[feature], str) for x in X):
-            questions = category_questions(X, rows, feature, criterion)
+            rules = category_rules(X, rows, feature, criterion)
         else:
-            questions = number_questions(X, rows, feature)
-        for test, missing_left in questions:
+            rules = number_rules(X, rows, feature)
+        for test, missing_left in rules:
             goes_left = Question(feature, test, missing_left).goes_left
             left = [i for i in rows if goes_left(X[i])]
             right = [i for i in rows if not goes_left(X[i])]

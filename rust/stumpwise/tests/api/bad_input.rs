@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use stumpwise::{
-    Amount, Column, EarlyStopping, Error, Examples, Feature, Loss, Method, Model, Options, Output,
-    Stages, Table, Target, Training, fit,
+    Amount, ClassWeight, Column, EarlyStopping, Error, Examples, Feature, Loss, Method, Model,
+    Options, Output, Role, Stages, Table, Target, Training, Vote, fit,
 };
 
 use crate::data::{METHODS, options, seeded};
@@ -99,6 +99,43 @@ fn predictions_that_a_model_cannot_make() {
     let mut stages = Stages::new(&model, 4).unwrap();
     stages.add_trees(&model, &table).unwrap();
     assert_refused(stages.add_trees(&model, &table), "every round");
+}
+
+#[test]
+fn class_weights_act_as_row_weights_and_are_checked() {
+    let table = Table::from_rows(X, 1).unwrap();
+    let rows = || Examples::new(&table, Target::Classes(&[0, 1, 0, 0]));
+    let run = |examples| Training::new(&Options::default(), examples).fit().map(|m| m.to_json());
+    let expected = run(rows().weighted(&[2.0 / 3.0, 2.0, 2.0 / 3.0, 2.0 / 3.0])).unwrap();
+    for given in [ClassWeight::Balanced, ClassWeight::Factors(vec![2.0 / 3.0, 2.0])] {
+        assert_eq!(run(rows().class_weighted(given)).unwrap(), expected);
+    }
+    for factors in [vec![1.0], vec![0.0; 2], vec![-1.0, 2.0], vec![f64::NAN, 1.0]] {
+        assert_refused(run(rows().class_weighted(ClassWeight::Factors(factors))), "class_weight");
+    }
+}
+
+#[test]
+fn an_ensemble_broken_by_hand_is_refused_and_never_panics() {
+    let model = fit(&Options::default(), &Table::from_rows(X, 1).unwrap(), Y).unwrap();
+    let edits: [fn(&mut stumpwise::Ensemble); 6] = [
+        |model| model.features.clear(),
+        |model| model.classes.clear(),
+        |model| model.intercept.clear(),
+        |model| model.rounds[1].trees.clear(),
+        |model| model.rounds[0].trees[0].nodes.clear(),
+        |model| model.rounds[0].trees[0].nodes[1].role = Role::Leaf(Vote::Class(u32::MAX).into()),
+    ];
+    for edit in edits {
+        let mut broken = (*model).clone();
+        edit(&mut broken);
+        assert_eq!(broken.feature_importances().len(), broken.features.len());
+        assert!(broken.history().iter().all(|column| column.1.len() == broken.rounds.len()));
+        assert!(broken.score_factor(usize::MAX).is_finite() && broken.used_features() == [0]);
+        let staged = Stages::new(&model, 4).unwrap().evaluate(&broken, Output::Prediction);
+        assert!(staged.is_err() || staged.is_ok_and(|values| values.len() == 4));
+        assert_refused(Model::new(broken), "not a usable");
+    }
 }
 
 const EXTREMES: &[f64] =

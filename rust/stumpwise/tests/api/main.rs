@@ -1,6 +1,7 @@
 //! Tests through the public API, in one binary so that they link once.
 
 mod bad_input;
+mod cluster;
 mod control;
 mod data;
 mod files;
