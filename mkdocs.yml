@@ -39,13 +39,16 @@ nav:
       - Architecture: architecture.md
       - API: api.md
 
+hooks:
+  - scripts/docs_hook.py
+
 plugins:
   - search
   - mkdocstrings:
       handlers:
         python:
           options:
-            # _docstrings.py completes the docstrings at import, so the source alone lacks them.
+            # Docstrings are completed at import, so the source alone lacks them.
             force_inspection: true
             docstring_style: numpy
             docstring_section_style: list

@@ -1,4 +1,4 @@
-"""Each folder imports only those above it in docs/architecture.md, and no files import in a circle."""
+"""Each folder imports only those above it in docs/architecture.md, and no import is circular."""
 
 import ast
 import re
