@@ -3,6 +3,7 @@
 import copy
 import pickle
 import pickletools
+import threading
 
 import numpy as np
 import pandas as pd
@@ -67,3 +68,31 @@ def test_a_pickle_keeps_custom_learners():
         X, X[:, 0] > X[:, 1] ** 2
     )
     assert_array_equal(outputs(pickle.loads(pickle.dumps(model)), X), outputs(model, X))
+
+
+def test_trees_pickled_by_the_first_release_are_whole():
+    case = pickle.loads((FOLDER / "trees_0_1_0.pickle").read_bytes())
+    for view in (case["tree"], case["trees"][1][2]):
+        assert_array_equal(view.predict(case["X"]), case["expected"])
+        assert_array_equal(view.tree_.threshold, case["arrays"].threshold)
+
+
+class DropsLock(stumpwise.AdaBoostRegressor):
+    def __getstate__(self):
+        return {name: value for name, value in vars(self).items() if name != "lock"}
+
+
+class RestoresPlainly(stumpwise.AdaBoostRegressor):
+    def __setstate__(self, state):
+        vars(self).update(state)
+
+
+@pytest.mark.parametrize("kind", [DropsLock, RestoresPlainly])
+def test_a_subclass_may_have_its_own_pickle_hooks(kind):
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    model = kind(n_estimators=3, warm_start=True).fit(X, X[:, 0])
+    model.lock = threading.Lock() if kind is DropsLock else None
+    for other in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):
+        assert_array_equal(other.predict(X), model.predict(X))
+    resumed = pickle.loads(pickle.dumps(model)).set_params(n_estimators=4).fit(X, X[:, 0])
+    assert_array_equal(resumed.estimator_weights_[:3], model.estimator_weights_)

@@ -16,7 +16,7 @@ OUT_OF_RANGE = {
     "algorithm": ["samme", None],
     "calibration": [None, True],
     "categorical_features": [[4], [-1], ["income"], [True], 0],
-    "class_weight": [{2: 1}, {0: -1}, {0: np.nan}, {0: 0, 1: 0}, {0: "heavy"}],
+    "class_weight": [{2: 1}, {0: -1}, {0: np.nan}, {0: 0, 1: 0}, {0: "heavy"}, {0: [1], 1: [2]}],
     "criterion": ["squared_error", None],
     "early_stopping": ["auto", None, 1],
     "error_goal": [0, 1, None],

@@ -84,4 +84,7 @@ def _by_class(class_weight: Any, classes: NDArray[Any] | None) -> Any:
     # A fold may lack a class, so a spare key is only a slip where a class is left without one.
     if unknown and not labels <= set(class_weight):
         raise ValueError(f"class_weight has the keys {unknown}, which are not labels in y.")
-    return as_floats([class_weight.get(label, 1.0) for label in classes], "class_weight")
+    factors = as_floats([class_weight.get(label, 1.0) for label in classes], "class_weight")
+    if factors.ndim != 1:
+        raise ValueError(f"class_weight must give one number a class, but is {class_weight!r}.")
+    return factors

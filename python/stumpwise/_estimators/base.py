@@ -38,7 +38,6 @@ class BaseBooster(BaseEstimator):
     _default_depth: ClassVar[int] = 1
     _is_classifier: ClassVar[bool]
     _parameter_table: ClassVar[dict[str, Parameter]]
-    _fitted_: FittedModel
     n_jobs: int | None
 
     def _method(self, params: dict[str, Any]) -> Any:
@@ -77,16 +76,16 @@ class BaseBooster(BaseEstimator):
     def _earlier(self) -> FittedModel | None:
         """Return the model that a fit would resume."""
         is_warm = flag("warm_start", self._parameters()["warm_start"])
-        return vars(self).get("_fitted_") if is_warm else None
+        return self._fitted if is_warm and self.__sklearn_is_fitted__() else None
 
     @property
     def _fitted(self) -> FittedModel:
-        try:
-            return self._fitted_
-        except AttributeError:
-            raise NotFittedError(
-                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
-            ) from None
+        if (model := vars(self).get("_fitted_")) is None:
+            name = type(self).__name__
+            raise NotFittedError(f"This {name} instance is not fitted yet. Call 'fit' first.")
+        if isinstance(model, dict):  # As unpickled, since a subclass may replace `__setstate__`.
+            model = self._fitted_ = pickles.from_plain(model, type(self).__name__)
+        return model
 
     def fit(
         self,
@@ -231,21 +230,20 @@ class BaseBooster(BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if "_fitted_" in state:
-            self._fitted_ = pickles.from_plain(state["_fitted_"], type(self).__name__)
-        # A pickle forgets that an array is read-only.
-        if "feature_names_in_" in state:
+        # This checks the model at once. A pickle also forgets that an array is read-only.
+        if "_fitted_" in state and self._fitted and "feature_names_in_" in state:
             read_only(state["feature_names_in_"])
 
-    # Unlike a pickle, a copy keeps the draws.
     def __copy__(self) -> Self:
         other = object.__new__(type(self))
         other.__dict__ = dict(self.__dict__)
         return other
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        other = memo[id(self)] = copy.copy(self)
-        other.__dict__ = copy.deepcopy(self.__dict__, memo)
+        other = memo[id(self)] = object.__new__(type(self))
+        other.__setstate__(copy.deepcopy(self.__getstate__(), memo))
+        if other.__sklearn_is_fitted__():
+            other._fitted.draws = self._fitted.draws  # Unlike a pickle, a copy keeps them.
         return other
 
     def __len__(self) -> int:

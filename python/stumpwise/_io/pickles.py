@@ -9,6 +9,7 @@ from .. import _core
 from .._model.custom import CustomModel
 from .._model.fitted import FittedModel
 from .._model.native import NativeModel
+from .._model.trees import TreeArrays, Trees, TreeView
 
 
 def to_plain(model: FittedModel) -> dict[str, Any]:
@@ -22,23 +23,30 @@ def to_plain(model: FittedModel) -> dict[str, Any]:
 def from_plain(plain: Mapping[str, Any], owner: str) -> FittedModel:
     """The model is in its file format, and so is checked as a file is."""
     core = _core.Model(plain["file"].encode())
-    shared = core, owner, plain["classes"], plain["keys"], plain.get("draws", {})
+    shared = core, owner, plain["classes"], plain["keys"], dict[int, bytes]()
     if "learners" not in plain:
         return NativeModel(*shared)
     learners = dict(zip(core.attempts(), plain["learners"], strict=True))
     return CustomModel(*shared, learners, plain["n_columns"])
 
 
-def _from_first_release(
-    file: bytes, _owner: str, classes: Any, learners: Any, draws: Any, n_columns: int | None
-) -> dict[str, Any]:
-    plain = {"file": file.decode(), "classes": classes, "keys": None, "draws": draws}
-    custom = {} if learners is None else {"learners": [*learners.values()], "n_columns": n_columns}
-    return plain | custom
+def _first_model(file: bytes, owner: str, classes: Any, learners: Any, *rest: Any) -> FittedModel:
+    """`rest` has the draws, and the number of columns."""
+    shared = _core.Model(file), owner, classes, None, rest[0]
+    return NativeModel(*shared) if learners is None else CustomModel(*shared, learners, rest[1])
+
+
+def _become_view(old: Any, state: dict[str, Any]) -> None:
+    """Turn an unpickled tree, or sequence of trees, into today's view of the same."""
+    view = state["_fitted"].learners()
+    if place := state.get("_place"):
+        view = trees[place[1]] if isinstance(trees := view[place[0]], list) else trees
+    old.__class__, old.__dict__ = type(view), vars(view)
 
 
 def open_first_release(estimators: Mapping[str, type]) -> None:
     """Supply the private modules that the pickles of version 0.1.0 name."""
-    for name in ("_adaboost", "_gradient", "_robust", "_fitted"):
+    views = {k.__name__: type("", (k,), {"__setstate__": _become_view}) for k in (Trees, TreeView)}
+    for name in ("_adaboost", "_gradient", "_robust", "_fitted", "_trees"):
         module = sys.modules[f"stumpwise.{name}"] = ModuleType(f"stumpwise.{name}")
-        vars(module).update(estimators, _unpickle=_from_first_release)
+        vars(module).update(estimators, _unpickle=_first_model, TreeArrays=TreeArrays, **views)

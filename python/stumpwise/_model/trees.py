@@ -45,8 +45,8 @@ class TreeArrays:
 
     def _set_values(self, model: FittedModel, tree: FlatTree) -> None:
         """Give each leaf its class proportions or value, and each split its children's mean."""
-        self.has_proportions = any(tree.proportions)
-        width = len(model.header.classes if self.has_proportions else tree.raw_values[-1])
+        self.has_shares = any(tree.proportions)
+        width = len(model.header.classes if self.has_shares else tree.raw_values[-1])
         value, variance = np.zeros((self.node_count, width)), tree.variance.copy()
         for node in reversed(range(self.node_count)):
             if tree.left[node] >= 0:
@@ -56,14 +56,14 @@ class TreeArrays:
                 value[node] = weights @ value[children]
                 spreads = variance[children] + (value[children, 0] - value[node, 0]) ** 2
                 variance[node] = weights @ spreads
-            elif self.has_proportions:
+            elif self.has_shares:
                 for label, proportion in tree.proportions[node]:
                     value[node, label] = proportion
             else:
                 value[node] = tree.raw_values[node]
         self.value, self.n_classes = value[:, None, :], np.array([width], np.intp)
         criterion = model.header.options["criterion"]
-        self.impurity = _impurity(value, criterion) if self.has_proportions else variance
+        self.impurity = _impurity(value, criterion) if self.has_shares else variance
 
 
 def _impurity(proportions: Floats, criterion: str) -> Floats:
@@ -113,14 +113,14 @@ class TreeView:
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's class or, from a tree that is not a classifier, its leaf's value."""
         values, voted = self.tree_.value[:, 0], self._tree.voted_class
-        if not self.tree_.has_proportions:
+        if not self.tree_.has_shares:
             return (values[:, 0] if values.shape[1] == 1 else values)[self.apply(X)]
         return self.classes_[np.where(voted >= 0, voted, values.argmax(axis=1))[self.apply(X)]]
 
     @prediction_method("ndarray of shape (n_rows, n_classes)")
     def predict_proba(self, X: Any) -> Floats:
         """Return the classes' proportions in each row's leaf."""
-        if not self.tree_.has_proportions:
+        if not self.tree_.has_shares:
             raise ValueError("This tree's leaves hold values, not class proportions. Use predict.")
         return self.tree_.value[self.apply(X), 0]
 

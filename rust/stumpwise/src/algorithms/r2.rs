@@ -42,7 +42,7 @@ struct R2 {
     is_first: bool,
     /// Whether the first round was no better than chance, which ends the fit.
     has_failed: bool,
-    /// Evenly spread rows, and each kept round's values for them.
+    /// A sample of rows and each round's values for them, to compare the model with its first round.
     reviewed: (Vec<usize>, Vec<Vec<f64>>),
     /// What [`Self::losses`] gave for the latest learner.
     losses: Option<[Vec<f64>; 2]>,
@@ -66,7 +66,7 @@ impl R2 {
         }
     }
 
-    /// Each row's loss, and the learner's values for the reviewed rows.
+    /// Each row's loss, and the learner's values for the rows in `reviewed`.
     fn losses(&self, fit: &Fit) -> [Vec<f64>; 2] {
         let mut losses = fit.values(self.data.n_rows());
         let reviewed = self.reviewed.0.iter().map(|&row| losses[row]).collect();

@@ -1,4 +1,7 @@
 //! What the AdaBoosts with real-valued leaves share. Each supplies its weights and its leaf's vote.
+//!
+//! A leaf sums its weights by *slot*: a class, or one side of a class against the rest. Each such
+//! two-sided problem has its own *plane* of row weights.
 
 use std::iter::zip;
 
@@ -98,7 +101,7 @@ impl Algorithm for RealVotes {
                 part.leaf.vote.for_each(0, 1, |_, value| largest = largest.max(value.abs()));
                 let planes = zip(part.stats.chunks(width), part.sums().chunks(width));
                 for (class, (seen, sums)) in zip(tree.., planes) {
-                    // A class without rows is always told from the rest, which must not count.
+                    // A class without rows is trivially right, and would flatter the error.
                     if self.are_classes || self.is_present[class] {
                         let (before, after) = sums.split_at(heaviest(seen));
                         wrong += before.iter().chain(&after[1..]).sum::<f64>();

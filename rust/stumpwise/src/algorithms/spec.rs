@@ -43,7 +43,7 @@ pub enum Importance {
     Weight,
     /// Its splits' gains.
     Gain,
-    /// Its fall in loss, which from balanced weights is at most so many times its gain.
+    /// Its fall in loss, capped at `per_gain` times its gain. The rest is due to class imbalance.
     FallInLoss { per_gain: f64 },
 }
 

@@ -67,7 +67,7 @@ pub fn sort_by_value(entries: &mut [SortedRow], table: &Table, column: usize) {
 struct Dense {
     /// Every row's bin, until a shard takes them.
     codes: Vec<u16>,
-    /// Masks of `order[..position]`, from which nearby cuts take few flips.
+    /// Masks of `order[..position]`, so that the mask of a nearby cut needs few bits changed.
     landmarks: Vec<(usize, Mask)>,
 }
 

@@ -20,8 +20,8 @@ pub trait Objective: Send + Sync {
     /// With two classes the target is 0 or 1. Mark it `#[inline(always)]`, so that it vectorises.
     fn terms(&self, target: f64, score: f64) -> Terms;
 
-    /// A number from 1 to 2 whose logarithm is a part of the loss that [`Self::terms`] left out.
-    /// Rows of equal weight then share one logarithm, of their product.
+    /// For a loss that ends in + ln(x), as the log loss does: that x, from 1 to 2. [`Self::terms`]
+    /// leaves it out, so that rows of equal weight can share one logarithm, of their product.
     #[inline(always)]
     fn log_factor(&self, _score: f64) -> Option<f64> {
         None

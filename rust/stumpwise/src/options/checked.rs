@@ -19,13 +19,18 @@ pub fn check_fraction(name: &'static str, value: f64) -> Result<()> {
     within(name, value, value > 0.0 && value < 1.0, "between 0 and 1")
 }
 
-fn check_amount(name: &'static str, amount: Amount) -> Result<()> {
+fn check_amount(name: &'static str, amount: Amount, others: &str) -> Result<()> {
     let is_valid = match amount {
         Amount::Count(count) => count >= 1,
         Amount::Share(share) => share > 0.0 && share <= 1.0,
         Amount::Sqrt | Amount::Log2 => true,
     };
-    within(name, amount, is_valid, "a count of at least 1 or a fraction in (0, 1]")
+    within(
+        name,
+        amount,
+        is_valid,
+        &format!("a count of at least 1 or a fraction in (0, 1]{others}"),
+    )
 }
 
 /// All that binning and the tree grower know of a fit. Only [`Self::check`] makes one.
@@ -56,8 +61,12 @@ impl TreeOptions {
         within("max_depth", 0, max_depth != Some(0), "at least 1")?;
         let leaves = options.max_leaf_nodes.unwrap_or(2);
         within("max_leaf_nodes", leaves, leaves >= 2, "at least 2")?;
-        check_amount("min_samples_leaf", options.min_samples_leaf)?;
-        check_amount("max_features", options.max_features.unwrap_or(Amount::Sqrt))?;
+        check_amount("min_samples_leaf", options.min_samples_leaf, "")?;
+        check_amount(
+            "max_features",
+            options.max_features.unwrap_or(Amount::Sqrt),
+            ", or sqrt or log2",
+        )?;
         within("min_weight_fraction_leaf", share, (0.0..=0.5).contains(&share), "from 0 to 0.5")?;
         let is_fraction = subsample > 0.0 && subsample <= 1.0;
         within("subsample", subsample, is_fraction, "above 0 and at most 1")?;

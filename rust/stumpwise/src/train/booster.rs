@@ -45,7 +45,8 @@ pub struct Booster<'a> {
     pub(super) ensemble: Ensemble,
     pub(super) n_trees: usize,
     pub(super) records: Records<'a>,
-    /// While fits only try out RobustBoost's goals: the search, and the records for the last fit.
+    /// RobustBoost's search for its goal, while it lasts. Trial fits record nothing, so the records
+    /// wait here for the final one.
     pub(super) search: Option<(GoalSearch, Records<'a>)>,
     /// The rounds of an earlier fit that a warm start has yet to replay, last first.
     pub(super) to_replay: Vec<Round>,

@@ -55,7 +55,7 @@ pub struct Validation<'a> {
     pub stages: Stages,
     pub best: Option<Best>,
     rule: EarlyStopping,
-    /// Without one, the metric is the log loss at the best scale.
+    /// The loss to watch, or `None` for the log loss at the best scale.
     objective: Option<Box<dyn Objective>>,
     /// The loss at the last round that made progress, and how many rounds have passed since.
     progress: (f64, usize),
@@ -113,7 +113,7 @@ impl<'a> Validation<'a> {
         if std::mem::replace(&mut self.was_constant, is_constant) {
             self.restart();
         }
-        // A stray target can add any constant to the loss, which must not raise the bar.
+        // A stray target can add any constant to the loss, which must not make progress look too small.
         self.highest_loss = self.highest_loss.max(loss);
         let unit = loss.min(10.0 * (self.highest_loss - loss));
         let beats =
