@@ -16,6 +16,7 @@ from benches.workloads import Workload
 
 # From about here, either of LightGBM's layouts can be the faster.
 _WIDE_COLUMNS = 500
+LEAF_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Job:
     threads: int = field(default_factory=lambda: options.threads)
     # For gradient boosters; AdaBoost's rate is on another scale.
     learning_rate: float = 0.1
+    #: A cap in place of the depth, with at least `LEAF_ROWS` rows in each leaf.
+    leaves: int | None = None
 
 
 # Our estimators by short name: the class, and the parameters that select the algorithm.
@@ -48,6 +51,8 @@ def ours(algorithm: str, job: Job, **parameters: Any) -> Any:
     class_name, selecting = OURS[algorithm]
     estimator = getattr(importlib.import_module("stumpwise"), class_name)
     shared = {"n_estimators": job.rounds, "max_depth": job.depth, "n_jobs": job.threads}
+    if job.leaves:
+        shared |= {"max_depth": None, "max_leaf_nodes": job.leaves, "min_samples_leaf": LEAF_ROWS}
     return estimator(**(shared | selecting | parameters), random_state=0)
 
 
@@ -56,8 +61,9 @@ def lightgbm(workload: Workload, job: Job, by_column: bool = False) -> Any:
 
     return (LGBMRegressor if workload.is_regression else LGBMClassifier)(
         n_estimators=job.rounds,
-        max_depth=job.depth,
-        num_leaves=2**job.depth,
+        max_depth=-1 if job.leaves else job.depth,
+        num_leaves=job.leaves or 2**job.depth,
+        min_child_samples=LEAF_ROWS,
         learning_rate=job.learning_rate,
         n_jobs=job.threads,
         verbose=-1,
@@ -73,7 +79,9 @@ def xgboost(workload: Workload, job: Job) -> Any:
 
     return (XGBRegressor if workload.is_regression else XGBClassifier)(
         n_estimators=job.rounds,
-        max_depth=job.depth,
+        max_depth=0 if job.leaves else job.depth,
+        max_leaves=job.leaves or 0,
+        grow_policy="lossguide" if job.leaves else "depthwise",
         learning_rate=job.learning_rate,
         n_jobs=job.threads,
         tree_method="hist",
@@ -84,9 +92,13 @@ def xgboost(workload: Workload, job: Job) -> Any:
 def catboost(workload: Workload, job: Job) -> Any:
     from catboost import CatBoostClassifier, CatBoostRegressor
 
+    size: dict[str, Any] = {"depth": job.depth}
+    if job.leaves:
+        size = {"grow_policy": "Lossguide", "depth": 16, "max_leaves": job.leaves}
+        size["min_data_in_leaf"] = LEAF_ROWS
     return (CatBoostRegressor if workload.is_regression else CatBoostClassifier)(
         iterations=job.rounds,
-        depth=job.depth,
+        **size,
         learning_rate=job.learning_rate,
         thread_count=job.threads,
         boosting_type="Plain",
@@ -106,8 +118,9 @@ def hist_gradient_boosting(workload: Workload, job: Job) -> Any:
     classifier = ensemble.HistGradientBoostingClassifier
     return (ensemble.HistGradientBoostingRegressor if workload.is_regression else classifier)(
         max_iter=job.rounds,
-        max_depth=job.depth,
-        max_leaf_nodes=None,
+        max_depth=None if job.leaves else job.depth,
+        max_leaf_nodes=job.leaves,
+        min_samples_leaf=LEAF_ROWS,
         learning_rate=job.learning_rate,
         early_stopping=False,
     )

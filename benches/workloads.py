@@ -25,6 +25,18 @@ TWO_CLASSES = [
     "fashion_mnist halves",
     "hiva",
 ]
+#: The sizes that most tables have.
+EVERYDAY = [
+    "generated 8000x30",
+    "generated 150000x40",
+    "generated 600000x20",
+    "generated 3000x1200",
+    "magic",
+    "mammography",
+    "adult",
+    "satimage halves",
+    "letter halves",
+]
 MANY_CLASSES = ["letter", "pendigits", "generated 100000x50, 10 classes"]
 FRAMES = ["adult frame", "flights late frame"]
 SPARSE = ["sms_spam", "sparse 200000x100000"]
@@ -84,6 +96,15 @@ def with_flipped_labels(workload: Workload, share: float) -> Workload:
     others = (y + random.integers(1, classes, len(y))) % classes
     flipped = np.where(random.random(len(y)) < share, others, y)
     return replace(workload, name=f"{workload.name}, {share:.0%} flipped", y=flipped)
+
+
+def as_regression(workload: Workload) -> Workload:
+    """The same rows with a numeric target: for classes, each class's number plus noise."""
+    if workload.is_regression:
+        return workload
+    noise = np.random.default_rng(2).normal
+    y, y_test = (labels + noise(0, 0.3, len(labels)) for labels in (workload.y, workload.y_test))
+    return replace(workload, y=y, y_test=y_test)
 
 
 def _gaussian_clusters(rows: int, columns: int, classes: int) -> tuple[Any, Any]:
