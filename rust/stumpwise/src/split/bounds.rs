@@ -62,8 +62,8 @@ pub fn screen(
     let cuts = 0..groups.len() * LANES;
     zeros.resize(tile.len(), Sums([0; _]));
     histogram.sum_listed(groups, &query.components, tile);
-    query.criterion.bounds(query.cuts(zeros, cuts.clone()), query.cuts(tile, cuts), &FREE, bounds);
-    let lines = reaching(bounds, query.cutoff()).to_le_bytes();
+    let (before, after) = (query.cuts(zeros, cuts.clone()), query.cuts(tile, cuts));
+    let lines = query.bounds(before, after, &FREE, bounds).to_le_bytes();
     (0..groups.len()).fold(0, |bits, group| bits | u16::from(lines[group] != 0) << group)
 }
 
@@ -184,8 +184,7 @@ impl Pass<'_> {
         // A bin's bound covers its edges too, so most tiles need nothing else.
         if self.sums.group.has_mixed || mixed.is_none() {
             let (before, after) = (query.cuts(tile, 0..n), query.cuts(tile, LANES..LANES + n));
-            query.criterion.bounds(before, after, self.directions, bounds);
-            promising &= reaching(bounds, query.cutoff());
+            promising &= query.bounds(before, after, self.directions, bounds);
             if promising == 0 {
                 return 0;
             }

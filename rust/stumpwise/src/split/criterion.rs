@@ -79,14 +79,16 @@ impl Criterion {
         }
     }
 
-    /// Writes at least the gain of every cut from each edge `before` a bin to the one `after` it.
+    /// Writes at least the gain of every cut from each edge `before` a bin to the one `after` it,
+    /// or less where all are below `cutoff`. If that is so of every bin, it may just return false.
     pub fn bounds(
         &self,
         before: Cuts,
         after: Cuts,
+        cutoff: f64,
         directions: &Directions,
         out: &mut [f64; TILE],
-    ) {
+    ) -> bool {
         match *self {
             Self::Pairs { impurity, n_pairs: 1 } => for_impurity!(impurity, |impurity| {
                 let (no, yes) = (at_both([before, after], 0), at_both([before, after], 1));
@@ -111,8 +113,9 @@ impl Criterion {
                 let weights = [&weights(before, n_classes), &weights(after, n_classes)];
                 sum_classes::<true>([before, after], weights, n_classes, impurity, out);
             }),
-            Self::Newton(newton) => newton.bounds(before, after, directions, out),
+            Self::Newton(newton) => return newton.bounds(before, after, cutoff, directions, out),
         }
+        true
     }
 
     /// The ratios of sums by which a category's levels are ordered, each in its turn.

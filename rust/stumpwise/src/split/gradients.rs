@@ -20,6 +20,8 @@ pub struct Gradients {
     /// What holds for the rows as they are.
     pub(super) ratios: Ratios,
     is_complete: bool,
+    /// The hessian of every row that takes part, if they all have the same.
+    common_hessian: Option<f64>,
     pub repeats: Option<Vec<u32>>,
 }
 
@@ -28,6 +30,7 @@ struct Summary {
     totals: [f64; 2],
     /// Among the rows that take part.
     least_hessian: f64,
+    most_hessian: f64,
     is_complete: bool,
     /// A lower limit on hessians can take a row below the least ratio.
     has_least_ratio: bool,
@@ -36,18 +39,21 @@ struct Summary {
 impl Summary {
     fn new(residuals: &[f64], hessians: &[f64], least_ratio: f64) -> Self {
         vectorized!(move || {
-            // The bits of floats above zero are ordered as they are, and zero wraps round to the top.
-            let (mut least, mut most) = (u64::MAX, 0);
+            // The bits of floats above zero are ordered as they are. Signed integers vectorise best.
+            let (mut least, mut most, mut is_complete) = (f64::MAX.to_bits() as i64, 0, true);
             let (mut has_least_ratio, least_ratio) = (true, least_ratio * (1.0 - TIE));
-            for (residual, hessian) in residuals.iter().zip(hessians) {
+            for (residual, &hessian) in residuals.iter().zip(hessians) {
                 has_least_ratio &= residual.abs() >= least_ratio * hessian;
-                let below = hessian.to_bits().wrapping_sub(1);
-                (least, most) = (least.min(below), most.max(below));
+                is_complete &= hessian > 0.0;
+                let positive = if hessian > 0.0 { hessian } else { f64::MAX };
+                (least, most) =
+                    (least.min(positive.to_bits() as i64), most.max(hessian.to_bits() as i64));
             }
             Self {
                 totals: [sum_of(residuals, f64::abs), sum(hessians)],
-                least_hessian: f64::from_bits(least.min(f64::MAX.to_bits())),
-                is_complete: most < u64::MAX,
+                least_hessian: f64::from_bits(least as u64),
+                most_hessian: f64::from_bits(most as u64),
+                is_complete,
                 has_least_ratio,
             }
         })
@@ -61,6 +67,7 @@ impl Gradients {
             hessians: vec![0.0; n_rows],
             totals: [0.0; 2],
             is_complete: false,
+            common_hessian: None,
             penalty,
             limits: ANY_RATIO,
             ratios: Ratios::UNKNOWN,
@@ -96,6 +103,8 @@ impl Gradients {
         let least = if summaries().all(|block| block.has_least_ratio) { least } else { 0.0 };
         let least_hessian = summaries().map(|block| block.least_hessian).fold(f64::MAX, f64::min);
         self.ratios = Ratios { by_sign: [[least, most]; 2], least_hessian };
+        let are_equal = summaries().all(|block| block.most_hessian <= least_hessian);
+        self.common_hessian = are_equal.then_some(least_hessian);
         self.is_complete = summaries().all(|block| block.is_complete);
         parts.into_iter().map(|part| part.1).collect()
     }
@@ -110,7 +119,14 @@ impl Gradients {
 
     pub fn stats<'a>(&'a self, minimums: &'a [LeafMinimum]) -> RowStats<'a> {
         let values = Values::Gradients { residuals: &self.residuals, hessians: &self.hessians };
+        let (equal_rows, minimums) = match (minimums, self.common_hessian, &self.repeats) {
+            ([LeafMinimum::Rows { minimum }, others @ ..], Some(hessian), None) => {
+                (Some((*minimum, hessian)), others)
+            }
+            _ => (None, minimums),
+        };
         RowStats {
+            equal_rows,
             n_rows: self.residuals.len(),
             values,
             repeats: self.repeats.as_deref(),

@@ -3,9 +3,9 @@
 //! The components are G⁺, H⁺, G⁻ and H⁻: residuals' sizes and hessians, by the residual's sign. Both
 //! signs share a fixed-point scale, so all the work is in its units, and only the gain is scaled to the node.
 
-use super::cuts::{Cuts, Directions, ILLEGAL, TILE};
+use super::cuts::{Cuts, Directions, ILLEGAL, LINES, TILE, cuts_in};
 use super::ratios::Limits;
-use crate::util::{larger, smaller, vectorized};
+use crate::util::{LANES, larger, smaller, to_float, vectorized};
 
 /// A way to part a node, real or at a corner of a bin's polygon.
 #[derive(Clone, Copy)]
@@ -21,6 +21,8 @@ pub struct Newton {
     g: i64,
     h: u64,
     penalty: f64,
+    /// The least hessian of each side.
+    least: u64,
     /// The sum of any point's two `sides`.
     both_sides: f64,
     /// The values that monotonic constraints leave to this node's leaves.
@@ -43,6 +45,7 @@ impl Newton {
         penalty: f64,
         range: Option<[f64; 2]>,
         ratios: [Limits; 2],
+        least: u64,
     ) -> Self {
         let (g, h) = (totals[0] as i64 - totals[2] as i64, totals[1] + totals[3]);
         let (penalty, to_steps) = (penalty / units[1], units[1] / units[0]);
@@ -51,6 +54,7 @@ impl Newton {
             g,
             h,
             penalty,
+            least,
             both_sides: h as f64 + 2.0 * penalty,
             range: range.map(|range| range.map(|limit| limit * to_steps)),
             slopes: ratios.map(slope),
@@ -75,7 +79,8 @@ impl Newton {
         min_weight: f64,
         out: &mut [f64; TILE],
     ) {
-        let least = (min_weight / cuts.units[1]).ceil().max(1.0) as u64;
+        let least = (min_weight / cuts.units[1]).ceil() as u64;
+        let least = least.max(self.least);
         self.specialized(
             #[inline(always)]
             move |newton| {
@@ -100,46 +105,108 @@ impl Newton {
     /// none (first) -> steep⁺ -> both⁺ (positive) -> all but steep⁻ -> all (last)
     /// none (first) -> steep⁻ -> both⁻ (negative) -> all but steep⁺ -> all (last)
     /// ```
-    pub fn bounds(self, before: Cuts, after: Cuts, directions: &Directions, out: &mut [f64; TILE]) {
+    ///
+    /// Bins that a much cheaper box puts below `cutoff` get [`ILLEGAL`]. If all are, this writes
+    /// nothing and returns false.
+    pub fn bounds(
+        self,
+        before: Cuts,
+        after: Cuts,
+        cutoff: f64,
+        directions: &Directions,
+        out: &mut [f64; TILE],
+    ) -> bool {
+        let reaches = &self.boxes_reaching(before, after, cutoff);
+        let lines = reaches.as_chunks::<LANES>().0.iter().rev();
+        let lines = lines.fold(0, |bits, &line| bits << 1 | u16::from(line != [0; LANES]));
+        if lines == 0 {
+            return false;
+        }
+        out.fill(ILLEGAL);
         self.specialized(
             #[inline(always)]
             move |newton| {
                 let ([gp0, hp0, gn0, hn0], [gp1, hp1, gn1, hn1]) = (parts(before), parts(after));
-                for i in after.indices() {
-                    let first =
-                        newton.point(gp0[i].wrapping_sub(gn0[i]), hp0[i].wrapping_add(hn0[i]));
-                    let last =
-                        newton.point(gp1[i].wrapping_sub(gn1[i]), hp1[i].wrapping_add(hn1[i]));
-                    let positive =
-                        newton.point(gp1[i].wrapping_sub(gn0[i]), hp1[i].wrapping_add(hn0[i]));
-                    let negative =
-                        newton.point(gp0[i].wrapping_sub(gn1[i]), hp0[i].wrapping_add(hn1[i]));
-                    let up = newton.steepest(
-                        0,
-                        gp1[i].wrapping_sub(gp0[i]),
-                        hp1[i].wrapping_sub(hp0[i]),
-                    );
-                    let down = newton.steepest(
-                        1,
-                        gn1[i].wrapping_sub(gn0[i]),
-                        hn1[i].wrapping_sub(hn0[i]),
-                    );
-                    let direction = directions[i];
-                    let early = newton.around(first, [up, down], 1.0, direction);
-                    let late = newton.around(last, [up, down], -1.0, direction);
-                    let middle =
-                        larger(newton.gain(positive, direction), newton.gain(negative, direction));
-                    out[i] = newton.share(larger(larger(early, late), middle));
+                let point = |gp: u64, gn: u64, hp: u64, hn: u64| {
+                    newton.point(gp.wrapping_sub(gn), hp.wrapping_add(hn))
+                };
+                for line in cuts_in(lines.into()).map(|line| line % LINES) {
+                    // Hiding the count keeps this a loop, which vectorises where unrolled code does not.
+                    for i in line * LANES..line * LANES + std::hint::black_box(LANES).min(LANES) {
+                        let first = point(gp0[i], gn0[i], hp0[i], hn0[i]);
+                        let last = point(gp1[i], gn1[i], hp1[i], hn1[i]);
+                        let positive = point(gp1[i], gn0[i], hp1[i], hn0[i]);
+                        let negative = point(gp0[i], gn1[i], hp0[i], hn1[i]);
+                        let up = newton.steepest(
+                            0,
+                            gp1[i].wrapping_sub(gp0[i]),
+                            hp1[i].wrapping_sub(hp0[i]),
+                        );
+                        let down = newton.steepest(
+                            1,
+                            gn1[i].wrapping_sub(gn0[i]),
+                            hn1[i].wrapping_sub(hn0[i]),
+                        );
+                        let direction = directions[i];
+                        let early = newton.around(first, [up, down], 1.0, direction);
+                        let late = newton.around(last, [up, down], -1.0, direction);
+                        let middle = larger(
+                            newton.gain(positive, direction),
+                            newton.gain(negative, direction),
+                        );
+                        let bound = newton.share(larger(larger(early, late), middle));
+                        out[i] = if reaches[i] != 0 { bound } else { ILLEGAL };
+                    }
                 }
             },
         );
+        true
+    }
+
+    /// 1 for each bin where the box around its octagon reaches `cutoff` with a legal hessian.
+    ///
+    /// The box's largest rise is compared with its least product of sides, so nothing is divided.
+    fn boxes_reaching(self, before: Cuts, after: Cuts, cutoff: f64) -> [u8; TILE] {
+        /// Sums drop this many bits, and then fit a float's mantissa as they are.
+        const DROPPED: u32 = 7;
+        /// Covers those bits, and all rounding here, in the coarser units.
+        const SLACK: f64 = 16.0;
+        const OFFSET: f64 = (1u64 << 52) as f64;
+        let coarse = |value: f64| value / f64::from(1 << DROPPED);
+        let [g, h, penalty, whole] =
+            [self.g as f64, self.h as f64, self.penalty, self.both_sides].map(coarse);
+        let need = (cutoff / self.scale + self.unsplit) * self.both_sides * (1.0 - 1e-9);
+        // The box knows nothing of monotonic constraints, so under them every bin passes.
+        let need = if self.range.is_some() { 0.0 } else { 4.0 * coarse(coarse(need.max(0.0))) };
+        let least = self.least.min(self.h) as i64;
+        let (latest, shortest) = (self.h as i64 - least, coarse(least as f64));
+        vectorized!(move || {
+            let shifted = |sum: u64| f64::from_bits(sum >> DROPPED | OFFSET.to_bits());
+            let ([gp0, hp0, gn0, hn0], [gp1, hp1, gn1, hn1]) = (parts(before), parts(after));
+            let mut reaches = [0; TILE];
+            for i in after.indices() {
+                let (h0, h1) = (hp0[i].wrapping_add(hn0[i]), hp1[i].wrapping_add(hn1[i]));
+                let (left0, left1) = (shifted(h0) - OFFSET, shifted(h1) - OFFSET);
+                let (most, fewest) =
+                    (shifted(gp1[i]) - shifted(gn0[i]), shifted(gp0[i]) - shifted(gn1[i]));
+                // Twice the rise at the box's centre, and twice the most that a corner adds.
+                let centre = g * (left0 + left1 + 2.0 * penalty) - (most + fewest) * whole;
+                let corner = g.abs() * (left1 - left0 + SLACK) + (most - fewest + SLACK) * whole;
+                let rise = centre.abs() + corner;
+                // A product of sides is least where one of them is.
+                let side = larger(smaller(left0, h - left1), shortest) + (penalty - SLACK);
+                let is_high = rise * rise >= need * side * (whole - SLACK - side);
+                reaches[i] = u8::from(is_high & (h1 as i64 >= least) & (h0 as i64 <= latest));
+            }
+            reaches
+        })
     }
 
     #[inline(always)]
-    fn specialized(self, kernel: impl FnOnce(Self)) {
+    fn specialized(self, body: impl FnOnce(Self)) {
         macro_rules! compile_for {
             ($range:expr, $is_capped:literal) => {
-                vectorized!(move || kernel(Self { range: $range, is_capped: $is_capped, ..self }),)
+                vectorized!(move || body(Self { range: $range, is_capped: $is_capped, ..self }))
             };
         }
         match (self.range, self.is_capped) {
@@ -155,7 +222,7 @@ impl Newton {
     fn point(self, g: u64, h: u64) -> Point {
         let (g, rest) = (g as i64, self.g.wrapping_sub(g as i64));
         let sides = [h as f64 + self.penalty, self.h.wrapping_sub(h) as f64 + self.penalty];
-        Point { rise: rest as f64 * sides[0] - g as f64 * sides[1], sides }
+        Point { rise: to_float(rest) * sides[0] - to_float(g) * sides[1], sides }
     }
 
     /// The change in rise and in hessian as the steep bundle of one sign goes left.
@@ -250,6 +317,7 @@ mod tests {
             rows in rows(),
             ends in any::<[prop::sample::Index; 2]>(),
             penalty in prop_oneof![Just(0.0), Just(1e-9), Just(0.5)],
+            least_share in prop_oneof![Just(0.0), 0.0..0.5],
         ) {
             let (n, mut gradients) = (rows.len(), Gradients::new(rows.len(), 0.0));
             gradients.fill(|_, residuals, hessians| {
@@ -266,15 +334,18 @@ mod tests {
 
             let units = [0, 1, 0, 1].map(|at| 1.0 / (totals[at] + totals[at + 2]) as f64);
             let ratios = Ratios::measure(&stats, &all).in_fixed_point(&fixed);
-            let newton = Newton::new(&totals, [units[0], units[1]], penalty, None, ratios);
+            let least = 1 + (least_share / units[1]) as u64;
+            let newton = Newton::new(&totals, [units[0], units[1]], penalty, None, ratios, least);
             let cuts = |sums, len| Cuts { sums, totals: &totals, units: &units, first: 0, len };
             let first = ends[0].index(n);
             let last = first + 1 + ends[1].index(n - first);
             let [before, after] = [first, last].map(|cut| sums.map(|sums| Sums([sums.0[cut]; _])));
             let (mut gains, mut bounds) = ([0.0; TILE], [0.0; TILE]);
             newton.gains(cuts(&sums, n + 1), &FREE, 0.0, &mut gains);
-            newton.bounds(cuts(&before, 1), cuts(&after, 1), &FREE, &mut bounds);
             for &gain in &gains[first..=last] {
+                let cutoff = gain - 1e-13 * gain.max(1.0);
+                bounds[0] = ILLEGAL;
+                newton.bounds(cuts(&before, 1), cuts(&after, 1), cutoff, &FREE, &mut bounds);
                 prop_assert!(gain - bounds[0] <= 1e-13 * gain.max(1.0), "{gain} over {}", bounds[0]);
             }
         }

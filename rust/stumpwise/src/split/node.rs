@@ -137,7 +137,12 @@ impl Node {
                 self.filled_slots(1).filter(|&slot| slot < stats.n_slots()).count()
                     > stats.n_planes()
             }
-            _ => self.totals[0] > 0 || self.totals[2] > 0,
+            _ => {
+                let is_heavy =
+                    (self.totals[1] + self.totals[3]) / 2 >= stats.least_hessian(&self.fixed);
+                (self.totals[0] > 0 || self.totals[2] > 0)
+                    && (is_heavy || stats.equal_rows.is_none())
+            }
         };
         has_room && is_mixed && self.rows.len() > 1
     }

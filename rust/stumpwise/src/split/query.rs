@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::criterion::Criterion;
-use super::cuts::{Cuts, Directions, ILLEGAL, Sums, TILE};
+use super::cuts::{Bits, Cuts, Directions, ILLEGAL, Sums, TILE, reaching};
 use super::histogram::GroupSums;
 use super::newton::Newton;
 use super::node::{Candidate, Node};
@@ -14,7 +14,7 @@ use super::stats::RowStats;
 use crate::binning::Evidence;
 use crate::data::Question;
 use crate::options::Impurity;
-use crate::util::TIE;
+use crate::util::{TIE, vectorized};
 
 /// What makes a split legal and good, for a whole fit.
 #[derive(Clone, Default)]
@@ -100,6 +100,7 @@ impl<'a> Query<'a> {
                 penalty / whole[1],
                 range,
                 node.ratios.in_fixed_point(&node.fixed),
+                stats.least_hessian(&node.fixed),
             ));
             // Residuals of both signs prove the node mixed, so a split that gains nothing may lead on.
             least_gain = if sums[0] > 0.0 && sums[2] > 0.0 { -TIE } else { TIE };
@@ -143,10 +144,34 @@ impl<'a> Query<'a> {
         self.criterion.gains(self.cuts(tile, cuts.clone()), directions, self.min_weight, out);
         for (minimum, place) in self.stats.minimums.iter().zip(self.units.len()..) {
             let (minimum, total) = (minimum.minimum(), self.totals[place]);
-            for (gain, &left) in out.iter_mut().zip(&tile[place].0[cuts.clone()]) {
+            let cuts = out.iter_mut().zip(&tile[place].0[cuts.clone()]);
+            vectorized!(move || for (gain, &left) in cuts {
                 *gain = if left.min(total.wrapping_sub(left)) >= minimum { *gain } else { ILLEGAL };
-            }
+            });
         }
+    }
+
+    /// Writes the bins' bounds, and returns those bins that could hold the best legal cut.
+    pub fn bounds(
+        &self,
+        before: Cuts,
+        after: Cuts,
+        directions: &Directions,
+        out: &mut [f64; TILE],
+    ) -> Bits {
+        let cutoff = self.cutoff();
+        if !self.criterion.bounds(before, after, cutoff, directions, out) {
+            return 0;
+        }
+        for (minimum, place) in self.stats.minimums.iter().zip(self.units.len()..) {
+            let (minimum, total) = (minimum.minimum() as i64, self.totals[place]);
+            let (before, after, out) = (before.left(place), after.left(place), &mut *out);
+            vectorized!(move || for i in 0..TILE {
+                let room = (after[i] as i64).min(total.wrapping_sub(before[i]) as i64);
+                out[i] = if room >= minimum { out[i] } else { ILLEGAL };
+            });
+        }
+        reaching(out, cutoff)
     }
 
     pub fn cell<'s>(

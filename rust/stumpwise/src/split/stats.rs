@@ -6,7 +6,9 @@
 
 use super::cuts::TILE;
 use crate::data::{RowSet, keep_rows};
-use crate::util::{SlotSums, larger, parallel, power_of_two_above, smaller, sum_of, vectorized};
+use crate::util::{
+    SlotSums, larger, parallel, power_of_two_above, smaller, sum_of, to_integer, vectorized,
+};
 
 /// A total's size in fixed point, which leaves it room to grow 64-fold.
 pub const FULL_SCALE: f64 = (1u64 << 57) as f64;
@@ -55,11 +57,8 @@ pub fn scale_for(total: f64) -> f64 {
 #[inline(always)]
 pub fn to_fixed(value: f64, to_units: f64) -> u64 {
     const LARGEST: f64 = i64::MAX as f64 * 0.99;
-    let scaled =
-        smaller(larger(value * to_units + 0.5, if value > 0.0 { 1.0 } else { 0.0 }), LARGEST);
-    // SAFETY: the comparisons leave a number from 0 to `LARGEST`, even of a NaN. The checked cast
-    // does not vectorise.
-    unsafe { scaled.to_int_unchecked::<i64>() as u64 }
+    let least = if value > 0.0 { 1.0 } else { 0.0 };
+    to_integer(smaller(larger(value * to_units + 0.5, least), LARGEST))
 }
 
 #[derive(Clone, Copy)]
@@ -71,6 +70,8 @@ pub struct RowStats<'a> {
     pub minimums: &'a [LeafMinimum],
     /// Whether every row has non-zero weight.
     pub is_complete: bool,
+    /// Where all rows have one hessian, it counts them: the fewest rows in a leaf, and that hessian.
+    pub equal_rows: Option<(u64, f64)>,
 }
 
 impl RowStats<'_> {
@@ -90,6 +91,13 @@ impl RowStats<'_> {
     /// The number of components, with those of the leaf minimums.
     pub fn width(&self) -> usize {
         (self.n_slots() + self.minimums.len()) * self.span()
+    }
+
+    /// The least fixed-point hessian that each side of a split needs.
+    pub fn least_hessian(&self, fixed: &FixedPoint) -> u64 {
+        let of_rows =
+            |(rows, own): (u64, f64)| rows.saturating_mul(to_fixed(own, fixed.to_units[1]));
+        self.equal_rows.map_or(1, of_rows)
     }
 
     /// The true value of a stored 1 in `component`.

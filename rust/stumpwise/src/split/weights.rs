@@ -153,6 +153,7 @@ impl ClassWeights {
             repeats: self.repeats.as_deref(),
             minimums,
             is_complete: self.is_complete,
+            equal_rows: None,
         }
     }
 

@@ -20,4 +20,6 @@ pub use parallel::{BLOCK, blocks, single_threaded};
 pub use quantile::lower_quantile;
 pub use random::{Purpose, Random};
 pub(crate) use simd::vectorized;
-pub use simd::{LANES, SlotSums, add_lines, bits_where, dispatch, prefetch, sum, sum_of};
+pub use simd::{
+    LANES, SlotSums, add_lines, bits_where, prefetch, sum, sum_of, to_float, to_integer,
+};

@@ -4,18 +4,38 @@
 pub const LANES: usize = 8;
 
 /// Runs a closure compiled for the best instructions of this CPU. What it calls must be inlined.
+///
+/// Rust never fuses or reorders float operations, so every version gives the same bits. Each use
+/// has its own `kernel`, which a profile shows under the name of the function that holds it.
 macro_rules! vectorized {
-    ($($kernel:tt)*) => { $crate::util::dispatch(#[inline(always)] $($kernel)*) };
+    ($($closure:tt)*) => {{
+        #[multiversion::multiversion(targets(
+            "x86_64+avx2+bmi1+bmi2+popcnt+avx512f+avx512bw+avx512dq+avx512vl+avx512vbmi2+avx512vpopcntdq",
+            "x86_64+avx2+bmi1+bmi2+popcnt",
+        ))]
+        fn kernel<R>(closure: impl FnOnce() -> R) -> R {
+            closure()
+        }
+        kernel(#[inline(always)] $($closure)*)
+    }};
 }
 pub(crate) use vectorized;
 
-/// Rust never fuses or reorders float operations, so every version gives the same bits.
-#[multiversion::multiversion(targets(
-    "x86_64+avx2+bmi1+bmi2+popcnt+avx512f+avx512bw+avx512dq+avx512vl+avx512vbmi2+avx512vpopcntdq",
-    "x86_64+avx2+bmi1+bmi2+popcnt",
-))]
-pub fn dispatch<R>(kernel: impl FnOnce() -> R) -> R {
-    kernel()
+/// `value as f64`, in steps that vectorise. AVX2 has no such conversion.
+#[inline(always)]
+pub fn to_float(value: i64) -> f64 {
+    // Each half becomes the mantissa of a float, whose leading bit is then subtracted.
+    let high = f64::from_bits((value as u64 >> 32) ^ 0x4530_0000_8000_0000);
+    let low = f64::from_bits((value as u64 & 0xFFFF_FFFF) | 0x4330_0000_0000_0000);
+    (high - f64::from_bits(0x4530_0000_8010_0000)) + low
+}
+
+/// `value as u64` likewise, for a value from 0 to 2^63.
+#[inline(always)]
+pub fn to_integer(value: f64) -> u64 {
+    let (mantissa, exponent) = (value.to_bits() << 11 | 1 << 63, value.to_bits() >> 52);
+    let shift = 1086u64.wrapping_sub(exponent);
+    if shift < 64 { mantissa >> shift } else { 0 }
 }
 
 /// Hints that `items[index]` will be read soon. The index need not be in range.
@@ -85,4 +105,20 @@ pub fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
         (0..LANES).for_each(|lane| totals[lane] += term(chunk[lane]));
     }
     totals.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(5000))]
+        #[test]
+        fn conversions_equal_the_casts(bits: i64, shift in 0..64, halvings in 0..70) {
+            let integer = bits >> shift;
+            prop_assert_eq!(super::to_float(integer), integer as f64);
+            let float = (integer as f64).abs() * 0.5f64.powi(halvings);
+            prop_assert_eq!(super::to_integer(float), float as u64);
+        }
+    }
 }
