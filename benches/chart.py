@@ -12,7 +12,7 @@ def main() -> None:
     first_table = re.search(r"(^\|.*\n)+", (_DOCS / "performance.md").read_text(), re.MULTILINE)
     rows = [line.split("|")[1:-1] for line in first_table.group().splitlines()[2:]]
     names = [row[0].strip() for row in rows]
-    ratios = [float(row[-1].strip(" x")) for row in rows]
+    ratios = [float(row[1].strip(" x")) for row in rows]
 
     figure = Figure(figsize=(7, 3.6), layout="constrained")
     axes = figure.subplots()
@@ -22,7 +22,7 @@ def main() -> None:
     axes.margins(x=0.1)
     axes.spines[["top", "right"]].set_visible(False)
     axes.set_xlabel("Speed over the fastest histogram booster (the line)")
-    axes.set_title("Fitting 200 exact stumps on two threads")
+    axes.set_title("Exact fits with AVX2: the mean of nine tables")
     figure.savefig(_DOCS / "images" / "speed.png", dpi=110)
 
 

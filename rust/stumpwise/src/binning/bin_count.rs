@@ -29,7 +29,10 @@ impl BinCount {
             Impurity::Entropy => 0.7,
             Impurity::Error => 1.5,
         };
-        Self(by_width * by_classes * by_rounds * by_criterion)
+        // Each node clears and bounds every bin, which outweighs the scans in a large gradient tree.
+        let is_large = options.max_depth > 4 && options.max_leaves.is_none_or(|most| most > 16);
+        let by_size = if is_gradient && is_large { 0.65 } else { 1.0 };
+        Self(by_width * by_size * by_classes * by_rounds * by_criterion)
     }
 
     fn sample_size(self, n_values: usize) -> usize {
