@@ -25,15 +25,8 @@ pub struct Buffers {
 impl Default for Buffers {
     fn default() -> Self {
         let (gains, bounds) = ([[0.0; TILE]; 2], [[0.0; TILE]; 2]);
-        Self {
-            tile: Vec::new(),
-            blocks: Vec::new(),
-            zeros: Vec::new(),
-            gains,
-            bounds,
-            directions: FREE,
-            running: Vec::new(),
-        }
+        let (tile, blocks, zeros, running) = Default::default();
+        Self { tile, blocks, zeros, gains, bounds, directions: FREE, running }
     }
 }
 

@@ -57,11 +57,8 @@ impl Levels<'_> {
     /// A bin's sum of the query's component number `place`.
     #[inline]
     fn sum(&self, place: usize, bin: usize) -> u64 {
-        if bin == REST {
-            self.rest[place]
-        } else {
-            self.sums.get(self.query.components[place], bin, self.lane)
-        }
+        let component = self.query.components[place];
+        if bin == REST { self.rest[place] } else { self.sums.get(component, bin, self.lane) }
     }
 
     /// Those of `bins` that the node has, and the rest as one level.
@@ -81,10 +78,8 @@ impl Levels<'_> {
         let mut totals = vec![[0.0; 2]; self.bins.len()];
         for place in 0..self.query.units.len() {
             let add = adder(self.query, response, place);
-            totals
-                .iter_mut()
-                .zip(&self.bins)
-                .for_each(|(total, &bin)| add(total, self.sum(place, bin)));
+            let levels = totals.iter_mut().zip(&self.bins);
+            levels.for_each(|(total, &bin)| add(total, self.sum(place, bin)));
         }
         totals
     }
@@ -245,17 +240,10 @@ pub fn best_levels(
     }
     // Levels that the node has not seen go with the missing values.
     let missing_left = sides[0].unwrap_or_else(|| query.is_left_heavier(&left));
-    let test = Test::In(
-        (0..n_levels as u32)
-            .filter(|&level| sides[level as usize + 1].unwrap_or(missing_left))
-            .collect(),
-    );
-    Some(query.candidate(
-        Question { feature: column, test, missing_left },
-        &left,
-        gain,
-        penalised_gain,
-    ))
+    let goes_left = |&level: &u32| sides[level as usize + 1].unwrap_or(missing_left);
+    let test = Test::In((0..n_levels as u32).filter(goes_left).collect());
+    let question = Question { feature: column, test, missing_left };
+    Some(query.candidate(question, &left, gain, penalised_gain))
 }
 
 /// The spread that a level like `rows` adds when it is unrelated to the target. `weight` gives the
@@ -263,11 +251,9 @@ pub fn best_levels(
 fn noise_of(query: &Query, rows: &RowSet, weight: impl Fn(usize) -> f64) -> f64 {
     let (span, to_units) = (query.stats.span(), &query.node.fixed.to_units);
     let mut to_share = vec![0.0; to_units.len()];
-    query
-        .components
-        .iter()
-        .zip(&query.units)
-        .for_each(|(&component, unit)| to_share[component] = to_units[component] * unit);
+    for (&component, unit) in query.components.iter().zip(&query.units) {
+        to_share[component] = to_units[component] * unit;
+    }
     let [squares, products] = query.stats.moments(rows, &to_share);
     let of_response = |response: usize| {
         let whole = node_response(query, response);

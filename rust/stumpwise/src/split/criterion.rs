@@ -54,10 +54,8 @@ impl Criterion {
                 let (no, yes) = (cuts.component(0), cuts.component(1));
                 for i in cuts.indices() {
                     let pair = Pair { own: yes.at(i), other: no.at(i) };
-                    out[i] = legal(
-                        directed(pair.gain(impurity), pair.rise(), directions[i]),
-                        pair.weights(),
-                    );
+                    let gain = directed(pair.gain(impurity), pair.rise(), directions[i]);
+                    out[i] = legal(gain, pair.weights());
                 }
             }),
             Self::Pairs { impurity, n_pairs: count }
@@ -101,14 +99,9 @@ impl Criterion {
                     );
                 }
             }),
-            Self::Pairs { impurity, n_pairs } => {
-                for_impurity!(impurity, |impurity| sum_pairs::<true>(
-                    [before, after],
-                    n_pairs,
-                    impurity,
-                    out
-                ))
-            }
+            Self::Pairs { impurity, n_pairs } => for_impurity!(impurity, |impurity| {
+                sum_pairs::<true>([before, after], n_pairs, impurity, out);
+            }),
             Self::Classes { impurity, n_classes } => for_impurity!(impurity, |impurity| {
                 let weights = [&weights(before, n_classes), &weights(after, n_classes)];
                 sum_classes::<true>([before, after], weights, n_classes, impurity, out);
@@ -245,11 +238,8 @@ fn sum_pairs<const BOX: bool>(
         for i in edges[1].indices() {
             let [low, high] =
                 Pair::corners([yes[0].at(i), yes[1].at(i)], [no[0].at(i), no[1].at(i)]);
-            out[i] += if BOX {
-                larger(low.gain(impurity), high.gain(impurity))
-            } else {
-                high.gain(impurity)
-            };
+            let gain = high.gain(impurity);
+            out[i] += if BOX { larger(low.gain(impurity), gain) } else { gain };
         }
     }
 }
@@ -285,11 +275,8 @@ fn sum_classes<const BOX: bool>(
                 sub([weights[1][0][i], weights[1][1][i]], own[1]),
             ];
             let [low, high] = Pair::corners(own, other);
-            out[i] += if BOX {
-                larger(low.term(impurity), high.term(impurity))
-            } else {
-                high.term(impurity)
-            };
+            let term = high.term(impurity);
+            out[i] += if BOX { larger(low.term(impurity), term) } else { term };
         }
     }
 }

@@ -67,10 +67,8 @@ impl Component<'_> {
     /// Its share on the left and on the right. Subtracting integers cannot cancel to a wrong zero.
     #[inline(always)]
     pub fn at(self, cut: usize) -> [f64; 2] {
-        [
-            self.left[cut] as f64 * self.unit,
-            self.total.wrapping_sub(self.left[cut]) as f64 * self.unit,
-        ]
+        let left = self.left[cut];
+        [left as f64 * self.unit, self.total.wrapping_sub(left) as f64 * self.unit]
     }
 }
 

@@ -143,12 +143,10 @@ impl RowStats<'_> {
                 let first = layer * self.n_rows;
                 round_weights(&slots[first..], &weights[first..], &fixed.to_units, entries)
             }
-            (None, Values::Gradients { residuals, hessians }) => round_gradients(
-                residuals,
-                hessians,
-                [fixed.to_units[0], fixed.to_units[1]],
-                entries,
-            ),
+            (None, Values::Gradients { residuals, hessians }) => {
+                let to_units = [fixed.to_units[0], fixed.to_units[1]];
+                round_gradients(residuals, hessians, to_units, entries)
+            }
         }
     }
 

@@ -61,13 +61,9 @@ impl Histogram {
     pub fn fill_modes(&mut self, group: &Group, slots: &[usize], totals: &[u64]) {
         #[inline(always)]
         fn fill<const WORDS: usize>(sums: &mut [u64], group: &Group, totals: &[u64]) {
-            let (lines, span) = (
-                &mut sums.as_chunks_mut::<WORDS>().0[group.first_line..][..group.n_bins()],
-                WORDS / LANES,
-            );
-            for (word, added) in
-                add_lines(lines).into_iter().enumerate().take(group.columns.len() * span)
-            {
+            let lines = &mut sums.as_chunks_mut::<WORDS>().0[group.first_line..][..group.n_bins()];
+            let (span, listed) = (WORDS / LANES, add_lines(lines));
+            for (word, added) in listed.into_iter().enumerate().take(group.columns.len() * span) {
                 let sum = &mut lines[usize::from(group.mode_bins[word / span])][word];
                 *sum = sum.wrapping_add(totals[word % span].wrapping_sub(added));
             }

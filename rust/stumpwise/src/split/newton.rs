@@ -137,16 +137,9 @@ impl Newton {
                         let last = point(gp1[i], gn1[i], hp1[i], hn1[i]);
                         let positive = point(gp1[i], gn0[i], hp1[i], hn0[i]);
                         let negative = point(gp0[i], gn1[i], hp0[i], hn1[i]);
-                        let up = newton.steepest(
-                            0,
-                            gp1[i].wrapping_sub(gp0[i]),
-                            hp1[i].wrapping_sub(hp0[i]),
-                        );
-                        let down = newton.steepest(
-                            1,
-                            gn1[i].wrapping_sub(gn0[i]),
-                            hn1[i].wrapping_sub(hn0[i]),
-                        );
+                        let own = |before: u64, after: u64| after.wrapping_sub(before);
+                        let up = newton.steepest(0, own(gp0[i], gp1[i]), own(hp0[i], hp1[i]));
+                        let down = newton.steepest(1, own(gn0[i], gn1[i]), own(hn0[i], hn1[i]));
                         let direction = directions[i];
                         let early = newton.around(first, [up, down], 1.0, direction);
                         let late = newton.around(last, [up, down], -1.0, direction);
@@ -247,10 +240,8 @@ impl Newton {
             return self
                 .gain(Point { rise: larger(up.rise.abs(), down.rise.abs()), ..edge }, direction);
         }
-        larger(
-            self.gain(edge, direction),
-            larger(self.gain(up, direction), self.gain(down, direction)),
-        )
+        let corners = larger(self.gain(up, direction), self.gain(down, direction));
+        larger(self.gain(edge, direction), corners)
     }
 
     /// Twice the fall in loss, in steps, before [`Self::share`].
@@ -273,10 +264,8 @@ impl Newton {
 impl Point {
     #[inline(always)]
     fn moved(self, [rise, h]: [f64; 2], way: f64) -> Self {
-        Self {
-            rise: self.rise + way * rise,
-            sides: [self.sides[0] + way * h, self.sides[1] - way * h],
-        }
+        let sides = [self.sides[0] + way * h, self.sides[1] - way * h];
+        Self { rise: self.rise + way * rise, sides }
     }
 }
 

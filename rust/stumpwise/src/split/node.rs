@@ -1,5 +1,6 @@
 //! A tree node as the search sees it.
 
+use std::iter::zip;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -117,32 +118,21 @@ impl Node {
 
     /// The slots that hold any row.
     pub(super) fn filled_slots(&self, span: usize) -> impl Iterator<Item = usize> {
-        self.totals
-            .chunks(span)
-            .enumerate()
-            .filter(|(_, slot)| slot.iter().any(|&total| total > 0))
-            .map(|(slot, _)| slot)
+        let slots = self.totals.chunks(span).enumerate();
+        slots.filter(|(_, slot)| slot.iter().any(|&total| total > 0)).map(|(slot, _)| slot)
     }
 
     /// Whether some split could be both legal and of use.
     pub fn can_split(&self, stats: &RowStats) -> bool {
         let size_totals = self.totals[self.fixed.unit.len()..].iter().step_by(stats.span());
-        let has_room = stats
-            .minimums
-            .iter()
-            .zip(size_totals)
-            .all(|(minimum, &total)| total / 2 >= minimum.minimum());
-        let is_mixed = match stats.span() {
-            1 => {
-                self.filled_slots(1).filter(|&slot| slot < stats.n_slots()).count()
-                    > stats.n_planes()
-            }
-            _ => {
-                let is_heavy =
-                    (self.totals[1] + self.totals[3]) / 2 >= stats.least_hessian(&self.fixed);
-                (self.totals[0] > 0 || self.totals[2] > 0)
-                    && (is_heavy || stats.equal_rows.is_none())
-            }
+        let has_room =
+            zip(stats.minimums, size_totals).all(|(own, total)| total / 2 >= own.minimum());
+        let is_mixed = if stats.span() == 1 {
+            self.filled_slots(1).filter(|&slot| slot < stats.n_slots()).count() > stats.n_planes()
+        } else {
+            let half = (self.totals[1] + self.totals[3]) / 2;
+            let is_heavy = stats.equal_rows.is_none() || half >= stats.least_hessian(&self.fixed);
+            is_heavy && (self.totals[0] > 0 || self.totals[2] > 0)
         };
         has_room && is_mixed && self.rows.len() > 1
     }

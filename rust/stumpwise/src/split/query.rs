@@ -51,12 +51,9 @@ pub struct Query<'a> {
 
 /// The slots of a node's histogram that are read. Classes that it lacks are skipped.
 pub fn live_slots(node: &Node, stats: &RowStats) -> Vec<usize> {
-    let is_all = stats.span() == 2 || stats.n_planes() > 1;
-    if is_all {
-        (0..stats.width() / stats.span()).collect()
-    } else {
-        node.filled_slots(1).collect()
-    }
+    let (is_all, n_slots) =
+        (stats.span() == 2 || stats.n_planes() > 1, stats.width() / stats.span());
+    if is_all { (0..n_slots).collect() } else { node.filled_slots(1).collect() }
 }
 
 /// How far below `gain`, as a share of its node, another still ties with it.
@@ -77,10 +74,8 @@ impl<'a> Query<'a> {
         let units: Vec<f64>;
         if stats.span() == 1 {
             gain_scale = sums.iter().sum::<f64>();
-            units = slots[..n_slots]
-                .iter()
-                .map(|&slot| (unit[slot] / gain_scale).clamp(1e-100, 1.0))
-                .collect();
+            let share = |&slot: &usize| (unit[slot] / gain_scale).clamp(1e-100, 1.0);
+            units = slots[..n_slots].iter().map(share).collect();
             criterion = match (rules.impurity, n_slots == 2 || stats.n_planes() > 1) {
                 (impurity, true) => Criterion::Pairs { impurity, n_pairs: n_slots / 2 },
                 (impurity, false) => Criterion::Classes { impurity, n_classes: n_slots },
@@ -94,14 +89,11 @@ impl<'a> Query<'a> {
                 (!rules.directions.is_empty()).then(|| node.range.map(|limit| limit / step));
             gain_scale = whole[0] * step;
             units = (0..4).map(|at| (unit[at] / whole[at % 2]).clamp(1e-40, 1.0)).collect();
-            criterion = Criterion::Newton(Newton::new(
-                &node.totals,
-                [units[0], units[1]],
-                penalty / whole[1],
-                range,
-                node.ratios.in_fixed_point(&node.fixed),
-                stats.least_hessian(&node.fixed),
-            ));
+            let (ratios, least) =
+                (node.ratios.in_fixed_point(&node.fixed), stats.least_hessian(&node.fixed));
+            let (units, penalty) = ([units[0], units[1]], penalty / whole[1]);
+            criterion =
+                Criterion::Newton(Newton::new(&node.totals, units, penalty, range, ratios, least));
             // Residuals of both signs prove the node mixed, so a split that gains nothing may lead on.
             least_gain = if sums[0] > 0.0 && sums[2] > 0.0 { -TIE } else { TIE };
             min_weight = rules.min_weight_share * root_hessian / whole[1] * (1.0 - TIE);
@@ -193,12 +185,8 @@ impl<'a> Query<'a> {
     pub fn is_left_heavier(&self, left: &[u64]) -> bool {
         let span = self.stats.span();
         let weigh = |sums: &[u64]| {
-            sums.iter()
-                .zip(&self.units)
-                .skip(span - 1)
-                .step_by(span)
-                .map(|(&sum, unit)| sum as f64 * unit)
-                .sum::<f64>()
+            let weights = sums.iter().zip(&self.units).skip(span - 1).step_by(span);
+            weights.map(|(&sum, unit)| sum as f64 * unit).sum::<f64>()
         };
         weigh(left) >= weigh(&self.totals) * (0.5 - TIE)
     }
@@ -213,14 +201,9 @@ impl<'a> Query<'a> {
         let (mut totals, scale) = (vec![0; self.node.totals.len()], self.gain_scale);
         self.components.iter().zip(left).for_each(|(&component, &sum)| totals[component] = sum);
         let gain = if gain > TIE { gain * scale } else { 0.0 };
-        Candidate {
-            question,
-            gain,
-            penalised_gain: penalised_gain * scale,
-            tolerance: tolerance(penalised_gain) * scale,
-            left: totals,
-            digits: None,
-        }
+        let (penalised_gain, tolerance) =
+            (penalised_gain * scale, tolerance(penalised_gain) * scale);
+        Candidate { question, gain, penalised_gain, tolerance, left: totals, digits: None }
     }
 
     /// No penalised gain below this can win or tie. The margin covers a bound's own rounding.

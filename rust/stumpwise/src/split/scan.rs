@@ -61,17 +61,8 @@ impl<'a> Scan<'a> {
         buffers: &'a mut Buffers,
         members: &'a mut Members,
     ) -> Self {
-        Self {
-            query,
-            sums,
-            coarse,
-            data,
-            buffers,
-            members,
-            record: query.least_gain,
-            found: Vec::new(),
-            grouped_lane: None,
-        }
+        let (record, found) = (query.least_gain, Vec::new());
+        Self { query, sums, coarse, data, buffers, members, record, found, grouped_lane: None }
     }
 
     /// The splits in one group's `promising` bins that could win, in the order that breaks ties.
@@ -293,10 +284,8 @@ impl<'a> Scan<'a> {
                 let is_filled = |&bin: &usize| self.query.is_filled(self.sums, bin, found.lane);
                 let high = (low + 1..self.sums.group.n_bins()).find(is_filled);
                 let high = high.expect("the cut has rows on its right");
-                Some([
-                    self.extreme(low, found.lane, <[_]>::last),
-                    self.extreme(high, found.lane, <[_]>::first),
-                ])
+                let low = self.extreme(low, found.lane, <[_]>::last);
+                Some([low, self.extreme(high, found.lane, <[_]>::first)])
             }
             Place::End => None,
         };

@@ -83,12 +83,8 @@ pub fn scan_deferred(level: &Level, batches: &[Batch], scanners: &mut Vec<Scanne
         let (mut found, mut ends) = (Vec::new(), [task, task + 1].map(|at| at * n_bins / n_tasks));
         for batch in batches {
             let [start, end] = ends.map(|end| end.min(batch.bins.len()));
-            scanner.scan(
-                level,
-                Batch { bins: &batch.bins[start..end], ..*batch },
-                None,
-                &mut found,
-            );
+            let own = Batch { bins: &batch.bins[start..end], ..*batch };
+            scanner.scan(level, own, None, &mut found);
             ends = ends.map(|end| end.saturating_sub(batch.bins.len()));
         }
         found

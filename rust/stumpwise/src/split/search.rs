@@ -32,11 +32,7 @@ impl Target<'_> {
 
     /// The L2 penalty and the total hessian, where there are gradients.
     fn penalty_and_hessian(&self) -> [f64; 2] {
-        if let Self::Gradients(gradients) = self {
-            [gradients.penalty, gradients.totals[1]]
-        } else {
-            [0.0; 2]
-        }
+        if let Self::Gradients(own) = self { [own.penalty, own.totals[1]] } else { [0.0; 2] }
     }
 }
 
@@ -97,12 +93,8 @@ impl<'a> Search<'a> {
         }
         prepare(&mut root, &stats);
         let fill = if state == RootState::Stale { Fill::Build(0) } else { Fill::Update(0) };
-        let step = Step {
-            histogram,
-            slots: live_slots(&root, &stats),
-            fill,
-            node: root.is_wanted.then_some((0, 0)),
-        };
+        let (slots, node) = (live_slots(&root, &stats), root.is_wanted.then_some((0, 0)));
+        let step = Step { histogram, slots, fill, node };
         let mut siblings = [Siblings::alone(root)];
         let mut entries = [entries];
         self.run(&stats, target.penalty_and_hessian(), &[step], &entries, &mut siblings);
@@ -122,17 +114,12 @@ impl<'a> Search<'a> {
     pub fn level(&mut self, target: &Target, minimums: &[LeafMinimum], pairs: &mut [Siblings]) {
         let stats = target.stats(minimums);
         let Plan { steps, builds, .. } = self.planner.plan(&stats, pairs);
-        let sets: Vec<_> = builds
-            .iter()
-            .map(|Build { node: at, fixed, is_rescaled }| {
-                (&pairs[at.0].nodes[at.1].rows, &**fixed, *is_rescaled)
-            })
-            .collect();
+        let rows = |build: &Build| &pairs[build.node.0].nodes[build.node.1].rows;
+        let sets =
+            Vec::from_iter(builds.iter().map(|own| (rows(own), &*own.fixed, own.is_rescaled)));
         let (entries, totals): (Vec<_>, Vec<_>) = self.collect(&stats, &sets).into_iter().unzip();
-        for (Build { node: at, .. }, totals) in
-            builds.iter().zip(totals).filter(|(build, _)| build.is_rescaled)
-        {
-            pairs[at.0].nodes[at.1].totals = totals;
+        for (build, totals) in builds.iter().zip(totals).filter(|(build, _)| build.is_rescaled) {
+            pairs[build.node.0].nodes[build.node.1].totals = totals;
         }
         self.run(&stats, target.penalty_and_hessian(), &steps, &entries, pairs);
         entries.into_iter().rev().for_each(|entries| self.recycle(entries));

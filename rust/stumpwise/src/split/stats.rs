@@ -186,11 +186,8 @@ impl RowStats<'_> {
                             for ((term, &own), weight) in terms.iter_mut().zip(slots).zip(weights) {
                                 *term = weight * if own == slot { factor } else { 0.0 };
                             }
-                            squares.add(
-                                slot.into(),
-                                0,
-                                sum_of(&terms[..slots.len()], |term| term * term),
-                            );
+                            let total = sum_of(&terms[..slots.len()], |term| term * term);
+                            squares.add(slot.into(), 0, total);
                         }
                     });
                 }
@@ -208,14 +205,8 @@ impl RowStats<'_> {
     }
 
     pub fn fixed(&self, to_units: Vec<f64>) -> FixedPoint {
-        FixedPoint {
-            unit: to_units
-                .iter()
-                .enumerate()
-                .map(|(at, to_units)| self.scale(at) / to_units)
-                .collect(),
-            to_units,
-        }
+        let unit = (0..to_units.len()).map(|at| self.scale(at) / to_units[at]).collect();
+        FixedPoint { to_units, unit }
     }
 
     /// The largest fixed-point scale that holds the totals of `rows`. Gradients of both signs share theirs.

@@ -52,11 +52,9 @@ impl ClassWeights {
     /// `slots` and `weights` hold one or more planes of `n_rows`. The true weights will sum to 1.
     pub fn new(n_rows: usize, n_slots: usize, slots: Arc<[u16]>, mut stored: Vec<f64>) -> Self {
         let mut sums = SlotSums::new(n_slots);
-        slots
-            .iter()
-            .zip(&stored)
-            .enumerate()
-            .for_each(|(row, (&slot, &weight))| sums.add(slot.into(), row, weight));
+        for (row, (&slot, &weight)) in slots.iter().zip(&stored).enumerate() {
+            sums.add(slot.into(), row, weight);
+        }
         let sums = sums.totals();
         let total = sums.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         // Powers of two keep whole-number weights exact, and so equal to repeated rows.
@@ -88,11 +86,8 @@ impl ClassWeights {
 
     /// The weights of the rows whose `counts` are 1. If asked, each class keeps its whole total.
     pub fn of_draw(&self, counts: &[u32], keeps_totals: bool) -> Self {
-        let (mut stored, mut all, mut drawn) = (
-            self.stored.clone(),
-            SlotSums::new(self.scales.len()),
-            SlotSums::new(self.scales.len()),
-        );
+        let mut stored = self.stored.clone();
+        let [mut all, mut drawn] = [self.scales.len(); 2].map(SlotSums::new);
         for (weights, slots) in stored.chunks_mut(self.n_rows).zip(self.slots.chunks(self.n_rows)) {
             for (row, ((weight, &slot), &count)) in
                 weights.iter_mut().zip(slots).zip(counts).enumerate()
@@ -103,21 +98,14 @@ impl ClassWeights {
             }
         }
         let (all, drawn) = (all.totals(), drawn.totals());
-        let share = drawn
-            .iter()
-            .zip(&self.scales)
-            .map(|(sum, scale)| sum * scale)
-            .sum::<f64>()
-            .max(f64::MIN_POSITIVE);
+        let share: f64 = drawn.iter().zip(&self.scales).map(|(sum, scale)| sum * scale).sum();
+        let share = share.max(f64::MIN_POSITIVE);
         let growth = |slot: usize| {
             if keeps_totals && drawn[slot] > 0.0 { all[slot] / drawn[slot] } else { 1.0 / share }
         };
+        let scales = (0..all.len()).map(|slot| self.scales[slot] * growth(slot));
         Self {
-            scales: (0..all.len())
-                .map(|slot| {
-                    (self.scales[slot] * growth(slot)).clamp(LIGHTEST_CLASS, 1.0 / LIGHTEST_ROW)
-                })
-                .collect(),
+            scales: scales.map(|scale| scale.clamp(LIGHTEST_CLASS, 1.0 / LIGHTEST_ROW)).collect(),
             to_units: drawn.into_iter().map(scale_for).collect(),
             slots: self.slots.clone(),
             is_complete: false,
@@ -132,11 +120,8 @@ impl ClassWeights {
 
     /// The true weights, plane after plane.
     pub fn to_vec(&self) -> Vec<f64> {
-        self.slots
-            .iter()
-            .zip(&self.stored)
-            .map(|(&slot, weight)| weight * self.scales[usize::from(slot)])
-            .collect()
+        let rows = self.slots.iter().zip(&self.stored);
+        rows.map(|(&slot, weight)| weight * self.scales[usize::from(slot)]).collect()
     }
 
     /// The starting weights, with a slot for each class.
@@ -186,11 +171,8 @@ impl ClassWeights {
                 self.to_units[slot] = scale_for(1.0);
             }
         }
-        self.root = if keeps_scale && self.root == RootState::Current {
-            RootState::Behind
-        } else {
-            RootState::Stale
-        };
+        let can_update = keeps_scale && self.root == RootState::Current;
+        self.root = if can_update { RootState::Behind } else { RootState::Stale };
 
         let ratios = |leaf: &Factors| -> Vec<f64> {
             let changes = |slot: usize| leaf.sums[slot] > 0.0 && leaf.logs[slot] != folded[slot];
@@ -233,10 +215,8 @@ impl ClassWeights {
             },
         );
         for growth in growth {
-            self.totals
-                .iter_mut()
-                .zip(growth)
-                .for_each(|(total, growth)| *total = total.wrapping_add(growth));
+            let totals = self.totals.iter_mut().zip(growth);
+            totals.for_each(|(total, growth)| *total = total.wrapping_add(growth));
         }
     }
 }

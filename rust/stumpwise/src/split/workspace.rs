@@ -71,11 +71,8 @@ impl Workspace {
             _ => None,
         };
         let mut histogram = std::mem::take(&mut self.histograms[step.histogram]);
-        histogram.prepare(
-            coarse.as_ref().map_or(shard.n_cells(), |coarse| coarse.group.mixed.len()),
-            level.stats.width() / span,
-            span,
-        );
+        let n_cells = coarse.as_ref().map_or(shard.n_cells(), |coarse| coarse.group.mixed.len());
+        histogram.prepare(n_cells, level.stats.width() / span, span);
         match &step.fill {
             Fill::Build(entries) | Fill::Small(entries) | Fill::Update(entries) => {
                 if !matches!(step.fill, Fill::Update(_)) {
@@ -124,13 +121,8 @@ impl Workspace {
             lanes.for_each(|lane| self.shortlist.push(place, lane, f64::INFINITY));
         } else if let usable @ 1.. = lanes.map(|lane| 1 << lane).sum() {
             let sums = self.histograms[step.histogram].group(group);
-            bound_bins(
-                query,
-                sums,
-                (place, usable),
-                &mut self.scanner.buffers,
-                &mut self.shortlist,
-            );
+            let buffers = &mut self.scanner.buffers;
+            bound_bins(query, sums, (place, usable), buffers, &mut self.shortlist);
         }
     }
 }
