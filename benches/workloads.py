@@ -98,13 +98,11 @@ def with_flipped_labels(workload: Workload, share: float) -> Workload:
     return replace(workload, name=f"{workload.name}, {share:.0%} flipped", y=flipped)
 
 
-def as_regression(workload: Workload) -> Workload:
-    """The same rows with a numeric target: for classes, each class's number plus noise."""
-    if workload.is_regression:
-        return workload
+def _as_regression(name: str, workload: Workload) -> Workload:
+    """The same rows with a numeric target: each class's number plus noise."""
     noise = np.random.default_rng(2).normal
     y, y_test = (labels + noise(0, 0.3, len(labels)) for labels in (workload.y, workload.y_test))
-    return replace(workload, y=y, y_test=y_test)
+    return replace(workload, name=name, y=y, y_test=y_test)
 
 
 def _gaussian_clusters(rows: int, columns: int, classes: int) -> tuple[Any, Any]:
@@ -192,7 +190,12 @@ def _real_table(name: str) -> Workload:
 
 @cache
 def load(name: str) -> Workload:
-    """`GENERATOR ROWSxCOLUMNS[, K classes]`, or `TABLE [late] [halves] [frame]`."""
+    """`GENERATOR ROWSxCOLUMNS[, K classes]`, or `TABLE [late] [halves] [frame]`.
+
+    A table of classes may end in `, regression`.
+    """
+    if (of_classes := name.removesuffix(", regression")) != name:
+        return _as_regression(name, load(of_classes))
     shape = re.fullmatch(r"(\S+) (\d+)x(\d+)(?:, (\d+) classes)?", name)
     if shape is None:
         return _real_table(name)

@@ -230,8 +230,10 @@ class BaseBooster(BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        # This checks the model at once. A pickle also forgets that an array is read-only.
-        if "_fitted_" in state and self._fitted and "feature_names_in_" in state:
+        if "_fitted_" in state:
+            self._fitted_ = self._fitted  # A damaged model then fails here, and not at first use.
+        # A pickle forgets that an array is read-only.
+        if "feature_names_in_" in state:
             read_only(state["feature_names_in_"])
 
     def __copy__(self) -> Self:

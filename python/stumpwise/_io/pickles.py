@@ -30,17 +30,19 @@ def from_plain(plain: Mapping[str, Any], owner: str) -> FittedModel:
     return CustomModel(*shared, learners, plain["n_columns"])
 
 
-def _first_model(file: bytes, owner: str, classes: Any, learners: Any, *rest: Any) -> FittedModel:
-    """`rest` has the draws, and the number of columns."""
-    shared = _core.Model(file), owner, classes, None, rest[0]
-    return NativeModel(*shared) if learners is None else CustomModel(*shared, learners, rest[1])
+def _first_model(
+    file: bytes, owner: str, classes: Any, learners: Any, draws: Any, n_columns: int | None
+) -> FittedModel:
+    shared = _core.Model(file), owner, classes, None, draws
+    return NativeModel(*shared) if learners is None else CustomModel(*shared, learners, n_columns)
 
 
 def _become_view(old: Any, state: dict[str, Any]) -> None:
     """Turn an unpickled tree, or sequence of trees, into today's view of the same."""
     view = state["_fitted"].learners()
     if place := state.get("_place"):
-        view = trees[place[1]] if isinstance(trees := view[place[0]], list) else trees
+        trees = view[place[0]]
+        view = trees[place[1]] if isinstance(trees, list) else trees
     old.__class__, old.__dict__ = type(view), vars(view)
 
 

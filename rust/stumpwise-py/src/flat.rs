@@ -28,13 +28,14 @@ pub fn flatten<'py>(
         });
         (first.unwrap_or(0), values)
     };
-    let casts = || leaves().map(|leaf| leaf.map(cast).unwrap_or_default());
+    let (scores, raw_values): (Vec<_>, Vec<_>) =
+        leaves().map(|leaf| leaf.map(cast).unwrap_or_default()).unzip();
     let rules = || splits().map(|split| split.map(|split| &split.question));
     let levels =
         |rule: &Question| if let Test::In(all) = &rule.test { Some(all.clone()) } else { None };
     let class = |leaf: &Leaf| if let Vote::Class(class) = leaf.vote { class as isize } else { -1 };
     let threshold = |rule: &Question| rule.test.threshold().unwrap_or(f64::NAN);
-    let weighted = |value| model.final_value(round, value);
+    let weighted = |&value| model.final_value(round, value);
     array!("left", splits().map(|split| split.map_or(-1, |split| split.children[0] as isize)));
     array!("right", splits().map(|split| split.map_or(-1, |split| split.children[1] as isize)));
     array!("feature", rules().map(|rule| rule.map_or(-2, |rule| rule.feature as isize)));
@@ -44,14 +45,14 @@ pub fn flatten<'py>(
     array!("cover", tree.nodes.iter().map(|node| node.cover));
     array!("weight", tree.nodes.iter().map(|node| node.weight));
     array!("rows", tree.nodes.iter().map(|node| node.rows as isize));
-    array!("score", casts().map(|cast| cast.0));
+    array!("score", scores);
     array!("voted_class", leaves().map(|leaf| leaf.map_or(-1, class)));
     array!("variance", leaves().map(|leaf| leaf.and_then(|own| own.variance).unwrap_or(f64::NAN)));
-    let values = casts().map(|cast| Vec::from_iter(cast.1.into_iter().map(weighted)));
+    let values = raw_values.iter().map(|raw| Vec::from_iter(raw.iter().map(weighted)));
     let proportions = leaves().map(|leaf| leaf.map_or(&[][..], |leaf| &leaf.shares));
     out.set_item("levels", Vec::from_iter(rules().map(|rule| rule.and_then(levels))))?;
     out.set_item("values", Vec::from_iter(values))?;
-    out.set_item("raw_values", Vec::from_iter(casts().map(|cast| cast.1)))?;
+    out.set_item("raw_values", raw_values)?;
     out.set_item("proportions", Vec::from_iter(proportions))?;
     Ok(out)
 }

@@ -56,7 +56,8 @@ impl Model {
             return Ok(vec![1.0; classes.len()]);
         }
         let largest = self.largest_lead(n_rounds).max(f64::MIN_POSITIVE);
-        let scores = Vec::from_iter(scores.iter().copied());
+        let scores = scores.as_standard_layout();
+        let scores = scores.as_slice().expect("it is stored by rows");
         let leads = scores.chunks(self.n_scores()).zip(classes);
         let leads = leads.map(|(row, &class)| lead(row, class as usize));
         // Rounding can take a unanimous vote just past 1.

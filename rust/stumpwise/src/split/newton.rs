@@ -130,6 +130,7 @@ impl Newton {
                 let point = |gp: u64, gn: u64, hp: u64, hn: u64| {
                     newton.point(gp.wrapping_sub(gn), hp.wrapping_add(hn))
                 };
+                // The remainder changes nothing, but lets the compiler drop the index checks.
                 for line in cuts_in(lines.into()).map(|line| line % LINES) {
                     // Hiding the count keeps this a loop, which vectorises where unrolled code does not.
                     for i in line * LANES..line * LANES + std::hint::black_box(LANES).min(LANES) {
