@@ -30,6 +30,11 @@ class Job:
     learning_rate: float = 0.1
     #: A cap in place of the depth, with at least `LEAF_ROWS` rows in each leaf.
     leaves: int | None = None
+    #: The share of the rows that a round sees, and of the columns that a node does.
+    subsample: float = 1
+    columns: float = 1
+    #: In place of the mean, for regression.
+    quantile: float | None = None
 
 
 # Our estimators by short name: the class, and the parameters that select the algorithm.
@@ -50,9 +55,15 @@ OURS: dict[str, tuple[str, dict[str, Any]]] = {
 def ours(algorithm: str, job: Job, **parameters: Any) -> Any:
     class_name, selecting = OURS[algorithm]
     estimator = getattr(importlib.import_module("stumpwise"), class_name)
-    shared = {"n_estimators": job.rounds, "max_depth": job.depth, "n_jobs": job.threads}
+    shared: dict[str, Any] = {"n_estimators": job.rounds, "max_depth": job.depth, "n_jobs": job.threads}
     if job.leaves:
         shared |= {"max_depth": None, "max_leaf_nodes": job.leaves, "min_samples_leaf": LEAF_ROWS}
+    if job.subsample < 1:
+        shared["subsample"] = job.subsample
+    if job.columns < 1:
+        shared["max_features"] = job.columns
+    if job.quantile:
+        shared |= {"loss": "quantile", "alpha": job.quantile}
     return estimator(**(shared | selecting | parameters), random_state=0)
 
 
@@ -67,6 +78,10 @@ def lightgbm(workload: Workload, job: Job, by_column: bool = False) -> Any:
         learning_rate=job.learning_rate,
         n_jobs=job.threads,
         verbose=-1,
+        subsample=job.subsample,
+        subsample_freq=int(job.subsample < 1),
+        feature_fraction_bynode=job.columns,
+        **({"objective": "quantile", "alpha": job.quantile} if job.quantile else {}),
         # Left to choose, it spends time trying both layouts. Bundles only help the columnar one.
         force_row_wise=not by_column,
         force_col_wise=by_column,
@@ -77,6 +92,7 @@ def lightgbm(workload: Workload, job: Job, by_column: bool = False) -> Any:
 def xgboost(workload: Workload, job: Job) -> Any:
     from xgboost import XGBClassifier, XGBRegressor
 
+    quantile = {"objective": "reg:quantileerror", "quantile_alpha": job.quantile}
     return (XGBRegressor if workload.is_regression else XGBClassifier)(
         n_estimators=job.rounds,
         max_depth=0 if job.leaves else job.depth,
@@ -86,6 +102,9 @@ def xgboost(workload: Workload, job: Job) -> Any:
         n_jobs=job.threads,
         tree_method="hist",
         enable_categorical=True,
+        subsample=job.subsample,
+        colsample_bynode=job.columns,
+        **(quantile if job.quantile else {}),
     )
 
 
@@ -96,13 +115,17 @@ def catboost(workload: Workload, job: Job) -> Any:
     if job.leaves:
         size = {"grow_policy": "Lossguide", "depth": 16, "max_leaves": job.leaves}
         size["min_data_in_leaf"] = LEAF_ROWS
+    if job.quantile:
+        size["loss_function"] = f"Quantile:alpha={job.quantile}"
     return (CatBoostRegressor if workload.is_regression else CatBoostClassifier)(
         iterations=job.rounds,
         **size,
         learning_rate=job.learning_rate,
         thread_count=job.threads,
         boosting_type="Plain",
-        bootstrap_type="No",
+        bootstrap_type="Bernoulli" if job.subsample < 1 else "No",
+        subsample=job.subsample if job.subsample < 1 else None,
+        rsm=job.columns,
         random_strength=0,
         leaf_estimation_iterations=1,
         leaf_estimation_backtracking="No",
@@ -123,6 +146,8 @@ def hist_gradient_boosting(workload: Workload, job: Job) -> Any:
         min_samples_leaf=LEAF_ROWS,
         learning_rate=job.learning_rate,
         early_stopping=False,
+        max_features=float(job.columns),
+        **({"loss": "quantile", "quantile": job.quantile} if job.quantile else {}),
     )
 
 

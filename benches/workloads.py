@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.datasets import make_classification, make_hastie_10_2
+from sklearn.datasets import make_blobs, make_classification, make_hastie_10_2
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benches.options import options
@@ -110,6 +110,11 @@ def _gaussian_clusters(rows: int, columns: int, classes: int) -> tuple[Any, Any]
     return X.astype(np.float32), y
 
 
+def _blobs(rows: int, columns: int, classes: int) -> tuple[Any, Any]:
+    X, y = make_blobs(rows, columns, centers=classes, random_state=0)
+    return X.astype(np.float32), y
+
+
 def _nested_spheres(rows: int, _columns: int, _classes: int) -> tuple[Any, Any]:
     X, y = make_hastie_10_2(rows, random_state=1)
     return X.astype(np.float32), (y > 0).astype(int)
@@ -145,6 +150,7 @@ def _long_servedio(rows: int, _columns: int, _classes: int) -> tuple[Any, Any]:
 
 _GENERATORS = {
     "generated": _gaussian_clusters,
+    "blobs": _blobs,
     "spheres": _nested_spheres,
     "sparse": _sparse_words,
     "long-servedio": _long_servedio,

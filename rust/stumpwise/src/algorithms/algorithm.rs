@@ -2,7 +2,7 @@
 
 use super::warning::Warning;
 use crate::model::{Leaf, Round, StopReason, Vote};
-use crate::split::{ClassWeights, Target};
+use crate::split::{ClassWeights, TreeTarget};
 use crate::tree::{Fit, LeafRows};
 
 /// What becomes of a round.
@@ -25,7 +25,7 @@ pub trait Algorithm: Send + Sync {
     }
 
     /// What the round's tree number `output` is fitted to.
-    fn target(&mut self, output: usize) -> Target<'_>;
+    fn target(&mut self, output: usize) -> TreeTarget<'_>;
 
     /// The value of a leaf of that tree.
     fn leaf(&self, part: &LeafRows, fit: &Fit) -> Leaf;
@@ -60,7 +60,8 @@ pub fn leaf_with_shares(vote: Vote, weights: &[f64]) -> Leaf {
 
 /// A leaf that votes for its heaviest class.
 pub fn majority_leaf(part: &LeafRows) -> Leaf {
-    leaf_with_shares(Vote::Class(crate::util::heaviest(&part.stats) as u32), &part.stats)
+    let weights = part.stats.class_weights();
+    leaf_with_shares(Vote::Class(crate::util::heaviest(weights) as u32), weights)
 }
 
 /// The weight that a learner of class votes gets wrong, and that it gets right, as proportions.

@@ -9,7 +9,7 @@ use crate::data::{Dataset, Task};
 use crate::model::{Leaf, Round, StopReason, Vote};
 use crate::objective::{self, Objective, softmax};
 use crate::options::{Loss, Options};
-use crate::split::{Gradients, Target};
+use crate::split::{Gradients, TreeTarget};
 use crate::tree::{Fit, LeafRows};
 use crate::util::{BLOCK, parallel, vectorized};
 
@@ -59,7 +59,7 @@ impl GradientBoosting {
         // The penalty counts rows, so it shrinks with weights that average below 1.
         let penalty = options.l2_regularization * data.total() / data.size();
         let mut gradients = Gradients::new(data.n_rows(), penalty);
-        gradients.limits = objective.step_limits().map(|limit| limit / factor);
+        gradients.largest_step = objective.largest_step() / factor;
         let (data, learning_rate) = (data.clone(), options.learning_rate);
         let mut boosting =
             Self { data, objective, learning_rate, intercept, scores, probabilities, gradients };
@@ -91,9 +91,9 @@ impl GradientBoosting {
                 parallel::map(blocks, n_rows, |(rows, scores)| add(fits, &rows, scores));
                 self.objective.adapt(data, &|row| self.scores[row / BLOCK][row % BLOCK]);
             }
-            self.gradients.fill_with(&mut self.scores, |scores, rows, residuals, hessians| {
+            self.gradients.fill_with(&mut self.scores, |scores, rows, pairs| {
                 add(fits, &rows, scores);
-                self.objective.apply(data, rows, scores, [residuals, hessians])
+                self.objective.apply(data, rows, scores, pairs)
             })
         };
         losses.iter().sum::<f64>() / data.total()
@@ -105,15 +105,14 @@ impl Algorithm for GradientBoosting {
         Some(&self.intercept)
     }
 
-    fn target(&mut self, class: usize) -> Target<'_> {
+    fn target(&mut self, class: usize) -> TreeTarget<'_> {
         if self.data.task() == Task::Multiclass {
-            self.gradients.fill_with(&self.probabilities, |all, rows, residuals, hessians| {
+            self.gradients.fill_with(&self.probabilities, |all, rows, pairs| {
                 let own = &all[class * rows.len()..][..rows.len()];
-                let out = [residuals, hessians];
-                vectorized!(|| softmax::one_class(&self.data, rows, class, own, out));
+                vectorized!(|| softmax::one_class(&self.data, rows, class, own, pairs));
             });
         }
-        Target::Gradients(&self.gradients)
+        TreeTarget::Gradients(&self.gradients)
     }
 
     fn leaf(&self, part: &LeafRows, fit: &Fit) -> Leaf {
@@ -126,7 +125,7 @@ impl Algorithm for GradientBoosting {
             });
             errors
         };
-        let newton = || self.gradients.step(&part.stats).clamp(part.range[0], part.range[1]);
+        let newton = || part.stats.step(self.gradients.penalty).clamp(part.range[0], part.range[1]);
         Vote::Score(self.objective.leaf_value(&errors).unwrap_or_else(newton)).into()
     }
 
@@ -149,7 +148,7 @@ impl Algorithm for GradientBoosting {
     fn row_weights(&self) -> Vec<f64> {
         let data = &self.data;
         if data.task() != Task::Multiclass {
-            return self.gradients.residuals().iter().map(|residual| residual.abs()).collect();
+            return self.gradients.pairs().iter().map(|[residual, _]| residual.abs()).collect();
         }
         let miss = |row: usize| {
             let block = &self.probabilities[row / BLOCK];

@@ -9,7 +9,7 @@ use super::warning::Warning;
 use crate::data::{Dataset, Task};
 use crate::model::{Combine, Leaf, Round, StopReason, Vote};
 use crate::options::{Loss, Options, R2Loss, Sampling};
-use crate::split::{Gradients, Target};
+use crate::split::{Gradients, TreeTarget};
 use crate::tree::{Fit, LeafRows};
 use crate::util::{TIE, exp, ln, lower_quantile, sum, vectorized};
 
@@ -96,15 +96,14 @@ impl R2 {
 }
 
 impl Algorithm for R2 {
-    fn target(&mut self, _: usize) -> Target<'_> {
-        self.target.fill(|rows, residuals, hessians| {
-            hessians.copy_from_slice(&self.weights[rows.clone()]);
-            for ((residual, value), weight) in zip(residuals, &self.data.values[rows]).zip(hessians)
-            {
-                *residual = *weight * (value - self.centre);
+    fn target(&mut self, _: usize) -> TreeTarget<'_> {
+        self.target.fill(|rows, pairs| {
+            let inputs = zip(&self.data.values[rows.clone()], &self.weights[rows]);
+            for (pair, (value, &weight)) in zip(pairs, inputs) {
+                *pair = [weight * (value - self.centre), weight];
             }
         });
-        Target::Gradients(&self.target)
+        TreeTarget::Gradients(&self.target)
     }
 
     /// The mean of the drawn rows, taken about one of them so that equal values give it exactly.

@@ -9,7 +9,7 @@ use super::algorithm::{Algorithm, Outcome, leaf_with_shares};
 use super::spec::{Importance, Setting, Setup, Spec};
 use crate::data::Dataset;
 use crate::model::{Leaf, Round, StopReason, Vote};
-use crate::split::{ClassWeights, Factors, Target};
+use crate::split::{ClassWeights, Factors, TreeTarget};
 use crate::tree::{Fit, LeafRows};
 use crate::util::{TIE, exp, heaviest};
 
@@ -84,13 +84,14 @@ fn margins(vote: &Vote, n_slots: usize) -> Vec<f64> {
 }
 
 impl Algorithm for RealVotes {
-    fn target(&mut self, output: usize) -> Target<'_> {
-        Target::Classes(&mut self.weights[output])
+    fn target(&mut self, output: usize) -> TreeTarget<'_> {
+        TreeTarget::Classes(&mut self.weights[output])
     }
 
     fn leaf(&self, part: &LeafRows, _: &Fit) -> Leaf {
-        let vote = (self.vote)(&part.stats, self.smoothing);
-        if self.are_classes { leaf_with_shares(vote, &part.stats) } else { vote.into() }
+        let weights = part.stats.class_weights();
+        let vote = (self.vote)(weights, self.smoothing);
+        if self.are_classes { leaf_with_shares(vote, weights) } else { vote.into() }
     }
 
     fn estimator_weight(&mut self, fits: &[Fit]) -> Outcome {
@@ -99,7 +100,8 @@ impl Algorithm for RealVotes {
         for (tree, fit) in fits.iter().enumerate() {
             for part in &fit.leaves {
                 part.leaf.vote.for_each(0, 1, |_, value| largest = largest.max(value.abs()));
-                let planes = zip(part.stats.chunks(width), part.sums().chunks(width));
+                let planes =
+                    zip(part.stats.class_weights().chunks(width), part.sums().chunks(width));
                 for (class, (seen, sums)) in zip(tree.., planes) {
                     // A class without rows is trivially right, and would flatter the error.
                     if self.are_classes || self.is_present[class] {

@@ -3,7 +3,7 @@
 use super::algorithm::{Algorithm, Outcome, majority_leaf, wrong_and_right};
 use super::spec::{Setting, Setup, Spec};
 use crate::model::{Leaf, Round, StopReason, Vote};
-use crate::split::{ClassWeights, Factors, Target};
+use crate::split::{ClassWeights, Factors, TreeTarget};
 use crate::tree::{Fit, LeafRows};
 use crate::util::{TIE, exp, ln};
 
@@ -51,8 +51,8 @@ impl Samme {
 }
 
 impl Algorithm for Samme {
-    fn target(&mut self, _: usize) -> Target<'_> {
-        Target::Classes(&mut self.weights)
+    fn target(&mut self, _: usize) -> TreeTarget<'_> {
+        TreeTarget::Classes(&mut self.weights)
     }
 
     fn leaf(&self, part: &LeafRows, _: &Fit) -> Leaf {

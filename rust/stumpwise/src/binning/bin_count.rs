@@ -12,7 +12,11 @@ pub struct BinCount(f64);
 
 impl BinCount {
     /// Finer bins prune more, but every feature pays for them and only the best few are scanned.
-    pub fn choose(options: &TreeOptions, n_columns: usize, n_classes: usize) -> Self {
+    pub fn choose(
+        options: &TreeOptions,
+        [n_rows, n_columns]: [usize; 2],
+        n_classes: usize,
+    ) -> Self {
         let (width, is_gradient) = (n_columns as f64, options.fits_gradients);
         let by_width = if options.are_stumps {
             (8.0 / width.powf(0.3)).clamp(2.4, 4.0)
@@ -32,7 +36,9 @@ impl BinCount {
         // Each node clears and bounds every bin, which outweighs the scans in a large gradient tree.
         let is_large = options.max_depth > 4 && options.max_leaves.is_none_or(|most| most > 16);
         let by_size = if is_gradient && is_large { 0.65 } else { 1.0 };
-        Self(by_width * by_size * by_classes * by_rounds * by_criterion)
+        // On a long table, the bins would leave the cache.
+        let by_length = (2e4 / n_rows as f64).min(1.0).powf(if is_gradient { 0.18 } else { 0.1 });
+        Self(by_length * by_width * by_size * by_classes * by_rounds * by_criterion)
     }
 
     fn sample_size(self, n_values: usize) -> usize {

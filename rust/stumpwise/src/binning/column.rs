@@ -1,6 +1,9 @@
 //! One binned column. Its rows are grouped by bin, and a bin is sorted, only when first needed.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::edges::{MISSING, count_ranks};
 use crate::data::{Mask, Question, Table, Test};
@@ -9,7 +12,6 @@ use crate::util::{ordered_bits, parallel};
 /// Marks, in a sorted bin, a row whose value is above the one before it.
 const NEW_VALUE: u32 = 1 << 31;
 
-#[derive(Clone, Copy)]
 pub struct Bin {
     /// No value in the bin is larger, and all in later bins are.
     pub upper: f64,
@@ -17,12 +19,12 @@ pub struct Bin {
     end: u32,
     /// All of its rows have the value `upper`, so there is no cut inside it.
     pub is_pure: bool,
-    is_sorted: bool,
+    is_sorted: AtomicBool,
 }
 
 impl Bin {
     pub fn new(upper: f64, end: u32, is_pure: bool) -> Self {
-        Self { upper, end, is_pure, is_sorted: false }
+        Self { upper, end, is_pure, is_sorted: AtomicBool::new(false) }
     }
 }
 
@@ -42,6 +44,9 @@ pub enum Codes {
 pub struct SortedRow(u32);
 
 impl SortedRow {
+    /// Stands in a list for something other than a row.
+    pub const PLACEHOLDER: Self = Self(NEW_VALUE);
+
     #[inline(always)]
     pub fn row(self) -> u32 {
         self.0 & !NEW_VALUE
@@ -51,25 +56,33 @@ impl SortedRow {
     pub fn has_new_value(self) -> bool {
         self.0 & NEW_VALUE != 0
     }
-}
 
-pub fn sort_by_value(entries: &mut [SortedRow], table: &Table, column: usize) {
-    let rows: Vec<u32> = entries.iter().map(|entry| entry.row()).collect();
-    let keys = table.gather(column, &rows).into_iter().map(|value| ordered_bits(value + 0.0));
-    let mut pairs: Vec<(i64, u32)> = keys.zip(rows).collect();
-    pairs.sort_unstable_by_key(|pair| pair.0);
-    let mut previous = None;
-    for (entry, (key, row)) in entries.iter_mut().zip(pairs) {
-        *entry = SortedRow(row | if previous.replace(key) == Some(key) { 0 } else { NEW_VALUE });
+    /// Sorts rows by the keys that come with them.
+    pub fn sort(keyed: &mut [(i64, u32)]) -> impl Iterator<Item = Self> {
+        keyed.sort_unstable_by_key(|pair| pair.0);
+        let mut previous = None;
+        keyed.iter().map(move |&(key, row)| {
+            Self(row | if previous.replace(key) == Some(key) { 0 } else { NEW_VALUE })
+        })
+    }
+
+    /// Drops those of `rows[start..]` that are not wanted, without a branch.
+    #[inline(always)]
+    pub fn retain(rows: &mut Vec<Self>, start: usize, is_wanted: impl Fn(u32) -> bool) {
+        let (all, mut count, mut pending) = (&mut rows[start..], 0, 0);
+        for index in 0..all.len() {
+            let (own, is_kept) = (all[index].0 | pending, is_wanted(all[index].row()));
+            all[count] = Self(own);
+            count += usize::from(is_kept);
+            // The mark of a new value passes on to the next row that is kept.
+            pending = own & u32::from(!is_kept) << NEW_VALUE.ilog2();
+        }
+        rows.truncate(start + count);
     }
 }
 
-struct Dense {
-    /// Every row's bin, until a shard takes them.
-    codes: Vec<u16>,
-    /// Masks of `order[..position]`, so that the mask of a nearby cut needs few bits changed.
-    landmarks: Vec<(usize, Mask)>,
-}
+/// Masks of `order[..position]`, so that the mask of a nearby cut needs few bits changed.
+type Landmarks = Vec<(usize, Mask)>;
 
 #[derive(Default)]
 pub struct BinnedColumn {
@@ -77,11 +90,19 @@ pub struct BinnedColumn {
     pub bins: Box<[Bin]>,
     /// The bin whose rows are left out of `order`, because most rows are in it.
     pub mode_bin: Option<u16>,
-    /// The rows by bin. Without a mode, it is empty until first needed.
-    order: Box<[SortedRow]>,
+    /// The rows by bin. Without a mode, they wait until first needed. A sorted bin never changes, so
+    /// it is read without the lock.
+    order: OnceLock<Box<[AtomicU32]>>,
     pub is_category: bool,
-    /// Only without a mode. It is boxed, as a sparse table may have millions of tiny columns.
-    dense: Option<Box<Dense>>,
+    /// Held while a bin is put in order, or read before it is. The box is only there without a mode,
+    /// as a sparse table may have millions of tiny columns.
+    dense: Mutex<Option<Box<Dense>>>,
+}
+
+struct Dense {
+    /// Every row's bin, until a shard takes them.
+    codes: Vec<u16>,
+    landmarks: Landmarks,
 }
 
 impl BinnedColumn {
@@ -89,14 +110,18 @@ impl BinnedColumn {
         let mut column = Self { bins: bins.into(), is_category, ..Self::default() };
         match codes {
             Codes::All(codes) => {
-                column.dense = Some(Box::new(Dense { codes, landmarks: Vec::new() }))
+                column.dense = Some(Box::new(Dense { codes, landmarks: Vec::new() })).into()
             }
             Codes::Listed { mode_bin, rows, codes } => {
                 column.mode_bin = Some(mode_bin);
-                column.group_by_bin(|index| rows[index], &codes, 1);
+                column.order = column.grouped(|index| rows[index], &codes, 1).into();
             }
         }
         column
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Option<Box<Dense>>> {
+        self.dense.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn is_filled(&self, bin: usize) -> bool {
@@ -110,8 +135,8 @@ impl BinnedColumn {
     }
 
     /// Gives up every row's bin.
-    pub fn take_codes(&mut self, n_rows: usize) -> Vec<u16> {
-        if let Some(dense) = &mut self.dense {
+    pub fn take_codes(&self, n_rows: usize) -> Vec<u16> {
+        if let Some(dense) = &mut *self.lock() {
             return std::mem::take(&mut dense.codes);
         }
         let mut codes = vec![self.mode_bin.unwrap_or(MISSING); n_rows];
@@ -120,7 +145,7 @@ impl BinnedColumn {
     }
 
     pub fn n_listed(&self) -> usize {
-        self.order.len()
+        self.order().len()
     }
 
     /// Each listed row with its bin, in a column with a mode.
@@ -133,17 +158,32 @@ impl BinnedColumn {
         start as usize..self.bins[bin].end as usize
     }
 
+    fn order(&self) -> &[AtomicU32] {
+        self.order.get().map_or(&[], |order| order)
+    }
+
+    #[inline(always)]
+    fn entries(&self, span: Range<usize>) -> impl ExactSizeIterator<Item = SortedRow> + Clone {
+        self.order()[span].iter().map(|entry| SortedRow(entry.load(Relaxed)))
+    }
+
     fn rows(&self, span: Range<usize>) -> impl Iterator<Item = u32> {
-        self.order[span].iter().map(|entry| entry.row())
+        self.entries(span).map(SortedRow::row)
+    }
+
+    /// Groups the rows by bin, unless they are already. `codes` gives every row's bin.
+    #[inline]
+    pub fn group(&self, codes: impl FnOnce() -> Vec<u16>, n_threads: usize) {
+        self.order.get_or_init(|| self.grouped(|index| index as u32, &codes(), n_threads));
     }
 
     /// `row` gives the row of each code. The codes are shared out among threads in `n_parts`.
-    pub fn group_by_bin(
-        &mut self,
+    fn grouped(
+        &self,
         row: impl Fn(usize) -> u32 + Sync,
         codes: &[u16],
         n_parts: usize,
-    ) {
+    ) -> Box<[AtomicU32]> {
         let (step, n_bins) = (codes.len().div_ceil(n_parts).max(1), self.bins.len());
         let work = codes.len() * (n_parts - 1);
         let counts = parallel::map(codes.chunks(step).take(n_parts - 1), work, |codes| {
@@ -168,30 +208,56 @@ impl BinnedColumn {
                 *places[usize::from(code)].next().expect("bins were counted") = row(first + index);
             }
         });
-        self.order = order.into_iter().map(SortedRow).collect();
+        order.into_iter().map(AtomicU32::new).collect()
     }
 
-    pub fn is_grouped(&self) -> bool {
-        self.mode_bin.is_some() || !self.order.is_empty()
+    /// A bin's rows by ascending value, once grouped. Threads can sort a column's bins at once.
+    #[inline]
+    pub fn sorted(
+        &self,
+        bin: usize,
+        table: &Table,
+        column: usize,
+    ) -> impl ExactSizeIterator<Item = SortedRow> + Clone + use<'_> {
+        if !self.bins[bin].is_sorted.load(Acquire) {
+            self.sort(bin, table, column);
+        }
+        self.entries(self.span(bin))
     }
 
-    /// A bin's rows, and whether they have been sorted.
-    pub fn bin_rows(&mut self, bin: usize) -> (&mut [SortedRow], &mut bool) {
-        let span = self.span(bin);
-        (&mut self.order[span], &mut self.bins[bin].is_sorted)
+    #[cold]
+    fn sort(&self, bin: usize, table: &Table, column: usize) {
+        let guard = self.lock();
+        let rows: Vec<u32> = self.rows(self.span(bin)).collect();
+        drop(guard);
+        let keys = table.gather(column, &rows).into_iter().map(|value| ordered_bits(value + 0.0));
+        let mut keyed: Vec<(i64, u32)> = keys.zip(rows).collect();
+        let (sorted, _guard) = (SortedRow::sort(&mut keyed), self.lock());
+        if !self.bins[bin].is_sorted.load(Relaxed) {
+            self.order()[self.span(bin)]
+                .iter()
+                .zip(sorted)
+                .for_each(|(entry, own)| entry.store(own.0, Relaxed));
+            self.bins[bin].is_sorted.store(true, Release);
+        }
     }
 
     /// All rows of the table that go left, once grouped, in time that follows the smaller side.
-    pub fn left_rows(&mut self, question: &Question, table: &Table, column: usize) -> Mask {
-        let (mut mask, has_missing) = match (&question.test, question.test.threshold()) {
+    pub fn left_rows(&self, question: &Question, table: &Table, column: usize) -> Mask {
+        let cut = question.test.threshold().map(|threshold| self.locate(threshold, table, column));
+        let mut dense = self.lock();
+        let (mut mask, has_missing) = match (&question.test, cut) {
             (Test::In(levels), _) => self.mask_of_levels(levels, table.n_rows()),
-            (_, threshold) => self.mask_up_to(threshold.unwrap_or(f64::INFINITY), table, column),
+            (_, cut) => {
+                let landmarks = dense.as_mut().map(|dense| &mut dense.landmarks);
+                self.mask_up_to(cut.unwrap_or_default(), landmarks, table.n_rows())
+            }
         };
         if has_missing != question.missing_left {
             if self.mode_bin == Some(MISSING) {
                 let all = Mask::full(table.n_rows());
                 mask.0.iter_mut().zip(all.0).for_each(|(word, all)| *word ^= all);
-                mask.flip(self.rows(0..self.order.len()));
+                mask.flip(self.rows(0..self.n_listed()));
             } else {
                 mask.flip(self.rows(self.span(0)));
             }
@@ -212,40 +278,50 @@ impl BinnedColumn {
         (mask, from_full)
     }
 
-    /// The rows at or below `threshold`, and whether the missing rows came with them.
-    fn mask_up_to(&mut self, threshold: f64, table: &Table, column: usize) -> (Mask, bool) {
-        const MOST_LANDMARKS: usize = 12;
-        let n_rows = table.n_rows();
+    /// The bin that `threshold` is in, and how many rows of the order are missing or at most that.
+    fn locate(&self, threshold: f64, table: &Table, column: usize) -> (usize, usize) {
         let bin = 1 + self.bins[1..].partition_point(|bin| bin.upper <= threshold);
         let mut cut = self.bins[bin - 1].end as usize;
         if self.bins.get(bin).is_some_and(|bin| !bin.is_pure) {
-            let is_left = |entry: &SortedRow| table.get(entry.row() as usize, column) <= threshold;
-            let (rows, is_sorted) = self.bin_rows(bin);
-            if !std::mem::replace(is_sorted, true) {
-                sort_by_value(rows, table, column);
-            }
-            cut += rows.partition_point(is_left);
+            let n_rows = self.sorted(bin, table, column).len();
+            let value = |entry: &AtomicU32| {
+                table.get(SortedRow(entry.load(Relaxed)).row() as usize, column)
+            };
+            cut +=
+                self.order()[cut..cut + n_rows].partition_point(|entry| value(entry) <= threshold);
         }
-        let (first, last) = (self.bins[0].end as usize, self.order.len());
+        (bin, cut)
+    }
+
+    /// The rows before a cut that was located, and whether the missing rows came with them.
+    fn mask_up_to(
+        &self,
+        (bin, cut): (usize, usize),
+        landmarks: Option<&mut Landmarks>,
+        n_rows: usize,
+    ) -> (Mask, bool) {
+        const MOST_LANDMARKS: usize = 12;
+        let (first, last) = (self.bins[0].end as usize, self.n_listed());
         let from_full = match self.mode_bin {
             Some(mode) => usize::from(mode) < bin,
             None => last - cut < cut - first,
         };
         let end = if from_full { last } else { first };
-        let landmarks = self.dense.as_ref().map_or(&[][..], |dense| &dense.landmarks);
-        let nearest = landmarks.iter().min_by_key(|landmark| landmark.0.abs_diff(cut));
+        let nearest = landmarks
+            .iter()
+            .flat_map(|own| own.iter())
+            .min_by_key(|landmark| landmark.0.abs_diff(cut));
         let (from, mut mask, has_missing) = match nearest {
             Some((at, mask)) if at.abs_diff(cut) < end.abs_diff(cut) => (*at, mask.clone(), true),
             _ if from_full => (end, Mask::full(n_rows), true),
             _ => (end, Mask::empty(n_rows), false),
         };
         mask.flip(self.rows(from.min(cut)..from.max(cut)));
-        let is_far = from.abs_diff(cut) > n_rows / 32 && landmarks.len() < MOST_LANDMARKS;
-        if let Some(dense) = self.dense.as_mut().filter(|_| is_far) {
+        let is_far = from.abs_diff(cut) > n_rows / 32;
+        if let Some(landmarks) = landmarks.filter(|own| is_far && own.len() < MOST_LANDMARKS) {
             let mut landmark = mask.clone();
-            let missing = &self.order[..if has_missing { 0 } else { first }];
-            landmark.flip(missing.iter().map(|entry| entry.row()));
-            dense.landmarks.push((cut, landmark));
+            landmark.flip(self.rows(0..if has_missing { 0 } else { first }));
+            landmarks.push((cut, landmark));
         }
         (mask, has_missing)
     }

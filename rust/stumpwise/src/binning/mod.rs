@@ -13,5 +13,5 @@ pub use categories::Kept;
 pub use column::SortedRow;
 pub use edges::{Edges, MISSING, left_ranks, rank_levels};
 pub use evidence::{Evidence, FEW_LEVELS, chance_peak, chance_spread, level_variance, strongest};
-pub use layout::{Cells, Group, Shard};
+pub use layout::{BLOCK_BINS, Cells, Layout, Shard, Strip};
 pub use table::BinnedTable;

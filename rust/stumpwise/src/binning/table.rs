@@ -1,10 +1,9 @@
 //! A table made ready for the split search.
 
 use std::borrow::Cow;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::bin_count::BinCount;
-use super::column::{BinnedColumn, SortedRow, sort_by_value};
+use super::column::{BinnedColumn, SortedRow};
 use super::encode::bin_columns;
 use super::layout::{Shard, make_shards};
 use crate::data::{Feature, Question, RowSet, Table};
@@ -13,8 +12,11 @@ use crate::util::parallel;
 
 pub struct BinnedTable<'a> {
     table: Table<'a>,
-    columns: Vec<Mutex<BinnedColumn>>,
+    columns: Vec<BinnedColumn>,
     pub shards: Vec<Shard>,
+    /// The cells of all the shards' histograms, and how many of them a row adds to.
+    pub n_cells: usize,
+    pub cells_per_row: f64,
 }
 
 impl<'a> BinnedTable<'a> {
@@ -25,23 +27,30 @@ impl<'a> BinnedTable<'a> {
         options: &TreeOptions,
         n_classes: usize,
     ) -> Self {
-        let bin_count = BinCount::choose(options, table.n_columns(), n_classes);
+        let bin_count = BinCount::choose(options, [table.n_rows(), table.n_columns()], n_classes);
         let table = table.by_columns();
         // A task reads whole cache lines of a row-major table, unless that would idle a thread.
         const COLUMNS_PER_TASK: usize = 32;
         let n_columns = table.n_columns();
         let n_tasks = n_columns.div_ceil(COLUMNS_PER_TASK).next_multiple_of(parallel::threads());
         let step = n_columns.div_ceil(n_tasks.max(1)).max(1);
-        let mut columns: Vec<Mutex<BinnedColumn>> =
-            (0..n_columns).map(|_| Mutex::default()).collect();
+        let mut columns: Vec<BinnedColumn> =
+            (0..n_columns).map(|_| BinnedColumn::default()).collect();
         let tasks = columns.chunks_mut(step).zip((0..).step_by(step));
         parallel::map(tasks, 4 * table.n_stored(), |(columns, first)| {
             let binned = bin_columns(&table, first..first + columns.len(), features, bin_count);
-            columns.iter_mut().zip(binned).for_each(|(column, binned)| *column = binned.into());
+            columns.iter_mut().zip(binned).for_each(|(column, binned)| *column = binned);
         });
-        let unshared = columns.iter_mut().map(|column| column.get_mut().expect("it is new"));
-        let shards = make_shards(unshared, table.n_rows());
-        Self { table, columns, shards }
+        let shards = make_shards(&columns, table.n_rows());
+        let n_cells = shards.iter().map(|shard| shard.layout().n_cells()).sum();
+        let n_stored: usize = shards.iter().map(Shard::n_stored).sum();
+        Self {
+            cells_per_row: n_stored as f64 / table.n_rows() as f64,
+            table,
+            columns,
+            shards,
+            n_cells,
+        }
     }
 
     pub fn table(&self) -> &Table<'a> {
@@ -52,19 +61,17 @@ impl<'a> BinnedTable<'a> {
         self.table.n_rows()
     }
 
-    pub fn column(&self, column: usize) -> MutexGuard<'_, BinnedColumn> {
-        self.columns[column].lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn column(&self, column: usize) -> &BinnedColumn {
+        &self.columns[column]
     }
 
     /// The column, with its rows grouped by bin.
-    fn grouped(&self, column: usize, n_threads: usize) -> MutexGuard<'_, BinnedColumn> {
-        let mut binned = self.column(column);
-        if !binned.is_grouped() {
-            let codes = self.shards.iter().find_map(|shard| shard.codes_of(column, n_threads));
-            // A column that cannot split is in no shard, but a replayed tree may split on it.
-            let codes = codes.unwrap_or_else(|| binned.take_codes(self.n_rows()));
-            binned.group_by_bin(|index| index as u32, &codes, n_threads);
-        }
+    #[inline]
+    fn grouped(&self, column: usize, n_threads: usize) -> &BinnedColumn {
+        let binned = &self.columns[column];
+        let codes = || self.shards.iter().find_map(|shard| shard.codes_of(column, n_threads));
+        // A column that cannot split is in no shard, but a replayed tree may split on it.
+        binned.group(|| codes().unwrap_or_else(|| binned.take_codes(self.n_rows())), n_threads);
         binned
     }
 
@@ -72,24 +79,19 @@ impl<'a> BinnedTable<'a> {
     ///
     /// It waits for the threads with the column locked, so a task must not call it.
     pub fn prepare(&self, column: usize) {
-        if let n_threads @ 2.. = parallel::threads().min(self.n_rows() / (4 * parallel::BLOCK)) {
-            drop(self.grouped(column, n_threads));
+        if let n_threads @ 2.. = parallel::threads().min(self.n_rows() / (8 * parallel::BLOCK)) {
+            self.grouped(column, n_threads);
         }
     }
 
-    /// Replaces `out` with a bin's rows by ascending value. Threads can sort a column's bins at once.
-    pub fn sorted(&self, column: usize, bin: usize, out: &mut Vec<SortedRow>) {
-        let mut binned = self.grouped(column, 1);
-        let (rows, &mut is_sorted) = binned.bin_rows(bin);
-        rows[..].clone_into(out);
-        drop(binned);
-        if !is_sorted {
-            sort_by_value(out, &self.table, column);
-            let mut binned = self.column(column);
-            let (rows, is_sorted) = binned.bin_rows(bin);
-            rows.copy_from_slice(out);
-            *is_sorted = true;
-        }
+    /// A bin's rows by ascending value.
+    #[inline]
+    pub fn sorted(
+        &self,
+        column: usize,
+        bin: usize,
+    ) -> impl ExactSizeIterator<Item = SortedRow> + Clone {
+        self.grouped(column, 1).sorted(bin, &self.table, column)
     }
 
     /// Partitions `rows` into left and right by a rule on `column`.

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use fearless_simd::{prelude::*, u32x8};
+
 use crate::util::{BLOCK, bits_where, vectorized};
 
 /// A bit for each row of a table.
@@ -61,7 +63,7 @@ impl RowSet {
             let words =
                 classes.chunks(64).map(|rows| bits_where(rows, move |own| own == class as f64));
             let mask = Mask(words.collect());
-            let len = count_bits(&mask.0);
+            let len = count_bits(mask.0.iter().copied());
             Self::from_mask(mask, len)
         };
         (0..n_classes).map(rows_of).collect()
@@ -88,14 +90,6 @@ impl RowSet {
         }
     }
 
-    /// How many rows [`Self::for_each_in`] would visit.
-    pub fn count_in(&self, range: Range<usize>) -> usize {
-        match self {
-            Self::Few(rows) => within(rows, range).len(),
-            Self::Many { mask, .. } => count_bits(mask.words_of(range)),
-        }
-    }
-
     pub fn to_vec(&self) -> Vec<u32> {
         let mut rows = Vec::with_capacity(self.len() + SPILL);
         self.list(0..usize::MAX, &mut rows);
@@ -104,23 +98,41 @@ impl RowSet {
 
     /// Appends the rows that [`Self::for_each_in`] would visit.
     pub fn list(&self, range: Range<usize>, rows: &mut Vec<u32>) {
-        let (start, count) = (rows.len(), self.count_in(range.clone()));
         match self {
             Self::Few(all) => rows.extend(within(all, range)),
-            Self::Many { .. } if count == range.len() => {
-                rows.extend(range.start as u32..range.end as u32)
-            }
             Self::Many { mask, .. } => {
-                rows.resize(start + count + SPILL, 0);
-                list_bits(mask.words_of(range.clone()), range.start, &mut rows[start..]);
-                rows.truncate(start + count);
+                append_bits(mask.words_of(range.clone()).iter().copied(), range.start, rows)
             }
         }
     }
 
-    /// Ranges that cover the set, for sharing out among threads.
-    pub fn pieces(&self, n_rows: usize) -> impl Iterator<Item = Range<usize>> + use<> {
-        let step = BLOCK * (n_rows / (2 * self.len() + 1)).max(1);
+    /// The same for those that are in `others`, or for those that are not.
+    pub fn list_where(
+        &self,
+        range: Range<usize>,
+        others: &Mask,
+        are_in: bool,
+        rows: &mut Vec<u32>,
+    ) {
+        let Self::Many { mask, .. } = self else {
+            let start = rows.len();
+            self.list(range, rows);
+            return keep_rows(rows, start, |row| others.contains(row as u32) == are_in);
+        };
+        let (flip, words) = (u64::from(are_in).wrapping_sub(1), mask.words_of(range.clone()));
+        let words = words.iter().zip(others.words_of(range.clone()));
+        append_bits(words.map(move |(own, other)| own & (other ^ flip)), range.start, rows);
+    }
+
+    /// Ranges that cover the set, each with few enough rows to stay in cache. Threads can share them evenly.
+    pub fn pieces(
+        &self,
+        n_rows: usize,
+        threads: usize,
+    ) -> impl Iterator<Item = Range<usize>> + use<> {
+        let most = (2 * self.len() / BLOCK * 2).max(1);
+        let count = self.len().div_ceil(4 * BLOCK).next_multiple_of(threads).clamp(1, most);
+        let step = n_rows.div_ceil(count).next_multiple_of(64);
         (0..n_rows).step_by(step).map(move |start| start..n_rows.min(start + step))
     }
 
@@ -138,13 +150,15 @@ impl RowSet {
                     visit(row as usize);
                 }
             }
-            Self::Many { mask, .. } => {
+            Self::Many { mask, len } => {
+                let is_thin = is_thin(*len, mask.0.len());
                 // Listing a few words' rows first keeps the visits free of mispredicted branches.
                 const WORDS: usize = 16;
                 let words = mask.words_of(range.clone());
                 let mut rows = [0; 64 * WORDS + SPILL];
                 for (index, words) in words.chunks(WORDS).enumerate() {
-                    let count = list_bits(words, range.start + index * 64 * WORDS, &mut rows);
+                    let first = range.start + index * 64 * WORDS;
+                    let count = list_bits(words.iter().copied(), first, is_thin, &mut rows);
                     for &row in &rows[..count] {
                         visit(row as usize);
                     }
@@ -155,9 +169,12 @@ impl RowSet {
 
     /// Adds `amount` to the entries of `values` that belong to the set. They start at row `first`.
     pub fn add_to(&self, values: &mut [f64], first: usize, amount: f64) {
-        let Self::Many { mask, .. } = self else {
-            return self
-                .for_each_in(first..first + values.len(), |row| values[row - first] += amount);
+        let mask = match self {
+            Self::Many { mask, len } if !is_thin(*len, mask.0.len()) => mask,
+            _ => {
+                return self
+                    .for_each_in(first..first + values.len(), |row| values[row - first] += amount);
+            }
         };
         let (words, (chunks, rest)) = (&mask.0[first / 64..], values.as_chunks_mut::<64>());
         vectorized!(move || {
@@ -213,8 +230,8 @@ impl RowSet {
     }
 }
 
-fn count_bits(words: &[u64]) -> usize {
-    vectorized!(|| words.iter().map(|word| word.count_ones() as usize).sum())
+fn count_bits(words: impl Iterator<Item = u64>) -> usize {
+    vectorized!(|| words.map(|word| word.count_ones() as usize).sum())
 }
 
 #[inline(always)]
@@ -244,8 +261,29 @@ fn within(rows: &[u32], range: Range<usize>) -> &[u32] {
 /// How many items [`list_bits`] may write past those that it lists.
 const SPILL: usize = 8;
 
-/// Lists the set bits of `words` by table, a byte at a time, as rows from `first` on. Returns their number.
-fn list_bits(words: &[u64], first: usize, rows: &mut [u32]) -> usize {
+/// Whether so few bits are set that finding each is faster than looking up every byte.
+fn is_thin(n_bits: usize, n_words: usize) -> bool {
+    n_bits < 6 * n_words
+}
+
+fn append_bits(
+    words: impl ExactSizeIterator<Item = u64> + Clone,
+    first: usize,
+    rows: &mut Vec<u32>,
+) {
+    let (start, count) = (rows.len(), count_bits(words.clone()));
+    rows.resize(start + count + SPILL, 0);
+    list_bits(words.clone(), first, is_thin(count, words.len()), &mut rows[start..]);
+    rows.truncate(start + count);
+}
+
+/// Lists the set bits of `words` as rows from `first` on, and returns their number.
+fn list_bits(
+    words: impl Iterator<Item = u64>,
+    first: usize,
+    is_thin: bool,
+    rows: &mut [u32],
+) -> usize {
     static BITS_OF_BYTE: [[u32; 8]; 256] = {
         let mut table = [[0; 8]; 256];
         let mut byte = 0;
@@ -259,14 +297,34 @@ fn list_bits(words: &[u64], first: usize, rows: &mut [u32]) -> usize {
         }
         table
     };
-    vectorized!(move || {
-        let mut count = 0;
-        for (index, word) in words.iter().enumerate().filter(|(_, word)| **word != 0) {
-            for (place, byte) in word.to_le_bytes().into_iter().enumerate() {
-                let first = (first + 64 * index + 8 * place) as u32;
-                let bits = BITS_OF_BYTE[usize::from(byte)].map(|bit| first + bit);
-                rows[count..count + SPILL].copy_from_slice(&bits);
-                count += byte.count_ones() as usize;
+    vectorized!(|simd| {
+        let (mut count, firsts) = (0, (first as u32..).step_by(64));
+        if is_thin {
+            for (mut word, first) in words.zip(firsts) {
+                let mut at = count;
+                count += word.count_ones() as usize;
+                // Four at a time, and at least once, makes the loop easy to predict.
+                loop {
+                    for row in &mut rows[at..at + 4] {
+                        *row = first + word.trailing_zeros();
+                        word &= word.wrapping_sub(1);
+                    }
+                    at += 4;
+                    if word == 0 {
+                        break;
+                    }
+                }
+            }
+            return count;
+        }
+        let mut first = u32x8::splat(simd, first as u32);
+        for word in words {
+            let (out, mut at) = (&mut rows[count..], 0);
+            count += word.count_ones() as usize;
+            for byte in word.to_le_bytes() {
+                (first + u32x8::load_array_ref(simd, &BITS_OF_BYTE[usize::from(byte)]))
+                    .store_slice(&mut out[at..at + SPILL]);
+                (first, at) = (first + 8, at + byte.count_ones() as usize);
             }
         }
         count

@@ -7,8 +7,8 @@ pub struct AbsoluteError;
 
 impl Objective for AbsoluteError {
     #[inline(always)]
-    fn terms(&self, target: f64, score: f64) -> Terms {
-        let half = Quantile(0.5).terms(target, score);
+    fn terms(&self, target: f64, score: f64, _: f64) -> Terms {
+        let half = Quantile(0.5).terms(target, score, 0.0);
         Terms { loss: 2.0 * half.loss, residual: 2.0 * half.residual, ..half }
     }
 

@@ -2,23 +2,25 @@
 
 use super::terms::{Objective, Terms};
 use crate::data::Task;
-use crate::util::exp;
 
 pub struct Exponential;
 
 impl Objective for Exponential {
     #[inline(always)]
-    fn terms(&self, class: f64, score: f64) -> Terms {
-        let sign = class - 0.5;
-        let loss = exp((-sign * score).clamp(-100.0, 100.0));
-        Terms { loss, residual: sign * loss, hessian: loss / 4.0 }
+    fn terms(&self, class: f64, _: f64, loss: f64) -> Terms {
+        Terms { loss, residual: (class - 0.5) * loss, hessian: loss / 4.0 }
+    }
+
+    #[inline(always)]
+    fn exponent(&self, class: f64, score: f64) -> Option<f64> {
+        Some(((0.5 - class) * score).clamp(-100.0, 100.0))
     }
 
     fn tasks(&self) -> &'static [Task] {
         &[Task::Binary]
     }
 
-    fn step_limits(&self) -> [f64; 2] {
-        [2.0; 2]
+    fn largest_step(&self) -> f64 {
+        2.0
     }
 }

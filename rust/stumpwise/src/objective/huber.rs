@@ -29,7 +29,7 @@ fn common_target(data: &Dataset, quantile: f64) -> Option<f64> {
 
 impl Objective for Huber {
     #[inline(always)]
-    fn terms(&self, target: f64, score: f64) -> Terms {
+    fn terms(&self, target: f64, score: f64, _: f64) -> Terms {
         let error = target - score;
         let residual = error.max(-self.delta).min(self.delta);
         Terms { loss: residual * (error - residual / 2.0), residual, hessian: 1.0 }
@@ -44,7 +44,7 @@ impl Objective for Huber {
         let mut errors = errors();
         let median = lower_quantile(&mut errors, 0.5);
         let pulls =
-            errors.iter().map(|&(error, weight)| weight * self.terms(error, median).residual);
+            errors.iter().map(|&(error, weight)| weight * self.terms(error, median, 0.0).residual);
         let weight: f64 = errors.iter().map(|error| error.1).sum();
         Some(median + pulls.sum::<f64>() / weight.max(f64::MIN_POSITIVE))
     }

@@ -2,7 +2,7 @@
 
 use super::terms::{Objective, Terms};
 use crate::data::Task;
-use crate::util::{exp, larger, sigmoid_with_odds};
+use crate::util::{larger, sigmoid_with_odds};
 
 /// Keeps a row that is fitted to certainty from vanishing.
 const LEAST_HESSIAN: f64 = 1e-16;
@@ -22,24 +22,28 @@ pub fn derivatives(is_class: bool, hit: f64, miss: f64) -> [f64; 2] {
 
 impl Objective for LogLoss {
     #[inline(always)]
-    fn terms(&self, class: f64, score: f64) -> Terms {
+    fn terms(&self, class: f64, score: f64, odds: f64) -> Terms {
         let margin = if class == 1.0 { score } else { -score };
-        let [miss, hit] = sigmoid_with_odds(margin, exp(-score.abs()));
+        let [miss, hit] = sigmoid_with_odds(margin, odds);
         let [residual, hessian] = derivatives(class == 1.0, hit, miss);
         Terms { loss: larger(-margin, 0.0), residual, hessian }
     }
 
     #[inline(always)]
-    fn log_factor(&self, score: f64) -> Option<f64> {
-        Some(1.0 + exp(-score.abs()))
+    fn exponent(&self, _: f64, score: f64) -> Option<f64> {
+        Some(-score.abs())
+    }
+
+    fn ends_in_log(&self) -> bool {
+        true
     }
 
     fn tasks(&self) -> &'static [Task] {
         &[Task::Binary, Task::Multiclass]
     }
 
-    fn step_limits(&self) -> [f64; 2] {
-        [1.0, LARGEST_STEP]
+    fn largest_step(&self) -> f64 {
+        LARGEST_STEP
     }
 
     fn is_calibrated(&self) -> bool {

@@ -8,7 +8,7 @@ pub struct Quantile(pub f64);
 
 impl Objective for Quantile {
     #[inline(always)]
-    fn terms(&self, target: f64, score: f64) -> Terms {
+    fn terms(&self, target: f64, score: f64, _: f64) -> Terms {
         let slope = if target > score { self.0 } else { self.0 - 1.0 };
         let residual = if target == score { 0.0 } else { slope };
         Terms { loss: (target - score) * residual, residual, hessian: 1.0 }

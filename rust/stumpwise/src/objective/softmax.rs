@@ -42,16 +42,14 @@ pub fn one_class(
     rows: Range<usize>,
     class: usize,
     probabilities: &[f64],
-    [residuals, hessians]: [&mut [f64]; 2],
+    pairs: &mut [[f64; 2]],
 ) {
     let factor = multiclass_factor(data.n_classes);
     let inputs = probabilities.iter().zip(&data.classes[rows.clone()]).zip(&data.weights[rows]);
-    for ((residual, hessian), ((&p, &own), weight)) in
-        residuals.iter_mut().zip(hessians).zip(inputs)
-    {
+    for (pair, ((&p, &own), weight)) in pairs.iter_mut().zip(inputs) {
         let is_class = own == class as u16;
         let (hit, miss) = if is_class { (p, 1.0 - p) } else { (1.0 - p, p) };
         let terms = derivatives(is_class, hit, miss);
-        (*residual, *hessian) = (weight * terms[0], weight * terms[1] * factor);
+        *pair = [weight * terms[0], weight * terms[1] * factor];
     }
 }

@@ -6,7 +6,7 @@ pub struct SquaredError;
 
 impl Objective for SquaredError {
     #[inline(always)]
-    fn terms(&self, target: f64, score: f64) -> Terms {
+    fn terms(&self, target: f64, score: f64, _: f64) -> Terms {
         let error = target - score;
         Terms { loss: error * error, residual: error, hessian: 1.0 }
     }

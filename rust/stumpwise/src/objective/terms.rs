@@ -1,9 +1,10 @@
 //! What a loss must define, and the driver that applies it to many rows.
 
+use std::iter::zip;
 use std::ops::Range;
 
 use crate::data::{Dataset, Task};
-use crate::util::{BLOCK, LANES, Result, blocks, ln, sum, vectorized};
+use crate::util::{BLOCK, LANES, Result, blocks, exp_all, ln, sum, vectorized};
 
 /// One row's loss and its derivatives by the score, before the row's weight.
 pub struct Terms {
@@ -17,14 +18,20 @@ pub struct Terms {
 pub type Errors<'a> = &'a dyn Fn() -> Vec<(f64, f64)>;
 
 pub trait Objective: Send + Sync {
-    /// With two classes the target is 0 or 1. Mark it `#[inline(always)]`, so that it vectorises.
-    fn terms(&self, target: f64, score: f64) -> Terms;
+    /// With two classes the target is 0 or 1. `power` is e to the [`Self::exponent`], if there is one.
+    /// Mark it `#[inline(always)]`, so that it vectorises.
+    fn terms(&self, target: f64, score: f64, power: f64) -> Terms;
 
-    /// For a loss that ends in + ln(x), as the log loss does: that x, from 1 to 2. [`Self::terms`]
-    /// leaves it out, so that rows of equal weight can share one logarithm, of their product.
+    /// For a loss that needs an exponential, which is faster in a pass of its own.
     #[inline(always)]
-    fn log_factor(&self, _score: f64) -> Option<f64> {
+    fn exponent(&self, _target: f64, _score: f64) -> Option<f64> {
         None
+    }
+
+    /// Whether the loss ends in + ln(1 + power), with a power of at most 1, as the log loss does.
+    /// [`Self::terms`] leaves that out, so that rows of equal weight can share one logarithm.
+    fn ends_in_log(&self) -> bool {
+        false
     }
 
     fn tasks(&self) -> &'static [Task] {
@@ -52,9 +59,9 @@ pub trait Objective: Send + Sync {
         None
     }
 
-    /// The least and the most that |residual| / hessian can be. Tight limits speed up the search.
-    fn step_limits(&self) -> [f64; 2] {
-        [0.0, f64::INFINITY]
+    /// The most that |residual| / hessian can be. A tight limit speeds up the search.
+    fn largest_step(&self) -> f64 {
+        f64::INFINITY
     }
 
     /// Whether a classifier's scores are probabilities through the link, with no fitted scale.
@@ -75,7 +82,7 @@ pub trait Objective: Send + Sync {
         data: &Dataset,
         rows: Range<usize>,
         scores: &[f64],
-        out: [&mut [f64]; 2],
+        out: &mut [[f64; 2]],
     ) -> f64 {
         let weights = &data.weights[rows.clone()];
         if data.task() == Task::Regression {
@@ -86,10 +93,9 @@ pub trait Objective: Send + Sync {
 
     fn mean_loss(&mut self, data: &Dataset, scores: &[f64]) -> f64 {
         self.adapt(data, &|row| scores[row]);
-        let (mut residuals, mut hessians) = (vec![0.0; BLOCK], vec![0.0; BLOCK]);
-        let of_block = |rows: Range<usize>| {
-            self.apply(data, rows.clone(), &scores[rows], [&mut residuals, &mut hessians])
-        };
+        let mut pairs = vec![[0.0; 2]; BLOCK];
+        let of_block =
+            |rows: Range<usize>| self.apply(data, rows.clone(), &scores[rows], &mut pairs);
         blocks(data.n_rows()).map(of_block).sum::<f64>() / data.total()
     }
 }
@@ -99,43 +105,49 @@ fn apply(
     targets: &[impl Copy + Into<f64>],
     scores: &[f64],
     weights: &[f64],
-    [residuals, hessians]: [&mut [f64]; 2],
+    pairs: &mut [[f64; 2]],
 ) -> f64 {
-    const TILE: usize = 512;
-    let (mut losses, mut factors, mut total) = ([0.0; TILE], [1.0; TILE], 0.0);
-    let has_factors = objective.log_factor(0.0).is_some();
+    const TILE: usize = 256;
+    let (mut losses, mut powers, mut total) = ([0.0; TILE], [0.0; TILE], 0.0);
     for first in (0..scores.len()).step_by(TILE) {
         let rows = first..scores.len().min(first + TILE);
-        let inputs = targets[first..].iter().zip(&scores[first..]).zip(&weights[first..]);
-        let outputs = residuals[first..].iter_mut().zip(&mut hessians[first..]);
-        let (losses, factors) = (&mut losses[..rows.len()], &mut factors[..rows.len()]);
-        total += vectorized!(move || {
-            for (((loss, factor), (residual, hessian)), ((&target, &score), weight)) in
-                losses.iter_mut().zip(&mut *factors).zip(outputs).zip(inputs)
-            {
-                let terms = objective.terms(target.into(), score);
-                (*loss, *residual, *hessian) =
-                    (weight * terms.loss, weight * terms.residual, weight * terms.hessian);
-                *factor = objective.log_factor(score).unwrap_or(*factor);
+        let inputs = || zip(&targets[rows.clone()], &scores[rows.clone()]);
+        let (weights, pairs) = (&weights[rows.clone()], &mut pairs[rows.clone()]);
+        let (losses, powers) = (&mut losses[..rows.len()], &mut powers[..rows.len()]);
+        total += vectorized!(|simd| {
+            if objective.exponent(0.0, 0.0).is_some() {
+                for (power, (&target, &score)) in zip(&mut *powers, inputs()) {
+                    *power = objective.exponent(target.into(), score).unwrap_or(0.0);
+                }
+                exp_all(simd, powers);
             }
-            sum(losses) + if has_factors { weighted_logs(factors, &weights[rows]) } else { 0.0 }
+            let inputs = inputs().zip(&*powers).zip(weights);
+            for ((loss, pair), (((&target, &score), &power), weight)) in
+                zip(&mut *losses, pairs).zip(inputs)
+            {
+                let terms = objective.terms(target.into(), score, power);
+                (*loss, *pair) =
+                    (weight * terms.loss, [weight * terms.residual, weight * terms.hessian]);
+            }
+            sum(losses) + if objective.ends_in_log() { weighted_logs(powers, weights) } else { 0.0 }
         });
     }
     total
 }
 
-/// Σ weight · ln(factor), over a tile that is too short for the product to overflow.
+/// Σ weight · ln(1 + power), over a tile that is too short for the product to overflow.
 #[inline(always)]
-fn weighted_logs(factors: &mut [f64], weights: &[f64]) -> f64 {
+fn weighted_logs(powers: &mut [f64], weights: &[f64]) -> f64 {
     if weights.iter().fold(true, |all, &weight| all & (weight == weights[0])) {
-        let ((lines, rest), mut products) = (factors.as_chunks::<LANES>(), [1.0; LANES]);
+        let ((lines, rest), mut products) = (powers.as_chunks::<LANES>(), [1.0; LANES]);
         for line in lines {
-            (0..LANES).for_each(|lane| products[lane] *= line[lane]);
+            (0..LANES).for_each(|lane| products[lane] *= 1.0 + line[lane]);
         }
-        return weights[0] * ln(products.iter().chain(rest).product());
+        return weights[0]
+            * ln(products.into_iter().chain(rest.iter().map(|power| 1.0 + power)).product());
     }
-    for (factor, weight) in factors.iter_mut().zip(weights) {
-        *factor = weight * ln(*factor);
+    for (power, weight) in zip(&mut *powers, weights) {
+        *power = weight * ln(1.0 + *power);
     }
-    sum(factors)
+    sum(powers)
 }

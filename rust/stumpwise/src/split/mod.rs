@@ -3,32 +3,21 @@
 //! Every sum is a fixed-point integer. Adding and subtracting histograms is therefore exact, and
 //! no result depends on the order of rows, the bins or the threads.
 
-mod bounds;
-mod category;
-mod coarse_bins;
+mod collector;
 mod criterion;
-mod cuts;
-mod entries;
-mod gradients;
+mod finder;
 mod histogram;
-mod kernel;
-mod members;
-mod newton;
 mod node;
 mod plan;
+mod prune;
 mod query;
-mod ratios;
 mod scan;
-mod scanner;
-mod search;
-mod shortlist;
 mod stats;
-mod weights;
 mod workspace;
 
-pub use gradients::Gradients;
-pub use node::{ANY_VALUE, Candidate, Node, Siblings, best_of};
-pub(crate) use search::Rules;
-pub use search::{Search, Target};
-pub use stats::{LeafMinimum, RowStats, scale_for, to_fixed};
-pub use weights::{ClassWeights, Factors};
+pub use finder::{SplitFinder, TreeTarget};
+pub use node::{ANY_VALUE, Candidate, SearchNode, Siblings, best_of};
+pub use query::Rules;
+pub use stats::{
+    ClassWeights, Factors, Gradients, LeafMinimum, NodeStats, RowStats, scale_for, to_fixed,
+};

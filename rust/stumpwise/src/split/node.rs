@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::ratios::Ratios;
-use super::stats::{FixedPoint, RowStats};
+use super::stats::{
+    CellForm, FixedPoint, HESSIAN, NEGATIVE, NodeStats, POSITIVE, PerComponent, RowStats,
+};
 use crate::data::{Question, RowSet};
 use crate::util::TIE;
 
@@ -23,7 +24,7 @@ pub struct Candidate {
     /// Penalised gains this close to each other tie.
     pub tolerance: f64,
     /// The fixed-point totals of the left side.
-    pub left: Vec<u64>,
+    pub left: PerComponent<u64>,
     /// As in [`Split::digits`](crate::Split::digits).
     pub digits: Option<u8>,
 }
@@ -36,10 +37,10 @@ pub fn best_of(mut candidates: Vec<Candidate>) -> Option<Candidate> {
     candidates.into_iter().min_by_key(|candidate| candidate.question.feature)
 }
 
-pub struct Node {
+pub struct SearchNode {
     pub rows: RowSet,
     /// The fixed-point total of each component.
-    pub totals: Vec<u64>,
+    pub totals: PerComponent<u64>,
     pub fixed: Arc<FixedPoint>,
     /// The leaf values that monotonic constraints allow.
     pub range: [f64; 2],
@@ -52,25 +53,26 @@ pub struct Node {
     /// Its near-best splits, once searched.
     pub candidates: Vec<Candidate>,
     pub(super) histogram: Option<usize>,
-    pub(super) ratios: Ratios,
+    /// Whether its search gave it a finer scale than its parent's.
+    pub(super) is_rescaled: bool,
 }
 
 /// Nodes searched together: a root, or siblings, the larger of which is its parent less the other.
 pub struct Siblings {
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<SearchNode>,
     pub(super) parent_histogram: Option<usize>,
 }
 
 impl Siblings {
-    pub fn alone(node: Node) -> Self {
+    pub fn alone(node: SearchNode) -> Self {
         Self { nodes: vec![node], parent_histogram: None }
     }
 }
 
-impl Node {
+impl SearchNode {
     pub(super) fn new(
         rows: RowSet,
-        totals: Vec<u64>,
+        totals: PerComponent<u64>,
         fixed: Arc<FixedPoint>,
         range: [f64; 2],
     ) -> Self {
@@ -85,67 +87,80 @@ impl Node {
             has_future: false,
             candidates,
             histogram: None,
-            ratios: Ratios::UNKNOWN,
+            is_rescaled: false,
         }
     }
 
-    pub fn into_children(self, left_totals: Vec<u64>, rows: [RowSet; 2]) -> Siblings {
-        let right_totals =
-            self.totals.iter().zip(&left_totals).map(|(all, left)| all - left).collect();
-        let child = |(rows, totals)| Self {
-            ratios: self.ratios,
-            ..Self::new(rows, totals, self.fixed.clone(), self.range)
-        };
-        let nodes = rows.into_iter().zip([left_totals, right_totals]).map(child).collect();
-        Siblings { nodes, parent_histogram: self.histogram }
+    /// The children, to which it hands its histogram.
+    pub fn children(&mut self, left: &[u64], rows: [RowSet; 2]) -> Siblings {
+        let right = zip(&self.totals, left).map(|(all, left)| all - left).collect();
+        let child = |(rows, totals)| Self::new(rows, totals, self.fixed.clone(), self.range);
+        let nodes = zip(rows, [left.into(), right]).map(child).collect();
+        Siblings { nodes, parent_histogram: self.histogram.take() }
     }
 
-    /// The true totals, to fixed-point precision.
-    pub fn rough_sums(&self) -> Vec<f64> {
-        self.totals.iter().zip(&self.fixed.unit).map(|(&total, unit)| total as f64 * unit).collect()
+    /// A component's true total, to fixed-point precision.
+    pub(super) fn rough_sum(&self, component: usize) -> f64 {
+        self.totals[component] as f64 * self.fixed.unit[component]
+    }
+
+    pub fn rough_stats(&self, stats: &RowStats) -> NodeStats {
+        stats.named(|component| self.rough_sum(component))
     }
 
     /// The true totals, each precise relative to itself however small it is.
-    pub fn sums(&self, stats: &RowStats) -> Vec<f64> {
+    pub fn stats(&self, stats: &RowStats) -> NodeStats {
         const PRECISE: u64 = 1 << 44;
-        let totals = &self.totals[..self.fixed.unit.len()];
-        if totals.iter().all(|&total| total == 0 || total >= PRECISE) {
-            self.rough_sums()
+        let is_precise =
+            self.totals[..stats.n_values()].iter().all(|&total| total == 0 || total >= PRECISE);
+        // Whether a leaf was searched depends on the threads, so that must not change the result.
+        if is_precise && !self.is_rescaled && !self.is_coarse(stats) {
+            self.rough_stats(stats)
         } else {
             stats.sums(&self.rows)
         }
     }
 
-    /// The slots that hold any row.
-    pub(super) fn filled_slots(&self, span: usize) -> impl Iterator<Item = usize> {
-        let slots = self.totals.chunks(span).enumerate();
-        slots.filter(|(_, slot)| slot.iter().any(|&total| total > 0)).map(|(slot, _)| slot)
+    /// The components that are read. Classes that the node lacks are skipped.
+    pub(super) fn live_components(&self, stats: &RowStats) -> PerComponent<usize> {
+        let is_all = stats.has_gradients() || stats.n_planes() > 1;
+        (0..self.totals.len()).filter(|&own| is_all || self.totals[own] > 0).collect()
+    }
+
+    /// The slots of its histogram that hold those.
+    pub(super) fn live_slots(&self, stats: &RowStats) -> PerComponent<usize> {
+        if stats.form() == CellForm::Weight {
+            self.live_components(stats)
+        } else {
+            (0..stats.n_slots()).collect()
+        }
     }
 
     /// Whether some split could be both legal and of use.
     pub fn can_split(&self, stats: &RowStats) -> bool {
-        let size_totals = self.totals[self.fixed.unit.len()..].iter().step_by(stats.span());
-        let has_room =
-            zip(stats.minimums, size_totals).all(|(own, total)| total / 2 >= own.minimum());
-        let is_mixed = if stats.span() == 1 {
-            self.filled_slots(1).filter(|&slot| slot < stats.n_slots()).count() > stats.n_planes()
+        let (values, sizes) = self.totals.split_at(stats.n_values());
+        let has_room = zip(stats.minimums, sizes).all(|(own, total)| total / 2 >= own.minimum());
+        let is_mixed = if stats.has_gradients() {
+            let is_heavy = values[HESSIAN] / 2 >= stats.least_hessian(&self.fixed);
+            is_heavy && (values[POSITIVE] > 0 || values[NEGATIVE] > 0)
         } else {
-            let half = (self.totals[1] + self.totals[3]) / 2;
-            let is_heavy = stats.equal_rows.is_none() || half >= stats.least_hessian(&self.fixed);
-            is_heavy && (self.totals[0] > 0 || self.totals[2] > 0)
+            values.iter().filter(|&&total| total > 0).count() > stats.n_planes()
         };
         has_room && is_mixed && self.rows.len() > 1
     }
 
     /// Whether the node is so light that fixed-point rounding could decide a tie.
-    pub(super) fn is_coarse(&self, span: usize) -> bool {
-        (0..span).any(|part| {
-            let components = self.totals.iter().zip(&self.fixed.unit).skip(part).step_by(span);
-            let filled = components.filter(|(total, _)| **total > 0);
-            let (sum, step) = filled.fold((0.0, 0.0f64), |(sum, step), (&total, &unit)| {
-                (sum + total as f64 * unit, step.max(unit))
+    pub(super) fn is_coarse(&self, stats: &RowStats) -> bool {
+        let is_coarse = |components: &mut dyn Iterator<Item = usize>| {
+            let filled = components.filter(|&own| self.totals[own] > 0);
+            let (sum, step) = filled.fold((0.0, 0.0f64), |(sum, step), own| {
+                (sum + self.rough_sum(own), step.max(self.fixed.unit[own]))
             });
             step > sum * TIE / 256.0
-        })
+        };
+        if !stats.has_gradients() {
+            return is_coarse(&mut (0..stats.n_values()));
+        }
+        is_coarse(&mut [POSITIVE, NEGATIVE].into_iter()) || is_coarse(&mut [HESSIAN].into_iter())
     }
 }

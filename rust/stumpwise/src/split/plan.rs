@@ -2,15 +2,11 @@
 
 use std::sync::Arc;
 
-use super::entries::Entries;
-use super::node::{Candidate, Node, Siblings};
-use super::query::{Query, live_slots};
-use super::ratios::Ratios;
-use super::stats::{FixedPoint, RowStats};
-use crate::binning::{BinnedTable, Cells, Shard};
-
-/// Up to here a level's histograms are all held at once, which lets its scans wait for the best gain.
-pub const FEW_PAIRS: usize = 4;
+use super::collector::Collected;
+use super::node::{Candidate, SearchNode, Siblings};
+use super::query::Query;
+use super::stats::{FixedPoint, PerComponent, RowStats};
+use crate::binning::{BinnedTable, Cells};
 
 /// The index of a node's siblings in their level, and its place among them.
 pub type Address = (usize, usize);
@@ -24,26 +20,35 @@ pub enum Fill {
     Build(usize),
     /// The same for a node with few rows, whose histogram no other step reads, so it may use coarsened bins.
     Small(usize),
-    /// By adding the entries of this index to what it holds.
-    Update(usize),
+    /// As another histogram, or as itself, with the entries of this index added.
+    Update { from: usize, entries: usize },
     /// As the parent's less the sibling's, which holds rows in `sibling_slots` only.
-    Subtract { parent: usize, sibling: usize, sibling_slots: Vec<usize> },
+    Subtract { from: usize, sibling: usize, sibling_slots: PerComponent<usize> },
 }
 
 pub struct Step {
     pub histogram: usize,
-    pub slots: Vec<usize>,
+    pub slots: PerComponent<usize>,
     pub fill: Fill,
     /// The node to search with the result.
     pub node: Option<Address>,
 }
 
-/// The rows of a step that starts from nothing.
+/// Rows whose entries a step needs.
 pub struct Build {
     pub node: Address,
     pub fixed: Arc<FixedPoint>,
-    /// Whether the node has yet to get its totals at that scale.
-    pub is_rescaled: bool,
+    pub purpose: Purpose,
+    pub is_small: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Add,
+    /// The node has yet to get its totals at that scale.
+    AddAndTotal,
+    /// The rows are to be taken from their parent's histogram.
+    Remove,
 }
 
 #[derive(Default)]
@@ -55,18 +60,23 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Sums the node's rows into `histogram`, and searches it if that is the node's own.
-    fn build(
+    /// Asks for the node's entries, and returns their index.
+    fn collect(&mut self, at: Address, node: &SearchNode, purpose: Purpose) -> usize {
+        self.builds.push(Build { node: at, fixed: node.fixed.clone(), purpose, is_small: false });
+        self.builds.len() - 1
+    }
+
+    /// Fills `histogram` for the node, and searches it.
+    fn search(
         &mut self,
         stats: &RowStats,
         at: Address,
-        node: &Node,
+        node: &mut SearchNode,
         histogram: usize,
-        fill: fn(usize) -> Fill,
-    ) -> &mut Build {
-        let (slots, fill) = (live_slots(node, stats), fill(self.builds.len()));
-        self.steps.push(Step { histogram, slots, fill, node: node.histogram.map(|_| at) });
-        self.builds.push_mut(Build { node: at, fixed: node.fixed.clone(), is_rescaled: false })
+        fill: Fill,
+    ) {
+        node.histogram = Some(histogram);
+        self.steps.push(Step { histogram, slots: node.live_slots(stats), fill, node: Some(at) });
     }
 }
 
@@ -75,12 +85,14 @@ pub struct Level<'a> {
     pub data: &'a BinnedTable<'a>,
     pub stats: &'a RowStats<'a>,
     pub steps: &'a [Step],
-    pub entries: &'a [Vec<Entries>],
+    pub collected: &'a [Collected],
     /// One for each step.
     pub queries: &'a [Option<Query<'a>>],
     pub n_histograms: usize,
     /// Whether no step overwrites a histogram that an earlier one searched.
     pub keeps_histograms: bool,
+    /// Otherwise, the histograms that are needed neither before this level nor after it.
+    pub transients: &'a [usize],
 }
 
 /// Hands out histograms, which are known by their index in every shard.
@@ -91,25 +103,26 @@ pub struct Planner {
     unused: Vec<usize>,
     cells_per_row: f64,
     n_cells: usize,
+    /// Then a task's first few shards raise the best gain for the rest, and scans need not wait.
+    has_many_shards: bool,
     /// A node with fewer rows is summed on its own, into coarser bins.
     few_rows: usize,
 }
 
 impl Planner {
     pub fn new(data: &BinnedTable, n_roots: usize) -> Self {
-        let may_coarsen = |shard: &&Shard| {
-            matches!(shard.cells(), Cells::Dense { .. }) && !shard.groups[0].is_category
-        };
-        let bins = data.shards.iter().filter(may_coarsen).map(|shard| shard.groups[0].n_bins());
+        let dense = data.shards.iter().filter(|shard| matches!(shard.cells(), Cells::Dense { .. }));
+        let strips = dense.flat_map(|shard| &shard.layout().strips);
+        let bins = strips.map(|strip| if strip.is_category { 0 } else { strip.n_bins() });
         let mean_bins = bins.clone().sum::<usize>() / bins.count().max(1);
-        let n_stored: usize = data.shards.iter().map(Shard::n_stored).sum();
         Self {
             n_roots,
             n_histograms: n_roots,
             unused: Vec::new(),
-            cells_per_row: n_stored as f64 / data.n_rows() as f64,
-            n_cells: data.shards.iter().map(Shard::n_cells).sum(),
-            few_rows: if mean_bins > 32 { mean_bins / 2 } else { 0 },
+            cells_per_row: data.cells_per_row,
+            n_cells: data.n_cells,
+            has_many_shards: data.shards.len() >= 32,
+            few_rows: if mean_bins > 32 { mean_bins / 6 } else { 0 },
         }
     }
 
@@ -130,6 +143,26 @@ impl Planner {
         self.unused.extend(histogram.filter(|&histogram| histogram >= self.n_roots));
     }
 
+    /// Whether a level's histograms are all held at once, which lets its scans wait for the best gain.
+    pub fn keeps_histograms(&self, stats: &RowStats, n_pairs: usize) -> bool {
+        const FEW_PAIRS: usize = 4;
+        const FEW_WORDS: usize = 1 << 19;
+        let n_words = 2 * n_pairs * self.n_cells * stats.n_slots() * stats.form().span();
+        n_words <= FEW_WORDS || n_pairs <= FEW_PAIRS && !self.has_many_shards
+    }
+
+    /// The histograms that some planned steps start afresh, and that are free once they are done.
+    pub fn transients(&self, steps: &[Step]) -> Vec<usize> {
+        let mut is_transient = vec![false; self.n_histograms];
+        for step in steps.iter().rev() {
+            is_transient[step.histogram] = true;
+            if let Fill::Update { from, .. } | Fill::Subtract { from, .. } = step.fill {
+                is_transient[from] = false;
+            }
+        }
+        self.unused.iter().copied().filter(|&histogram| is_transient[histogram]).collect()
+    }
+
     /// About how many nanoseconds the shards need for some steps.
     pub fn work(&self, steps: &[Step], n_entries: usize) -> usize {
         let n_slots: usize = steps.iter().map(|step| step.slots.len()).sum();
@@ -144,7 +177,7 @@ impl Planner {
                 self.plan_node(stats, (index, place), node, &mut plan);
             }
             // Shards take the steps in order, so the next siblings can reuse histograms at once.
-            if n_pairs > FEW_PAIRS || index + 1 == n_pairs {
+            if !self.keeps_histograms(stats, n_pairs) || index + 1 == n_pairs {
                 self.unused.append(&mut plan.finished);
             }
         }
@@ -163,45 +196,42 @@ impl Planner {
             (siblings.parent_histogram.take(), &mut siblings.nodes, self.few_rows);
         let larger = usize::from(nodes.len() == 2 && nodes[1].rows.len() > nodes[0].rows.len());
         // Such a node is searched with its parent's fixed-point scale and bins.
-        let is_ordinary = |node: &Node| {
-            node.is_wanted && node.rows.len() >= few_rows && !node.is_coarse(stats.span())
+        let is_ordinary = |node: &SearchNode| {
+            node.is_wanted && node.rows.len() >= few_rows && !node.is_coarse(stats)
         };
         let Some(parent) = parent.filter(|_| is_ordinary(&nodes[larger])) else {
             return self.release(parent);
         };
-        let (smaller, sibling) = (&mut nodes[1 - larger], self.take_histogram());
-        smaller.histogram = is_ordinary(smaller).then_some(sibling);
-        plan.finished.extend(smaller.histogram.is_none().then_some(sibling));
-        plan.build(stats, (index, 1 - larger), smaller, sibling, Fill::Build);
-        let sibling_slots = smaller.filled_slots(stats.span()).collect();
+        let (at, smaller) = ((index, 1 - larger), &mut nodes[1 - larger]);
+        let fill = if is_ordinary(smaller) {
+            let (sibling, entries) =
+                (self.take_histogram(), plan.collect(at, smaller, Purpose::Add));
+            plan.search(stats, at, smaller, sibling, Fill::Build(entries));
+            Fill::Subtract { from: parent, sibling, sibling_slots: smaller.live_slots(stats) }
+        } else {
+            Fill::Update { from: parent, entries: plan.collect(at, smaller, Purpose::Remove) }
+        };
         let histogram = if parent < self.n_roots { self.take_histogram() } else { parent };
-        nodes[larger].histogram = Some(histogram);
-        plan.steps.push(Step {
-            histogram,
-            slots: live_slots(&nodes[larger], stats),
-            fill: Fill::Subtract { parent, sibling, sibling_slots },
-            node: Some((index, larger)),
-        });
+        plan.search(stats, (index, larger), &mut nodes[larger], histogram, fill);
     }
 
     /// Builds the node's histogram unless it has one, and decides whether its children get it.
-    fn plan_node(&mut self, stats: &RowStats, at: Address, node: &mut Node, plan: &mut Plan) {
+    fn plan_node(&mut self, stats: &RowStats, at: Address, node: &mut SearchNode, plan: &mut Plan) {
         let is_small = node.rows.len() < self.few_rows;
         if node.is_wanted && node.histogram.is_none() {
-            let is_coarse = node.is_coarse(stats.span());
+            let is_coarse = node.is_coarse(stats);
             if is_coarse {
-                node.fixed = Arc::new(stats.fixed_for(&node.rows));
+                (node.fixed, node.is_rescaled) = (Arc::new(stats.fixed_for(&node.rows)), true);
             }
-            if is_small {
-                node.ratios = Ratios::measure(stats, &node.rows);
-            }
-            let histogram = *node.histogram.insert(self.take_histogram());
-            let fill = if is_small { Fill::Small } else { Fill::Build };
-            plan.build(stats, at, node, histogram, fill).is_rescaled = is_coarse;
+            let entries =
+                plan.collect(at, node, if is_coarse { Purpose::AddAndTotal } else { Purpose::Add });
+            plan.builds[entries].is_small = is_small;
+            let fill = if is_small { Fill::Small(entries) } else { Fill::Build(entries) };
+            plan.search(stats, at, node, self.take_histogram(), fill);
         }
         // A kept histogram is no larger than its node's share of the table.
         let share = node.rows.len() as f64 * self.cells_per_row;
-        let is_large = !is_small && share >= (self.n_cells * stats.n_slots()) as f64;
+        let is_large = !is_small && share >= (self.n_cells * stats.n_values()) as f64 / 2.0;
         plan.finished.extend(node.histogram.take_if(|_| !(node.has_future && is_large)));
     }
 }

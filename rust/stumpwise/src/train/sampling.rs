@@ -2,7 +2,7 @@
 
 use crate::data::Dataset;
 use crate::options::{Amount, Options, Sampling};
-use crate::split::{ClassWeights, Gradients, Target};
+use crate::split::{ClassWeights, Gradients, TreeTarget};
 use crate::util::{Purpose, Random, TIE, ln, vectorized};
 
 pub struct Sampler {
@@ -43,20 +43,22 @@ impl Sampler {
     /// What the learner is shown in place of `target`, and how often each row is in it.
     pub fn draw<'a>(
         &'a mut self,
-        target: Target<'a>,
+        target: TreeTarget<'a>,
         data: &Dataset,
         attempt: usize,
-    ) -> (Target<'a>, Option<Vec<u32>>) {
+    ) -> (TreeTarget<'a>, Option<Vec<u32>>) {
         if !self.draws() {
             return (target, None);
         }
         let mut random = Random::new(self.seed, Purpose::Rows, attempt);
         let size = self.share.of(data.n_present_rows(), f64::round);
         let counts = match (self.sampling, &target) {
-            (Sampling::Resample, Target::Gradients(gradients)) => {
-                roulette(gradients.hessians(), size, &mut random)
-            }
-            (Sampling::Resample, Target::Classes(weights)) => {
+            (Sampling::Resample, TreeTarget::Gradients(gradients)) => roulette(
+                &Vec::from_iter(gradients.pairs().iter().map(|[_, hessian]| *hessian)),
+                size,
+                &mut random,
+            ),
+            (Sampling::Resample, TreeTarget::Classes(weights)) => {
                 let weights = weights.to_vec();
                 let top = weights.iter().copied().fold(0.0, f64::max) * (1.0 - TIE);
                 if attempt == 0 && weights.iter().all(|&weight| weight == 0.0 || weight >= top) {
@@ -75,28 +77,27 @@ impl Sampler {
         };
         let repeats = self.resamples().then(|| counts.clone());
         let shown = match target {
-            Target::Classes(weights) => {
+            TreeTarget::Classes(weights) => {
                 let drawn = self.weights_of_draw(weights, &counts);
                 let drawn = self.drawn_weights.insert(drawn);
                 drawn.repeats = repeats;
-                Target::Classes(drawn)
+                TreeTarget::Classes(drawn)
             }
-            Target::Gradients(all) => {
+            TreeTarget::Gradients(all) => {
                 let new = || Gradients::new(counts.len(), all.penalty);
                 let drawn = self.drawn_gradients.get_or_insert_with(new);
-                drawn.limits = all.limits;
-                drawn.fill(|rows, residuals, hessians| {
-                    for (index, row) in rows.enumerate() {
-                        let (count, hessian) = (f64::from(counts[row]), all.hessians()[row]);
+                drawn.largest_step = all.largest_step;
+                drawn.fill(|rows, pairs| {
+                    let inputs = counts[rows.clone()].iter().zip(&all.pairs()[rows]);
+                    for (pair, (&count, &[residual, hessian])) in pairs.iter_mut().zip(inputs) {
                         // Resampling has already applied the weight, so each drawn copy gets weight 1.
                         let unit = if repeats.is_some() { hessian } else { 1.0 };
-                        let factor = count / unit.max(f64::MIN_POSITIVE);
-                        (residuals[index], hessians[index]) =
-                            (all.residuals()[row] * factor, hessian * factor);
+                        let factor = f64::from(count) / unit.max(f64::MIN_POSITIVE);
+                        *pair = [residual * factor, hessian * factor];
                     }
                 });
                 drawn.repeats = repeats;
-                Target::Gradients(drawn)
+                TreeTarget::Gradients(drawn)
             }
         };
         (shown, Some(counts))

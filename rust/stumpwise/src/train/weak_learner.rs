@@ -3,7 +3,7 @@
 use crate::data::{Dataset, Feature, RowSet};
 use crate::model::{Round, Vote};
 use crate::predict::check_predictions;
-use crate::split::Target;
+use crate::split::TreeTarget;
 use crate::tree::{Fit, Grower, LeafRows};
 use crate::util::{CallbackError, Error, Purpose, Random, Result, sum};
 
@@ -64,8 +64,9 @@ pub struct RoundContext<'a> {
 
 impl RoundContext<'_> {
     /// `counts` is how often each row was drawn. Rows of zero weight are left out.
-    fn lesson(&self, target: Target, counts: Option<Vec<u32>>) -> Lesson {
-        let all = if let Target::Classes(weights) = target { weights.to_vec() } else { Vec::new() };
+    fn lesson(&self, target: TreeTarget, counts: Option<Vec<u32>>) -> Lesson {
+        let all =
+            if let TreeTarget::Classes(weights) = target { weights.to_vec() } else { Vec::new() };
         let non_zero = || all.iter().map(|&weight| u32::from(weight > 0.0)).collect();
         let counts = counts.or_else(|| all.contains(&0.0).then(non_zero));
         let counts = counts.filter(|counts| counts.iter().any(|&count| count != 1));
@@ -88,7 +89,7 @@ impl RoundContext<'_> {
 impl Learner<'_> {
     pub fn fit(
         &mut self,
-        target: Target,
+        target: TreeTarget,
         counts: Option<Vec<u32>>,
         round: RoundContext,
     ) -> Result<Fit> {

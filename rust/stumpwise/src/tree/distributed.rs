@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use crate::binning::BinnedTable;
 use crate::data::{Dataset, Feature, Mask, Question, RowSet};
-use crate::split::{Candidate, Node};
+use crate::split::{Candidate, SearchNode};
 use crate::util::{CallbackError, Error, Result, ensure, parallel};
 
 /// The link between workers that each hold some of a table's columns, and all of its rows.
@@ -83,9 +83,10 @@ impl<'a> Peers<'a> {
     /// Takes the nodes' candidate splits, and adds those of the other workers.
     pub fn pool_candidates<'n>(
         &mut self,
-        nodes: impl Iterator<Item = &'n mut Node>,
+        nodes: impl Iterator<Item = &'n mut SearchNode>,
     ) -> Result<Vec<Vec<Candidate>>> {
-        let take = |node: &'n mut Node| (std::mem::take(&mut node.candidates), &node.totals);
+        let take =
+            |node: &'n mut SearchNode| (std::mem::take(&mut node.candidates), &node.totals[..]);
         let (mut own, totals): (Vec<Vec<Candidate>>, Vec<_>) = nodes.map(take).unzip();
         let Some(exchange) = &mut self.exchange else { return Ok(own) };
         for candidates in &mut own {
@@ -97,7 +98,7 @@ impl<'a> Peers<'a> {
         }
         let mut pooled = vec![Vec::new(); own.len()];
         for worker in gather_json(*exchange, &own)? {
-            let suits = |(candidates, totals): (&Vec<Candidate>, &&Vec<u64>)| {
+            let suits = |(candidates, totals): (&Vec<Candidate>, &&[u64])| {
                 candidates.iter().all(|Candidate { question, left, .. }| {
                     let is_part =
                         left.len() == totals.len() && left.iter().zip(*totals).all(|(a, b)| a <= b);

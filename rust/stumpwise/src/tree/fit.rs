@@ -4,17 +4,17 @@ use std::mem::take;
 
 use crate::data::RowSet;
 use crate::model::{Leaf, Role, Tree, Vote};
-use crate::split::ANY_VALUE;
+use crate::split::{ANY_VALUE, NodeStats};
 
 /// The rows that reach one leaf, or for which a custom learner predicts one class.
 pub struct LeafRows {
     /// The leaf's index in its tree.
     pub node: usize,
     pub rows: RowSet,
-    /// Each component's total as the learner saw it.
-    pub stats: Vec<f64>,
-    /// Each slot's total under the true weights, if that differs from `stats`.
-    pub full_stats: Option<Vec<f64>>,
+    /// The rows' totals as the learner saw them.
+    pub stats: NodeStats,
+    /// Their totals under the true weights, if those differ.
+    pub full_stats: Option<NodeStats>,
     /// The Newton steps that monotonic constraints allow.
     pub range: [f64; 2],
     pub leaf: Leaf,
@@ -22,12 +22,19 @@ pub struct LeafRows {
 
 impl LeafRows {
     pub fn new(node: usize, rows: RowSet, vote: Vote) -> Self {
-        Self { node, rows, stats: vec![], full_stats: None, range: ANY_VALUE, leaf: vote.into() }
+        Self {
+            node,
+            rows,
+            stats: NodeStats::Unknown,
+            full_stats: None,
+            range: ANY_VALUE,
+            leaf: vote.into(),
+        }
     }
 
-    /// Each slot's true weight, drawn or not.
+    /// Each class's true weight, drawn or not.
     pub fn sums(&self) -> &[f64] {
-        self.full_stats.as_deref().unwrap_or(&self.stats)
+        self.full_stats.as_ref().unwrap_or(&self.stats).class_weights()
     }
 }
 

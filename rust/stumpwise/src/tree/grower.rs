@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::distributed::Peers;
+use super::draft::Draft;
 use super::fit::{Fit, LeafRows};
-use super::frontier::{Frontier, Open};
+use super::frontier::{Open, Ready, Settled};
 use super::monotonic::narrow_ranges;
 use crate::binning::{BinnedTable, Evidence};
 use crate::data::{Dataset, Feature, RowSet};
-use crate::model::{Role, Split, Tree, Vote, tree};
+use crate::model::{Role, Tree, Vote};
 use crate::options::{Amount, TreeOptions};
 use crate::split::{
-    Candidate, LeafMinimum, Node, RowStats, Rules, Search, Siblings, Target, best_of, scale_for,
-    to_fixed,
+    LeafMinimum, RowStats, Rules, SearchNode, Siblings, SplitFinder, TreeTarget, best_of,
+    scale_for, to_fixed,
 };
 use crate::util::{Purpose, Random, Result, TIE, parallel};
 
@@ -29,7 +30,7 @@ struct GrowthLimits {
 impl GrowthLimits {
     fn prepare(
         &self,
-        node: &mut Node,
+        node: &mut SearchNode,
         stats: &RowStats,
         (index, depth): (usize, usize),
         n_leaves: usize,
@@ -45,7 +46,7 @@ impl GrowthLimits {
         }
     }
 
-    fn draw_features(&self, node: &mut Node, index: usize, count: usize, seed: u64) {
+    fn draw_features(&self, node: &mut SearchNode, index: usize, count: usize, seed: u64) {
         // Each node has its own stream, so that what happens in others cannot shift it.
         let random = || Random::new(seed ^ count as u64, Purpose::Features, index);
         node.features = (count < self.n_features)
@@ -54,7 +55,7 @@ impl GrowthLimits {
 }
 
 pub struct Grower<'a> {
-    search: Search<'a>,
+    finder: SplitFinder<'a>,
     pub peers: Peers<'a>,
     limits: GrowthLimits,
     minimums: Vec<LeafMinimum>,
@@ -98,12 +99,12 @@ impl<'a> Grower<'a> {
         };
         let are_unequal = weights.iter().any(|&weight| weight != weights[0]);
         let unequal_weights = are_unequal.then(|| (weights.clone(), total, n_present));
-        let search = Search::new(table, rules, n_trees);
-        Self { search, peers, limits, minimums, directions, unequal_weights }
+        let finder = SplitFinder::new(table, rules, n_trees);
+        Self { finder, peers, limits, minimums, directions, unequal_weights }
     }
 
     pub fn data(&self) -> &BinnedTable<'a> {
-        &self.search.data
+        &self.finder.data
     }
 
     /// Whether a node may be shown only some of the features.
@@ -112,89 +113,127 @@ impl<'a> Grower<'a> {
     }
 
     /// Grows a round's tree number `output`. Its leaves have no values yet.
-    pub fn grow(&mut self, mut target: Target, output: usize, seed: u64) -> Result<Fit> {
-        let role = Role::Leaf(Vote::Class(0).into());
-        let blank = || tree::Node { cover: 0.0, weight: 0.0, rows: 0, role: role.clone() };
-        let root = self.search.root(&mut target, &self.minimums, output, |root, stats| {
+    pub fn grow(&mut self, mut target: TreeTarget, output: usize, seed: u64) -> Result<Fit> {
+        let node = self.finder.root(&mut target, &self.minimums, output, |root, stats| {
             self.limits.prepare(root, stats, (0, 0), 1, seed)
         });
-        let (mut nodes, mut leaves, mut frontier) =
-            (vec![blank()], Vec::new(), Frontier::default());
-        let mut searched = vec![Open { index: 0, depth: 0, node: root }];
-        loop {
-            self.settle(searched, &target, seed, &mut frontier, &mut leaves)?;
-            let chosen = match self.limits.max_leaves {
-                None => frontier.take_all(),
-                Some(most) if nodes.len().div_ceil(2) < most => {
-                    frontier.take_best().into_iter().collect()
-                }
-                Some(_) => Vec::new(),
-            };
-            if chosen.is_empty() {
+        let root = self.settle(vec![Open { index: 0, depth: 0, node }], &target, seed)?.remove(0);
+        let mut draft = Draft::new(root);
+        match self.limits.max_leaves {
+            None => self.grow_by_levels(&mut draft, &target, seed)?,
+            Some(most) => self.grow_best_first(&mut draft, most, &target, seed)?,
+        }
+        let Draft { nodes, mut frontier, mut leaves } = draft;
+        leaves.extend(frontier.take_all().into_iter().map(|ready| ready.open));
+        Ok(self.finish(Tree { output, nodes }, leaves, &target.stats(&self.minimums)))
+    }
+
+    fn grow_by_levels(&mut self, draft: &mut Draft, target: &TreeTarget, seed: u64) -> Result<()> {
+        while let mut level = draft.frontier.take_all()
+            && !level.is_empty()
+        {
+            self.expand(level.iter_mut().collect(), draft.nodes.len(), target, seed)?;
+            level.into_iter().for_each(|ready| draft.split(ready));
+        }
+        Ok(())
+    }
+
+    /// A step of one node has too little work to share, so those that are likely to be split soon are
+    /// expanded along with the best. They still wait for their turn.
+    fn grow_best_first(
+        &mut self,
+        draft: &mut Draft,
+        most: usize,
+        target: &TreeTarget,
+        seed: u64,
+    ) -> Result<()> {
+        // A node's draw of features depends on its index, which is only known in its turn.
+        let looks_ahead =
+            !self.draws_features() && (parallel::threads() > 1 || !self.peers.is_alone());
+        while let room @ 1.. = most.saturating_sub(draft.n_leaves()) {
+            if let Some(best) = draft.frontier.take_best() {
+                draft.split(best);
+                continue;
+            }
+            let upcoming = draft.frontier.upcoming(if looks_ahead { (room / 3).min(4) } else { 0 });
+            if upcoming.is_empty() {
                 break;
             }
-            let rules: Vec<_> =
-                chosen.iter().map(|(open, best)| (&open.node.rows, &best.question)).collect();
-            let sides = self.peers.split(&self.search.data, &rules)?;
-            let (mut pairs, mut places) = (Vec::new(), Vec::new());
-            for ((open, Candidate { question, gain, left, digits, .. }), rows) in
-                chosen.into_iter().zip(sides)
-            {
-                let children = [nodes.len(), nodes.len() + 1];
-                nodes.extend([blank(), blank()]);
-                let mut siblings = open.node.into_children(left, rows);
-                narrow_ranges(&mut siblings.nodes, &question, &self.directions, &target);
-                let (stats, n_leaves) = (target.stats(&self.minimums), nodes.len().div_ceil(2));
-                for (child, index) in siblings.nodes.iter_mut().zip(children) {
-                    self.limits.prepare(child, &stats, (index, open.depth + 1), n_leaves, seed);
-                }
-                nodes[open.index].role = Role::Split(Split { question, gain, children, digits });
-                places.extend(children.map(|index| (index, open.depth + 1)));
-                pairs.push(siblings);
-            }
-            searched = self.search_level(&target, pairs, places);
+            self.expand(upcoming, draft.nodes.len(), target, seed)?;
         }
-        leaves.extend(frontier.take_all().into_iter().map(|(open, _)| open));
-        Ok(self.finish(Tree { output, nodes }, leaves, &target.stats(&self.minimums)))
+        Ok(())
+    }
+
+    /// Gives nodes their children, and searches those. The tree has `n_nodes` so far.
+    fn expand(
+        &mut self,
+        mut parents: Vec<&mut Ready>,
+        n_nodes: usize,
+        target: &TreeTarget,
+        seed: u64,
+    ) -> Result<()> {
+        let rules: Vec<_> =
+            parents.iter().map(|own| (&own.open.node.rows, &own.best.question)).collect();
+        let sides = self.peers.split(&self.finder.data, &rules)?;
+        let (stats, n_leaves) = (target.stats(&self.minimums), n_nodes.div_ceil(2) + 1);
+        let (mut pairs, mut places) =
+            (Vec::with_capacity(sides.len()), Vec::with_capacity(2 * sides.len()));
+        for (Ready { open, best, .. }, rows) in parents.iter_mut().map(|own| &mut **own).zip(sides)
+        {
+            let mut siblings = open.node.children(&best.left, rows);
+            narrow_ranges(&mut siblings.nodes, &best.question, &self.directions, &stats);
+            for child in &mut siblings.nodes {
+                let place = *places.push_mut((n_nodes + places.len(), open.depth + 1));
+                self.limits.prepare(child, &stats, place, n_leaves, seed);
+            }
+            pairs.push(siblings);
+        }
+        let searched = self.search_level(target, pairs, places);
+        let mut settled = self.settle(searched, target, seed)?.into_iter();
+        for parent in parents {
+            parent.children = settled.next().zip(settled.next()).map(Into::into);
+        }
+        Ok(())
     }
 
     /// `places` has the index and depth of each node of `pairs`.
     fn search_level(
         &mut self,
-        target: &Target,
+        target: &TreeTarget,
         mut pairs: Vec<Siblings>,
         places: Vec<(usize, usize)>,
     ) -> Vec<Open> {
-        self.search.level(target, &self.minimums, &mut pairs);
+        self.finder.level(target, &self.minimums, &mut pairs);
         let nodes = pairs.into_iter().flat_map(|siblings| siblings.nodes);
-        nodes.zip(places).map(|(node, (index, depth))| Open { index, depth, node }).collect()
+        places
+            .into_iter()
+            .zip(nodes)
+            .map(|((index, depth), node)| Open { index, depth, node })
+            .collect()
     }
 
-    /// Sends each searched node to the frontier or the leaves. Where a draw of features has no
-    /// split, twice as many are tried.
+    /// Chooses each searched node's split. Where a draw of features has none, twice as many are tried.
     fn settle(
         &mut self,
         mut searched: Vec<Open>,
-        target: &Target,
+        target: &TreeTarget,
         seed: u64,
-        frontier: &mut Frontier,
-        leaves: &mut Vec<Open>,
-    ) -> Result<()> {
-        leaves.extend(searched.extract_if(.., |open| !open.node.is_wanted));
+    ) -> Result<Vec<Settled>> {
+        let mut settled = Vec::with_capacity(searched.len());
+        settled
+            .extend(searched.extract_if(.., |open| !open.node.is_wanted).map(|open| (open, None)));
         let mut n_features = self.limits.max_features;
         while !searched.is_empty() {
             let pooled =
                 self.peers.pool_candidates(searched.iter_mut().map(|open| &mut open.node))?;
             let (mut pairs, mut places) = (Vec::new(), Vec::new());
             n_features = n_features.saturating_mul(2);
-            for (mut open, candidates) in searched.into_iter().zip(pooled) {
-                if let Some(best) = best_of(candidates) {
-                    frontier.push(open, best);
-                    continue;
+            for (mut open, best) in searched.into_iter().zip(pooled.into_iter().map(best_of)) {
+                if best.is_none() {
+                    self.finder.release(&mut open.node);
                 }
-                self.search.release(&mut open.node);
-                if open.node.features.is_none() {
-                    leaves.push(open);
+                if best.is_some() || open.node.features.is_none() {
+                    settled.push((open, best));
                 } else {
                     self.limits.draw_features(&mut open.node, open.index, n_features, seed);
                     places.push((open.index, open.depth));
@@ -203,7 +242,8 @@ impl<'a> Grower<'a> {
             }
             searched = self.search_level(target, pairs, places);
         }
-        Ok(())
+        settled.sort_unstable_by_key(|(open, _)| open.index);
+        Ok(settled)
     }
 
     /// Records what each node saw, and hands the leaves' rows to the algorithm.
@@ -212,10 +252,9 @@ impl<'a> Grower<'a> {
         let covers = self.covers(&leaves);
         let mut fitted = Vec::with_capacity(leaves.len());
         for (Open { index, node, .. }, (cover, rows)) in leaves.into_iter().zip(covers) {
-            let sums = node.sums(stats);
+            let sums = node.stats(stats);
             let own = &mut tree.nodes[index];
-            let weight = sums.iter().skip(stats.span() - 1).step_by(stats.span()).sum();
-            (own.cover, own.weight, own.rows) = (cover, weight, rows);
+            (own.cover, own.weight, own.rows) = (cover, sums.weight(), rows);
             let leaf = LeafRows::new(index, node.rows, Vote::Class(0));
             fitted.push(LeafRows { stats: sums, range: node.range, ..leaf });
         }
@@ -237,7 +276,7 @@ impl<'a> Grower<'a> {
 
     /// Each leaf's share of the starting weights, and its number of rows that have any.
     fn covers(&self, leaves: &[Open]) -> Vec<(f64, usize)> {
-        let n_rows = self.search.data.n_rows();
+        let n_rows = self.finder.data.n_rows();
         let Some((weights, total, n_present)) = &self.unequal_weights else {
             let counts = leaves.iter().map(|leaf| leaf.node.rows.len());
             return counts.map(|count| (count as f64 / n_rows as f64, count)).collect();
@@ -264,7 +303,7 @@ impl<'a> Grower<'a> {
     /// Sends the training rows through a tree of an earlier fit.
     pub fn replay(&mut self, tree: &Tree, features: &[Feature]) -> Result<Fit> {
         let (mut leaves, mut level) =
-            (Vec::new(), vec![(0, RowSet::all(self.search.data.n_rows()))]);
+            (Vec::new(), vec![(0, RowSet::all(self.finder.data.n_rows()))]);
         loop {
             let mut splits = Vec::new();
             for (index, rows) in level {
@@ -279,7 +318,7 @@ impl<'a> Grower<'a> {
                 return Ok(Fit { leaves, ..Fit::default() });
             }
             let rules: Vec<_> = splits.iter().map(|(rows, question, _)| (rows, question)).collect();
-            let sides = self.peers.split(&self.search.data, &rules)?;
+            let sides = self.peers.split(&self.finder.data, &rules)?;
             level =
                 splits.iter().flat_map(|split| split.2).zip(sides.into_iter().flatten()).collect();
         }

@@ -1,6 +1,7 @@
 //! Grows a tree from exact splits.
 
 mod distributed;
+mod draft;
 mod fit;
 mod frontier;
 mod grower;

@@ -6,7 +6,7 @@
 use super::fit::Fit;
 use crate::data::{Question, Test};
 use crate::model::Vote;
-use crate::split::{ANY_VALUE, Node, Target};
+use crate::split::{ANY_VALUE, RowStats, SearchNode};
 
 /// Which child must not score above the other, if either. Missing values have no order.
 fn lower_side(question: &Question, directions: &[i8]) -> Option<usize> {
@@ -16,15 +16,14 @@ fn lower_side(question: &Question, directions: &[i8]) -> Option<usize> {
 
 /// Limits the Newton steps of two new children, and of all below them, at their midpoint.
 pub fn narrow_ranges(
-    children: &mut [Node],
+    children: &mut [SearchNode],
     question: &Question,
     directions: &[i8],
-    target: &Target,
+    stats: &RowStats,
 ) {
-    if let (Some(lower), Target::Gradients(gradients)) = (lower_side(question, directions), target)
-    {
-        let step = |child: &Node| {
-            gradients.step(&child.rough_sums()).clamp(child.range[0], child.range[1])
+    if let Some(lower) = lower_side(question, directions).filter(|_| stats.has_gradients()) {
+        let step = |child: &SearchNode| {
+            child.rough_stats(stats).step(stats.penalty).clamp(child.range[0], child.range[1])
         };
         let middle = step(&children[0]).midpoint(step(&children[1]));
         (children[lower].range[1], children[1 - lower].range[0]) = (middle, middle);

@@ -1,5 +1,9 @@
 //! Branch-free `exp` and `ln`. Unlike the system's, they vectorise and agree on every platform.
 
+use std::ops::{Add, Mul, Sub};
+
+use fearless_simd::{f64x8, prelude::*};
+
 /// The relative difference below which two weights or gains are a tie.
 pub const TIE: f64 = 1e-12;
 
@@ -11,32 +15,113 @@ const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
 /// `f64::max` without its care for NaN, which makes it one instruction.
 #[inline(always)]
-pub fn larger(a: f64, b: f64) -> f64 {
+pub fn larger<T: PartialOrd>(a: T, b: T) -> T {
     if a > b { a } else { b }
 }
 
 /// `f64::min` likewise.
 #[inline(always)]
-pub fn smaller(a: f64, b: f64) -> f64 {
+pub fn smaller<T: PartialOrd>(a: T, b: T) -> T {
     if a < b { a } else { b }
 }
 
-/// The polynomial with the given coefficients, lowest power first.
+/// One float, or a vector of them.
+pub trait Floats:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Add<f64, Output = Self>
+    + Sub<f64, Output = Self>
+    + Mul<f64, Output = Self>
+{
+    fn within(self, low: f64, high: f64) -> Self;
+
+    /// Two to the power of the integer that is in the low bits.
+    fn as_exponent(self) -> Self;
+}
+
+impl Floats for f64 {
+    #[inline(always)]
+    fn within(self, low: f64, high: f64) -> Self {
+        self.clamp(low, high)
+    }
+
+    #[inline(always)]
+    fn as_exponent(self) -> Self {
+        Self::from_bits(self.to_bits().wrapping_add(1023) << 52)
+    }
+}
+
+impl<S: Simd> Floats for f64x8<S> {
+    #[inline(always)]
+    fn within(self, low: f64, high: f64) -> Self {
+        self.max(low).min(high)
+    }
+
+    #[inline(always)]
+    fn as_exponent(self) -> Self {
+        Self::from_bits((self.to_bits() + 1023) << 52)
+    }
+}
+
+/// The polynomial with the given coefficients, lowest power first. There must be at least five.
 #[inline(always)]
-pub fn polynomial<const N: usize>(x: f64, coefficients: &[f64; N]) -> f64 {
+pub fn polynomial<T: Floats, const N: usize>(x: T, coefficients: &[f64; N]) -> T {
     // Two short chains, for the odd and the even powers, run side by side.
-    let (square, mut chains, mut power) = (x * x, [0.0; 2], N - 2);
-    (chains[(N - 1) % 2], chains[N % 2]) = (coefficients[N - 1], coefficients[N - 2]);
+    let (square, mut chains, mut power) = (x * x, [x; 2], N - 4);
+    chains[(N - 1) % 2] = square * coefficients[N - 1] + coefficients[N - 3];
+    chains[N % 2] = square * coefficients[N - 2] + coefficients[N - 4];
     while power > 1 {
         power -= 1;
         chains[power % 2] = chains[power % 2] * square + coefficients[power];
     }
-    coefficients[0] + (chains[1] * x + chains[0] * square)
+    (chains[1] * x + chains[0] * square) + coefficients[0]
 }
 
 /// e^x, held inside the range of normal floats.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
+    power_of_two(x) * exp_of_rest(reduced(x))
+}
+
+/// Replaces each value by its [`exp`]. Short passes keep the CPU busy, where one long chain of steps would not.
+#[inline(always)]
+pub fn exp_all<S: Simd>(simd: S, values: &mut [f64]) {
+    let (lines, rest) = values.as_chunks_mut::<8>();
+    let mut powers = [f64x8::splat(simd, 0.0); 8];
+    for lines in lines.chunks_mut(powers.len()) {
+        for (line, power) in lines.iter_mut().zip(&mut powers) {
+            let x = f64x8::load_array_ref(simd, line);
+            (*line, *power) = (reduced(x).to_array(), power_of_two(x));
+        }
+        for (line, &power) in lines.iter_mut().zip(&powers) {
+            *line = (power * exp_of_rest(f64x8::load_array_ref(simd, line))).to_array();
+        }
+    }
+    rest.iter_mut().for_each(|value| *value = exp(*value));
+}
+
+/// The nearest whole number to x / ln 2, in the low bits.
+#[inline(always)]
+fn shifted<T: Floats>(x: T) -> T {
+    x.within(-708.0, 709.0) * std::f64::consts::LOG2_E + ROUNDER
+}
+
+#[inline(always)]
+fn power_of_two<T: Floats>(x: T) -> T {
+    shifted(x).as_exponent()
+}
+
+/// What is left of x beyond that multiple of ln 2.
+#[inline(always)]
+fn reduced<T: Floats>(x: T) -> T {
+    let exponent = shifted(x) - ROUNDER;
+    x.within(-708.0, 709.0) - exponent * LN_2_HIGH - exponent * LN_2_LOW
+}
+
+#[inline(always)]
+fn exp_of_rest<T: Floats>(rest: T) -> T {
     const TAYLOR: [f64; 13] = {
         let mut terms = [1.0; 13];
         let mut power = 1;
@@ -46,11 +131,7 @@ pub fn exp(x: f64) -> f64 {
         }
         terms
     };
-    let x = x.clamp(-708.0, 709.0);
-    let shifted = x * std::f64::consts::LOG2_E + ROUNDER;
-    let exponent = shifted - ROUNDER;
-    let rest = x - exponent * LN_2_HIGH - exponent * LN_2_LOW;
-    polynomial(rest, &TAYLOR) * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
+    polynomial(rest, &TAYLOR)
 }
 
 /// The natural logarithm of a normal positive `x`. Zero gives about -709, so `0 * ln(0)` is 0.

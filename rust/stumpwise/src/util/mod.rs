@@ -13,7 +13,7 @@ pub use error::{
     check_memory, try_zeros,
 };
 pub use math::{
-    Rounding, TIE, exp, heaviest, larger, lead, ln, log_sum_exp, ordered_bits, polynomial,
+    Rounding, TIE, exp, exp_all, heaviest, larger, lead, ln, log_sum_exp, ordered_bits, polynomial,
     power_of_two_above, sigmoid, sigmoid_with_odds, smaller, softplus,
 };
 pub use parallel::{BLOCK, blocks, single_threaded};
@@ -21,5 +21,6 @@ pub use quantile::lower_quantile;
 pub use random::{Purpose, Random};
 pub(crate) use simd::vectorized;
 pub use simd::{
-    LANES, SlotSums, add_lines, bits_where, prefetch, sum, sum_of, to_float, to_integer,
+    LANES, SlotSums, baseline, bits_where, once, prefetch, set_bits, sum, sum_of, to_float,
+    to_integer,
 };

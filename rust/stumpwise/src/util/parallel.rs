@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::Range;
 
 /// Rows in one unit of row-wise work: a whole number of mask words that stays in cache.
-pub const BLOCK: usize = 4096;
+pub const BLOCK: usize = 2048;
 
 /// Less work than this many nanoseconds is faster on one thread.
 const WORTH_SHARING: usize = 4_000;
@@ -53,7 +53,7 @@ pub fn map<T: Send, R: Send>(
         {
             use rayon::prelude::*;
             let items: Vec<T> = items.into_iter().collect();
-            let per_task = (items.len() / (16 * threads())).max(1);
+            let per_task = (items.len() / (4 * threads())).max(1);
             return items.into_par_iter().with_max_len(per_task).map(&job).collect();
         }
     }

@@ -1,25 +1,56 @@
-//! Vector instructions, chosen at run time. Kernels are plain loops that the compiler vectorises.
+//! Vector instructions, chosen at run time. Most kernels are plain loops that the compiler vectorises.
 
-/// Features that share a histogram, and the fixed width of every vector sum.
+use fearless_simd::Simd;
+
+/// The most dense columns that share a histogram, and the fixed width of every vector sum.
 pub const LANES: usize = 8;
 
 /// Runs a closure compiled for the best instructions of this CPU. What it calls must be inlined.
+/// If it takes an argument, that is the token with which to make explicit vectors.
 ///
 /// Rust never fuses or reorders float operations, so every version gives the same bits. Each use
 /// has its own `kernel`, which a profile shows under the name of the function that holds it.
 macro_rules! vectorized {
-    ($($closure:tt)*) => {{
-        #[multiversion::multiversion(targets(
-            "x86_64+avx2+bmi1+bmi2+popcnt+avx512f+avx512bw+avx512dq+avx512vl+avx512vbmi2+avx512vpopcntdq",
-            "x86_64+avx2+bmi1+bmi2+popcnt",
-        ))]
-        fn kernel<R>(closure: impl FnOnce() -> R) -> R {
-            closure()
+    (|$simd:ident| $body:expr) => {
+        $crate::util::vectorized!(@choose $simd, move || $body)
+    };
+    (@choose $simd:ident, $($closure:tt)*) => {
+        'done: {
+            #[cfg(target_arch = "x86_64")]
+            if let Some($simd) = fearless_simd::Level::new().as_avx2() {
+                #[target_feature(enable = "avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave")]
+                fn kernel<R>(closure: impl FnOnce() -> R) -> R {
+                    closure()
+                }
+                let closure = $crate::util::once(#[inline(always)] $($closure)*);
+                // SAFETY: the token proves that this CPU has x86-64-v3, which includes all those features.
+                break 'done unsafe { kernel(closure) };
+            }
+            let $simd = $crate::util::baseline();
+            break 'done $crate::util::once(#[inline(always)] $($closure)*)();
         }
-        kernel(#[inline(always)] $($closure)*)
-    }};
+    };
+    ($($closure:tt)*) => {
+        $crate::util::vectorized!(@choose _simd, $($closure)*)
+    };
 }
 pub(crate) use vectorized;
+
+/// Makes a closure one that is called once, so that it may use up what it holds.
+#[inline(always)]
+pub fn once<R, F: FnOnce() -> R>(closure: F) -> F {
+    closure
+}
+
+/// The vector instructions that every CPU of this kind has.
+#[inline(always)]
+pub fn baseline() -> impl Simd {
+    cfg_select! {
+        target_arch = "x86_64" => fearless_simd::Level::baseline().as_sse2().expect("x86-64 has SSE2"),
+        all(target_arch = "aarch64", target_feature = "neon") => fearless_simd::Level::baseline().as_neon().expect("NEON is enabled"),
+        _ => fearless_simd::Fallback::new(),
+    }
+}
 
 /// `value as f64`, in steps that vectorise. AVX2 has no such conversion.
 #[inline(always)]
@@ -61,16 +92,14 @@ pub fn bits_where(values: &[f64], test: impl Fn(f64) -> bool) -> u64 {
     })
 }
 
-/// Adds up `lines` word by word, wrapping.
+/// The places of a word's set bits, from the lowest.
 #[inline(always)]
-pub fn add_lines<const WORDS: usize>(lines: &[[u64; WORDS]]) -> [u64; WORDS] {
-    let mut sums = [0u64; WORDS];
-    for line in lines {
-        (0..WORDS).for_each(|word| sums[word] = sums[word].wrapping_add(line[word]));
-        // Without this the compiler vectorises across the lines, with slow gathers.
-        std::hint::black_box(());
-    }
-    sums
+pub fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
+        word &= word - 1;
+        Some(bit)
+    })
 }
 
 /// Totals by slot. Neighbouring rows use separate accumulators, so that their additions overlap.

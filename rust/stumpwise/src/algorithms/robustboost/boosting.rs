@@ -12,7 +12,7 @@ use crate::algorithms::spec::{Setting, Setup, Spec};
 use crate::data::{Dataset, Task};
 use crate::model::{Leaf, Round, StopReason};
 use crate::options::{Options, check_fraction};
-use crate::split::{ClassWeights, Target};
+use crate::split::{ClassWeights, TreeTarget};
 use crate::tree::{Fit, LeafRows};
 use crate::util::{BLOCK, TIE, blocks, exp, ln, parallel, sum, vectorized};
 
@@ -193,8 +193,8 @@ impl RobustBoost {
 }
 
 impl Algorithm for RobustBoost {
-    fn target(&mut self, _: usize) -> Target<'_> {
-        Target::Classes(&mut self.weights)
+    fn target(&mut self, _: usize) -> TreeTarget<'_> {
+        TreeTarget::Classes(&mut self.weights)
     }
 
     fn leaf(&self, part: &LeafRows, _: &Fit) -> Leaf {
@@ -218,7 +218,7 @@ impl Algorithm for RobustBoost {
     }
 
     fn reweight(&mut self, round: &mut Round, fits: &[Fit]) {
-        if fits[0].leaves[0].stats.is_empty() {
+        if fits[0].leaves[0].stats.class_weights().is_empty() {
             // A replayed round has not been through `estimator_weight`.
             self.record_agreements(&fits[0]);
         }

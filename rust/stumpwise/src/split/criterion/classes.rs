@@ -1,25 +1,18 @@
-//! The gain of a split, and the most that any cut inside a bin can gain.
-//!
-//! Each gain is convex in the left-hand sums. A bin's cuts stay inside the box that its sums span,
-//! so none beats the box's best corner. Sums arrive as shares of their node, as [left, right].
+//! The gains in Gini impurity, entropy and error. Sums arrive as shares of their node, as [left, right].
 
 use super::cuts::{Component, Cuts, Directions, ILLEGAL, TILE};
-use super::newton::Newton;
 use crate::options::Impurity;
 use crate::util::{larger, ln, smaller, vectorized};
 
-pub enum Criterion {
-    /// One weight for each class that the node has.
-    Classes {
-        impurity: Impurity,
-        n_classes: usize,
-    },
-    /// Two-class problems that share one split, each with a weight for its "no" and its "yes".
-    Pairs {
-        impurity: Impurity,
-        n_pairs: usize,
-    },
-    Newton(Newton),
+#[derive(Clone, Copy)]
+pub struct Classes {
+    pub impurity: Impurity,
+    /// One for each class that the node has.
+    pub n_weights: usize,
+    /// Whether the weights are those of two-class problems that share one split: a "no" and a "yes" for each.
+    pub is_paired: bool,
+    /// The least share of the node on each side.
+    pub least_weight: f64,
 }
 
 /// Runs a loop compiled once for each value of a setting, so that it has no branch inside.
@@ -37,58 +30,39 @@ macro_rules! for_impurity {
     };
 }
 
-impl Criterion {
-    /// Writes each cut's gain, or [`ILLEGAL`] if a side has less than `min_weight`.
-    pub fn gains(
-        &self,
-        cuts: Cuts,
-        directions: &Directions,
-        min_weight: f64,
-        out: &mut [f64; TILE],
-    ) {
+impl Classes {
+    pub fn gains(self, cuts: Cuts, directions: &Directions, out: &mut [f64; TILE]) {
+        let Self { impurity, n_weights, is_paired, least_weight } = self;
         let legal = move |gain: f64, weights: [f64; 2]| {
-            if smaller(weights[0], weights[1]) >= min_weight { gain } else { ILLEGAL }
+            if smaller(weights[0], weights[1]) >= least_weight { gain } else { ILLEGAL }
         };
-        match *self {
-            Self::Pairs { impurity, n_pairs: 1 } => for_impurity!(impurity, |impurity| {
+        if n_weights == 2 {
+            return for_impurity!(impurity, |impurity| {
                 let (no, yes) = (cuts.component(0), cuts.component(1));
                 for i in cuts.indices() {
                     let pair = Pair { own: yes.at(i), other: no.at(i) };
                     let gain = directed(pair.gain(impurity), pair.rise(), directions[i]);
                     out[i] = legal(gain, pair.weights());
                 }
-            }),
-            Self::Pairs { impurity, n_pairs: count }
-            | Self::Classes { impurity, n_classes: count } => {
-                let is_paired = matches!(self, Self::Pairs { .. });
-                for_impurity!(impurity, |impurity| {
-                    let weights = weights(cuts, if is_paired { 2 * count } else { count });
-                    if is_paired {
-                        sum_pairs::<false>([cuts; 2], count, impurity, out);
-                    } else {
-                        sum_classes::<false>([cuts; 2], [&weights; 2], count, impurity, out);
-                    }
-                    for i in cuts.indices() {
-                        out[i] = legal(out[i], [weights[0][i], weights[1][i]]);
-                    }
-                });
-            }
-            Self::Newton(newton) => newton.gains(cuts, directions, min_weight, out),
+            });
         }
+        for_impurity!(impurity, |impurity| {
+            let weights = weights(cuts, n_weights);
+            if is_paired {
+                sum_pairs::<false>([cuts; 2], n_weights / 2, impurity, out);
+            } else {
+                sum_classes::<false>([cuts; 2], [&weights; 2], n_weights, impurity, out);
+            }
+            for i in cuts.indices() {
+                out[i] = legal(out[i], [weights[0][i], weights[1][i]]);
+            }
+        });
     }
 
-    /// Writes at least the gain of every cut from each edge `before` a bin to the one `after` it,
-    /// or less where all are below `cutoff`. If that is so of every bin, it may just return false.
-    pub fn bounds(
-        &self,
-        before: Cuts,
-        after: Cuts,
-        cutoff: f64,
-        directions: &Directions,
-        out: &mut [f64; TILE],
-    ) -> bool {
-        match *self {
-            Self::Pairs { impurity, n_pairs: 1 } => for_impurity!(impurity, |impurity| {
+    pub fn bounds(self, before: Cuts, directions: &Directions, out: &mut [f64; TILE]) {
+        let (Self { impurity, n_weights, is_paired, .. }, after) = (self, before.next());
+        if n_weights == 2 {
+            for_impurity!(impurity, |impurity| {
                 let (no, yes) = (at_both([before, after], 0), at_both([before, after], 1));
                 for i in after.indices() {
                     let [low, high] =
@@ -98,35 +72,16 @@ impl Criterion {
                         directed(high.gain(impurity), high.rise(), directions[i]),
                     );
                 }
-            }),
-            Self::Pairs { impurity, n_pairs } => for_impurity!(impurity, |impurity| {
-                sum_pairs::<true>([before, after], n_pairs, impurity, out);
-            }),
-            Self::Classes { impurity, n_classes } => for_impurity!(impurity, |impurity| {
-                let weights = [&weights(before, n_classes), &weights(after, n_classes)];
-                sum_classes::<true>([before, after], weights, n_classes, impurity, out);
-            }),
-            Self::Newton(newton) => return newton.bounds(before, after, cutoff, directions, out),
-        }
-        true
-    }
-
-    /// The ratios of sums by which a category's levels are ordered, each in its turn.
-    pub fn n_responses(&self) -> usize {
-        match *self {
-            Self::Classes { n_classes: count, .. } | Self::Pairs { n_pairs: count, .. } => count,
-            Self::Newton(_) => 1,
-        }
-    }
-
-    /// What a component adds to a response's numerator and denominator.
-    pub fn response(&self, response: usize, component: usize) -> [f64; 2] {
-        match self {
-            Self::Classes { .. } => [f64::from(component == response), 1.0],
-            Self::Pairs { .. } => {
-                [component == 2 * response + 1, component / 2 == response].map(f64::from)
-            }
-            Self::Newton(_) => [[1.0, 0.0], [0.0, 1.0], [-1.0, 0.0], [0.0, 1.0]][component],
+            })
+        } else if is_paired {
+            for_impurity!(impurity, |impurity| {
+                sum_pairs::<true>([before, after], n_weights / 2, impurity, out);
+            })
+        } else {
+            for_impurity!(impurity, |impurity| {
+                let weights = [&weights(before, n_weights), &weights(after, n_weights)];
+                sum_classes::<true>([before, after], weights, n_weights, impurity, out);
+            })
         }
     }
 }

@@ -1,14 +1,11 @@
 //! Works through shortlisted bins, and shares those that waited for the best gain so far among the threads.
 
-use super::bounds::Buffers;
 use super::category::best_levels;
-use super::coarse_bins::CoarseBins;
-use super::histogram::Histogram;
-use super::members::Members;
-use super::plan::{Found, Level};
-use super::scan::Scan;
-use super::shortlist::CandidateBin;
+use super::thresholds::{Binned, Buffers, Scan};
 use crate::binning::Shard;
+use crate::split::histogram::{CoarseBins, Histogram};
+use crate::split::plan::{Found, Level};
+use crate::split::prune::CandidateBin;
 use crate::util::parallel;
 
 /// Some of one shard's shortlist.
@@ -22,10 +19,7 @@ pub struct Batch<'a> {
 
 /// What one task needs to scan with.
 #[derive(Default)]
-pub struct Scanner {
-    pub buffers: Buffers,
-    members: Members,
-}
+pub struct Scanner(Box<Buffers>);
 
 impl Scanner {
     pub fn scan(
@@ -35,43 +29,41 @@ impl Scanner {
         coarse: Option<&CoarseBins>,
         found: &mut Found,
     ) {
-        let Self { buffers, members } = self;
-        for of_step in batch.bins.chunk_by(|a, b| a.place.0 == b.place.0) {
-            let index = of_step[0].place.0 as usize;
+        let (data, layout) = (level.data, coarse.map_or(batch.shard.layout(), CoarseBins::layout));
+        for of_step in batch.bins.chunk_by(|a, b| a.step == b.step) {
+            let index = of_step[0].step as usize;
             let step = &level.steps[index];
             let (Some(query), Some(node)) = (&level.queries[index], step.node) else { continue };
-            buffers.make_room(query);
-            for promising in of_step.chunk_by(|a, b| a.place == b.place) {
-                let own = &batch.shard.groups[promising[0].place.1 as usize];
-                let group = coarse.map_or(own, |coarse| &coarse.group);
-                let sums = batch.histograms[step.histogram].group(group);
-                let mut keep = |candidate| found.push((node, candidate));
-                if !group.is_category {
-                    let scan = Scan::new(query, (sums, coarse), level.data, buffers, members);
-                    scan.best_thresholds(promising, batch.sums).for_each(keep);
-                    continue;
-                }
-                for lane in promising.iter().map(|category| usize::from(category.lane)) {
-                    best_levels(query, sums, lane, level.data, buffers).map(&mut keep);
+            let histogram = &batch.histograms[step.histogram];
+            let binned = Binned { data, layout, coarse, histogram, before: batch.sums };
+            let mut scan = Scan::new(query, binned, &mut self.0);
+            let mut keep = |candidate| found.push((node, candidate));
+            for bins in of_step.chunk_by(|a, b| a.place == b.place) {
+                let strip = layout.strips[bins[0].place as usize];
+                if strip.is_category {
+                    best_levels(query, (histogram, strip), data, scan.buffers).map(&mut keep);
+                } else {
+                    scan.try_bins(bins);
                 }
             }
-            members.forget(&query.node.rows);
+            scan.finish(keep);
+            self.0.members.forget(&query.node.rows);
         }
     }
 }
 
 /// One feature often has all the candidate bins, so tasks get equal runs of bins and not whole shards.
 pub fn scan_deferred(level: &Level, batches: &[Batch], scanners: &mut Vec<Scanner>) -> Vec<Found> {
-    let (per_level, per_bin) = (40, 100 + 2 * level.stats.n_rows.isqrt());
+    let (per_level, per_bin) = (40, 50 + level.stats.n_rows.isqrt());
     let mut nanoseconds = 0;
     for Batch { shard, bins, .. } in batches {
-        for lane in bins.chunk_by(|a, b| (a.place, a.lane) == (b.place, b.lane)) {
-            let group = &shard.groups[lane[0].place.1 as usize];
-            if group.is_category {
-                nanoseconds += per_level * group.n_bins();
-            } else if group.is_mixed(lane[0].bin.into(), lane[0].lane.into()) {
-                level.data.prepare(group.columns[usize::from(lane[0].lane)]);
-                nanoseconds += per_bin * lane.len();
+        for bins in bins.chunk_by(|a, b| (a.step, a.place) == (b.step, b.place)) {
+            let strip = shard.layout().strips[bins[0].place as usize];
+            if strip.is_category {
+                nanoseconds += per_level * strip.n_bins();
+            } else if shard.layout().is_mixed[strip.cell(bins[0].bin)] {
+                level.data.prepare(strip.column());
+                nanoseconds += per_bin * bins.len();
             }
         }
     }

@@ -1,21 +1,22 @@
 //! The best set of a category's levels: order them by their response, and take the best prefix.
 
-use super::bounds::{Buffers, FREE};
-use super::cuts::{TILE, accumulate};
-use super::histogram::GroupSums;
-use super::node::Candidate;
-use super::query::{Query, tolerance};
+use super::thresholds::Buffers;
 use crate::binning::{
-    BinnedTable, Evidence, FEW_LEVELS, chance_peak, chance_spread, level_variance, strongest,
+    BinnedTable, Evidence, FEW_LEVELS, Strip, chance_peak, chance_spread, level_variance, strongest,
 };
 use crate::data::{Question, RowSet, Test};
+use crate::split::criterion::{FREE, TILE};
+use crate::split::histogram::Histogram;
+use crate::split::node::Candidate;
+use crate::split::query::{Query, tolerance};
+use crate::split::stats::{HESSIAN, PerComponent};
 use crate::util::{TIE, ordered_bits};
 
 /// The bins of one category that hold some of a node's rows. Missing is a level like any other.
 struct Levels<'a> {
     query: &'a Query<'a>,
-    sums: GroupSums<'a>,
-    lane: usize,
+    histogram: &'a Histogram,
+    strip: Strip,
     bins: Vec<usize>,
     /// Each component's sum over the bins that [`REST`] stands for.
     rest: Vec<u64>,
@@ -28,7 +29,7 @@ const REST: usize = usize::MAX;
 struct Prefix {
     gain: f64,
     /// Each component's sum on the left.
-    left: Vec<u64>,
+    left: PerComponent<u64>,
     order: Vec<usize>,
     length: usize,
 }
@@ -58,7 +59,11 @@ impl Levels<'_> {
     #[inline]
     fn sum(&self, place: usize, bin: usize) -> u64 {
         let component = self.query.components[place];
-        if bin == REST { self.rest[place] } else { self.sums.get(component, bin, self.lane) }
+        if bin == REST {
+            self.rest[place]
+        } else {
+            self.histogram.get(component, self.strip.cell(bin))
+        }
     }
 
     /// Those of `bins` that the node has, and the rest as one level.
@@ -90,7 +95,7 @@ impl Levels<'_> {
         const PLACES: i64 = 1 << 13;
         let key = |(place, response): (i64, [f64; 2])| {
             // Residuals that cancel leave only rounding, of either sign.
-            let is_noise = self.query.stats.span() == 2 && ratio(response).abs() < TIE;
+            let is_noise = self.query.stats.has_gradients() && ratio(response).abs() < TIE;
             (ordered_bits(if is_noise { 0.0 } else { ratio(response) }) + PLACES / 2) & -PLACES
                 | place
         };
@@ -100,28 +105,26 @@ impl Levels<'_> {
     }
 
     /// The best prefix of any order.
-    fn best_prefix(&self, Buffers { tile, gains: [gains, _], .. }: &mut Buffers) -> Option<Prefix> {
-        let query = self.query;
+    fn best_prefix(&self, Buffers { segments, gains, .. }: &mut Buffers) -> Option<Prefix> {
+        let (query, sums, width) = (self.query, &mut segments.sums, self.query.totals.len());
         let (mut best, mut need) = (None, query.least_gain);
+        sums.make_room(width, self.bins.len());
         for order in (0..query.criterion.n_responses()).map(|response| self.ordered(response)) {
-            let (mut running, mut improved) = (vec![0; query.totals.len()], None);
-            for (bins, first) in order.chunks(TILE).zip((1..).step_by(TILE)) {
-                for (place, sums) in tile[..running.len()].iter_mut().enumerate() {
-                    sums.0.iter_mut().zip(bins).for_each(|(sum, &bin)| *sum = self.sum(place, bin));
-                }
-                accumulate(tile, bins.len(), &mut running);
-                query.gains(tile, 0..bins.len(), &FREE, gains);
-                let mut record = None;
-                for (cut, &gain) in gains[..bins.len()].iter().enumerate() {
+            for (place, sums) in sums.0[..width].iter_mut().enumerate() {
+                sums.iter_mut().zip(&order).for_each(|(sum, &bin)| *sum = self.sum(place, bin));
+            }
+            sums.accumulate(width, order.len());
+            let mut record = None;
+            for first in (0..order.len()).step_by(TILE) {
+                let cuts = first..order.len().min(first + TILE);
+                query.gains(sums, cuts.clone(), &FREE, gains);
+                for (cut, &gain) in cuts.zip(&*gains) {
                     if gain > need {
-                        (record, need) = (Some(cut), gain + tolerance(gain));
+                        (record, need) = (Some((gain, cut)), gain + tolerance(gain));
                     }
                 }
-                if let Some(cut) = record {
-                    let left = tile[..running.len()].iter().map(|sums| sums.0[cut]).collect();
-                    improved = Some((gains[cut], left, first + cut));
-                }
             }
+            let improved = record.map(|(gain, cut)| (gain, sums.at(cut, width).collect(), cut + 1));
             best =
                 improved.map(|(gain, left, length)| Prefix { gain, left, order, length }).or(best);
         }
@@ -150,12 +153,10 @@ impl Levels<'_> {
     ) -> Vec<usize> {
         let mut bins: Vec<usize> = evidence.telling_levels.iter().map(|level| level + 1).collect();
         let scores = spreads.iter().map(|&spread| ratio([spread, noise])).enumerate();
-        let mut sorted = Vec::new();
         for place in strongest(scores, self.bins.len()) {
             let bin = self.bins[place];
             if bins.len() < FEW_LEVELS && !bins.contains(&bin) {
-                data.sorted(self.sums.group.columns[self.lane], bin, &mut sorted);
-                let rows = sorted.iter().map(|entry| entry.row());
+                let rows = data.sorted(self.strip.column(), bin).map(|entry| entry.row());
                 let mut rows: Vec<u32> =
                     rows.filter(|&row| self.query.node.rows.contains(row)).collect();
                 rows.sort_unstable();
@@ -201,21 +202,19 @@ impl Levels<'_> {
     }
 }
 
-/// The best split of the category in `lane`, if it could win.
+/// The best split of a category, if it could win.
 pub fn best_levels(
     query: &Query,
-    sums: GroupSums,
-    lane: usize,
+    (histogram, strip): (&Histogram, Strip),
     data: &BinnedTable,
     buffers: &mut Buffers,
 ) -> Option<Candidate> {
-    let column = sums.group.columns[lane];
-    let n_levels = data.column(column).bins.len() - 1;
+    let (column, n_levels) = (strip.column(), strip.n_bins() - 1);
     let levels = Levels {
         query,
-        sums,
-        lane,
-        bins: (0..=n_levels).filter(|&bin| query.is_filled(sums, bin, lane)).collect(),
+        histogram,
+        strip,
+        bins: (0..=n_levels).filter(|&bin| query.is_filled(histogram, strip.cell(bin))).collect(),
         rest: Vec::new(),
     };
     let free = levels.best_prefix(buffers).filter(|best| best.gain >= query.cutoff())?;
@@ -249,7 +248,7 @@ pub fn best_levels(
 /// The spread that a level like `rows` adds when it is unrelated to the target. `weight` gives the
 /// rows' denominator of each response.
 fn noise_of(query: &Query, rows: &RowSet, weight: impl Fn(usize) -> f64) -> f64 {
-    let (span, to_units) = (query.stats.span(), &query.node.fixed.to_units);
+    let to_units = &query.node.fixed.to_units;
     let mut to_share = vec![0.0; to_units.len()];
     for (&component, unit) in query.components.iter().zip(&query.units) {
         to_share[component] = to_units[component] * unit;
@@ -264,9 +263,9 @@ fn noise_of(query: &Query, rows: &RowSet, weight: impl Fn(usize) -> f64) -> f64 
         let variance = (0..query.units.len()).map(|place| {
             let (squares, products) =
                 (squares[query.components[place]], products[query.components[place]]);
-            centred(place)
-                * (centred(place) * squares
-                    + if place % span == 1 { 2.0 * centred(place - 1) * products } else { 0.0 })
+            let with_hessian =
+                if query.stats.has_gradients() { 2.0 * centred(HESSIAN) * products } else { 0.0 };
+            centred(place) * (centred(place) * squares + with_hessian)
         });
         ratio([variance.sum(), weight(response)])
     };

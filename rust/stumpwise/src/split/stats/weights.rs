@@ -3,11 +3,17 @@
 //! Each class folds its most common factor into one scale, so only the other rows are touched, and
 //! the root's histogram is brought up to date from those rows alone.
 
+use std::array::from_fn;
+use std::iter::zip;
 use std::sync::Arc;
 
-use super::entries::{BATCH, Entries};
-use super::stats::{FULL_SCALE, FixedPoint, LeafMinimum, RowStats, Values, scale_for, to_fixed};
-use crate::data::{Dataset, RowSet, keep_rows};
+use fearless_simd::{f64x4, prelude::*, u64x4};
+
+use super::entries::Entries;
+use super::fixed::{FULL_SCALE, FixedPoint, PerComponent, scale_for, to_fixed_lanes};
+use super::rows::{LeafMinimum, RowStats, Values};
+use super::slots::Slots;
+use crate::data::{Dataset, Mask, RowSet};
 use crate::util::{
     BLOCK, SlotSums, exp, ln, log_sum_exp, parallel, power_of_two_above, vectorized,
 };
@@ -37,20 +43,35 @@ pub enum RootState {
 pub struct ClassWeights {
     n_rows: usize,
     slots: Arc<[u16]>,
+    /// Where each plane has two slots, the rows of its second.
+    seconds: Arc<[Mask]>,
     stored: Vec<f64>,
     scales: Vec<f64>,
     to_units: Vec<f64>,
     is_complete: bool,
     pub repeats: Option<Vec<u32>>,
-    pub(super) root: RootState,
+    pub(in crate::split) root: RootState,
     /// The fixed-point totals of all rows, unless `root` is stale.
-    pub(super) totals: Vec<u64>,
-    pub(super) changes: Vec<Entries>,
+    pub(in crate::split) totals: PerComponent<u64>,
+    pub(in crate::split) changes: Vec<Entries>,
 }
 
 impl ClassWeights {
     /// `slots` and `weights` hold one or more planes of `n_rows`. The true weights will sum to 1.
-    pub fn new(n_rows: usize, n_slots: usize, slots: Arc<[u16]>, mut stored: Vec<f64>) -> Self {
+    pub fn new(n_rows: usize, n_slots: usize, slots: Arc<[u16]>, stored: Vec<f64>) -> Self {
+        let word =
+            |slots: &[u16]| slots.iter().rfold(0, |word, slot| word << 1 | u64::from(slot & 1));
+        let planes = slots.chunks(n_rows).filter(|_| n_slots * n_rows == 2 * slots.len());
+        let seconds = planes.map(|slots| Mask(slots.chunks(64).map(word).collect())).collect();
+        Self::with_slots(n_rows, n_slots, (slots, seconds), stored)
+    }
+
+    fn with_slots(
+        n_rows: usize,
+        n_slots: usize,
+        (slots, seconds): (Arc<[u16]>, Arc<[Mask]>),
+        mut stored: Vec<f64>,
+    ) -> Self {
         let mut sums = SlotSums::new(n_slots);
         for (row, (&slot, &weight)) in slots.iter().zip(&stored).enumerate() {
             sums.add(slot.into(), row, weight);
@@ -68,20 +89,26 @@ impl ClassWeights {
         Self {
             n_rows,
             slots,
+            seconds,
             is_complete: !stored.contains(&0.0),
             stored,
             scales,
             to_units,
             repeats: None,
             root,
-            totals: Vec::new(),
+            totals: PerComponent::new(),
             changes: Vec::new(),
         }
     }
 
     /// The same classes under other weights.
     pub fn with_weights(&self, weights: Vec<f64>) -> Self {
-        Self::new(self.n_rows, self.scales.len(), self.slots.clone(), weights)
+        Self::with_slots(
+            self.n_rows,
+            self.scales.len(),
+            (self.slots.clone(), self.seconds.clone()),
+            weights,
+        )
     }
 
     /// The weights of the rows whose `counts` are 1. If asked, each class keeps its whole total.
@@ -108,10 +135,11 @@ impl ClassWeights {
             scales: scales.map(|scale| scale.clamp(LIGHTEST_CLASS, 1.0 / LIGHTEST_ROW)).collect(),
             to_units: drawn.into_iter().map(scale_for).collect(),
             slots: self.slots.clone(),
+            seconds: self.seconds.clone(),
             is_complete: false,
             repeats: None,
             root: RootState::Stale,
-            totals: Vec::new(),
+            totals: PerComponent::new(),
             changes: Vec::new(),
             stored,
             ..*self
@@ -130,15 +158,22 @@ impl ClassWeights {
     }
 
     pub fn stats<'a>(&'a self, minimums: &'a [LeafMinimum]) -> RowStats<'a> {
-        let values =
-            Values::Classes { slots: &self.slots, weights: &self.stored, scales: &self.scales };
+        let values = Values::Classes {
+            slots: &self.slots,
+            weights: &self.stored,
+            scales: &self.scales,
+            seconds: &self.seconds,
+        };
         RowStats {
             n_rows: self.n_rows,
             values,
             repeats: self.repeats.as_deref(),
             minimums,
             is_complete: self.is_complete,
-            equal_rows: None,
+            fewest_rows: 1,
+            least_row_hessian: 0.0,
+            steepest: 1.0,
+            penalty: 0.0,
         }
     }
 
@@ -193,24 +228,37 @@ impl ClassWeights {
     fn multiply(&mut self, touched: &[(&RowSet, Vec<f64>)]) {
         let (n_rows, to_units) = (self.n_rows, &self.to_units);
         let n_touched: usize = touched.iter().map(|(rows, _)| rows.len()).sum();
-        let step = (n_rows / 16).next_multiple_of(BLOCK).max(BLOCK);
+        let step = n_rows.div_ceil(2 * n_rows.div_ceil(8 * BLOCK).min(8)).next_multiple_of(64);
         let n_planes = self.slots.len() / n_rows;
         self.changes.resize_with(n_planes * n_rows.div_ceil(step), Entries::default);
-        let planes = self.slots.chunks(n_rows).zip(self.stored.chunks_mut(n_rows));
-        let pieces = planes.flat_map(|(slots, stored)| {
-            slots.chunks(step).zip(stored.chunks_mut(step)).zip((0..).step_by(step))
+        let planes = self.stored.chunks_mut(n_rows).enumerate();
+        let pieces = planes.flat_map(|(plane, stored)| {
+            stored.chunks_mut(step).zip((0..).step_by(step)).map(move |piece| (plane, piece))
         });
         let growth = parallel::map(
             pieces.zip(&mut self.changes),
-            3 * n_touched * n_planes,
-            |(((slots, stored), first), changes)| {
-                let mut piece = Piece { first, slots, stored, to_units };
-                changes.rows.clear();
+            2 * n_touched * n_planes,
+            |((plane, (stored, first)), changes)| {
+                let slots = Slots::of_classes(&self.slots, to_units.len(), &self.seconds, plane);
+                let mut growth = PerComponent::from_elem(0u64, to_units.len());
+                changes.clear();
                 for (rows, ratios) in touched {
-                    piece.multiply(rows, ratios, changes);
+                    let piece = (*rows, first..first + stored.len());
+                    slots.list(
+                        piece,
+                        |slot| ratios[slot] != 1.0,
+                        changes,
+                        |slot, changes| {
+                            let own = multiply(
+                                (stored, first),
+                                ratios[slot],
+                                to_units[slot],
+                                changes.end_run(slot),
+                            );
+                            growth[slot] = growth[slot].wrapping_add(own);
+                        },
+                    );
                 }
-                let mut growth = vec![0; to_units.len()];
-                changes.add_totals(1, &mut growth);
                 growth
             },
         );
@@ -221,47 +269,41 @@ impl ClassWeights {
     }
 }
 
-/// Neighbouring rows of one plane.
-struct Piece<'a> {
-    first: usize,
-    slots: &'a [u16],
-    stored: &'a mut [f64],
-    to_units: &'a [f64],
+/// Multiplies some rows' weights, which are stored from row `first` on. Writes how much each grows
+/// in fixed point, and returns the total.
+fn multiply(
+    (stored, first): (&mut [f64], usize),
+    factor: f64,
+    to_units: f64,
+    (rows, changes): (&[u32], &mut [[u64; 1]]),
+) -> u64 {
+    vectorized!(|simd| {
+        let (to_units, mut total) = (f64x4::splat(simd, to_units), u64x4::splat(simd, 0));
+        let ((lines, rest), (out, last)) =
+            (rows.as_chunks::<4>(), changes.as_flattened_mut().as_chunks_mut());
+        for (rows, out) in zip(lines, out) {
+            let places = from_fn::<_, 4, _>(|lane| rows[lane] as usize - first);
+            let (weights, changes) =
+                grown(simd, from_fn(|lane| stored[places[lane]]), factor, to_units);
+            (0..4).for_each(|lane| stored[places[lane]] = weights[lane]);
+            (*out, total) = (changes.to_array(), total + changes);
+        }
+        let weights =
+            from_fn(|lane| rest.get(lane).map_or(0.0, |&row| stored[row as usize - first]));
+        let (weights, changes) = grown(simd, weights, factor, to_units);
+        for (lane, (&row, out)) in zip(rest, last).enumerate() {
+            (stored[row as usize - first], *out) = (weights[lane], changes[lane]);
+        }
+        (total + changes).to_array().into_iter().fold(0, u64::wrapping_add)
+    })
 }
 
-impl Piece<'_> {
-    /// Multiplies the weights of its part of `rows`, and appends their changes.
-    fn multiply(&mut self, rows: &RowSet, ratios: &[f64], changes: &mut Entries) {
-        let (first, start) = (self.first, changes.len());
-        rows.list(first..first + self.stored.len(), &mut changes.rows);
-        if ratios.contains(&1.0) {
-            keep_rows(&mut changes.rows, start, |row| {
-                ratios[usize::from(self.slots[row - first])] != 1.0
-            });
-        }
-        let (rows, slots, amounts) = changes.columns_mut::<1>();
-        let [weights, factors, row_to_units] = &mut [[0.0; BATCH]; 3];
-        let outputs = slots[start..].chunks_mut(BATCH).zip(amounts[start..].chunks_mut(BATCH));
-        for (rows, (slots, amounts)) in rows[start..].chunks(BATCH).zip(outputs) {
-            for (index, (&row, slot)) in rows.iter().zip(slots).enumerate() {
-                *slot = self.slots[row as usize - first];
-                weights[index] = self.stored[row as usize - first];
-                (factors[index], row_to_units[index]) =
-                    (ratios[usize::from(*slot)], self.to_units[usize::from(*slot)]);
-            }
-            let terms = weights.iter_mut().zip(&*factors).zip(&*row_to_units);
-            vectorized!(move || {
-                for (change, ((weight, &factor), &to_units)) in amounts.iter_mut().zip(terms) {
-                    let before = to_fixed(*weight, to_units);
-                    *weight = scaled(*weight, factor);
-                    *change = [to_fixed(*weight, to_units).wrapping_sub(before)];
-                }
-            });
-            rows.iter()
-                .zip(&*weights)
-                .for_each(|(&row, &weight)| self.stored[row as usize - first] = weight);
-        }
-    }
+/// The new weights, and their changes in fixed point.
+#[inline(always)]
+fn grown<S: Simd>(simd: S, old: [f64; 4], factor: f64, to_units: f64x4<S>) -> ([f64; 4], u64x4<S>) {
+    let new = from_fn(|lane| scaled(old[lane], factor));
+    let before = to_fixed_lanes(f64x4::load_array(simd, old), to_units);
+    (new, to_fixed_lanes(f64x4::load_array(simd, new), to_units) - before)
 }
 
 /// A non-zero weight never underflows to zero.

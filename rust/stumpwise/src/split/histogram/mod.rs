@@ -1,0 +1,8 @@
+//! Fixed-point sums by bin.
+
+mod coarse_bins;
+mod kernel;
+mod sums;
+
+pub use coarse_bins::CoarseBins;
+pub use sums::{Histogram, Run};

@@ -1,0 +1,17 @@
+//! What rows add up to: their weights or gradients, and those in fixed point.
+
+mod collect;
+mod entries;
+mod fixed;
+mod gradients;
+mod node_stats;
+mod rows;
+mod slots;
+mod weights;
+
+pub use entries::Entries;
+pub use fixed::{FixedPoint, PerComponent, scale_for, to_fixed};
+pub use gradients::Gradients;
+pub use node_stats::{HESSIAN, NEGATIVE, NodeStats, POSITIVE};
+pub use rows::{CellForm, LeafMinimum, RowStats, Values};
+pub use weights::{ClassWeights, Factors, RootState};
