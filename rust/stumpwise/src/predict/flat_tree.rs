@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use fearless_simd::{i8x32, prelude::*};
+
 use super::planes::{ByteTest, Plane, TILE};
 use super::stump_table::add_rows;
 use crate::data::Question;
@@ -86,7 +88,7 @@ impl FlatTree {
         } else if self.runs.len() > 1 {
             self.add_leaves(&self.sweep_runs(planes), n_scores, votes);
         } else {
-            self.add_leaves(&sweep(&self.splits, planes).0, n_scores, votes);
+            self.add_leaves(&sweep(&self.splits, planes), n_scores, votes);
         }
     }
 
@@ -111,7 +113,7 @@ impl FlatTree {
                 ([FlatSplit { first_leaves: [0, 1], ..splits[0] }], right - first);
             let (splits, stride) =
                 if splits.len() == 1 { (&alone[..], stride) } else { (splits, 1) };
-            let (leaves, Plane(offsets)) = (&mut leaves, &sweep(splits, planes));
+            let (leaves, offsets) = (&mut leaves, &sweep(splits, planes));
             vectorized!(move || {
                 for (leaf, &offset) in leaves.iter_mut().zip(offsets) {
                     *leaf += u16::from(offset) * stride * u16::from(*leaf == first);
@@ -131,7 +133,7 @@ impl FlatTree {
             for index in 0..n_active {
                 let (split, row) = (&self.splits[active[index].0 as usize], active[index].1);
                 let byte = planes[split.test.plane as usize].0[usize::from(row)];
-                let side = usize::from(split.test.shortfall(byte) == 0);
+                let side = usize::from(split.test.goes_right(byte));
                 leaves[usize::from(row)] = split.first_leaves[side];
                 active[kept] = (split.children[side], row);
                 kept += usize::from(split.children[side] != 0);
@@ -156,18 +158,38 @@ fn runs(splits: &[FlatSplit]) -> Vec<Range<usize>> {
 
 /// Each row's leaf, counted from the branch's first. Rows start there, and every split that a row
 /// is under may move it right.
-#[inline(always)]
-fn sweep(branch: &[FlatSplit], planes: &[Plane]) -> Plane {
-    vectorized!(move || {
-        let (mut leaves, first) =
-            ([0u8; TILE], branch.first().map_or(0, |top| top.first_leaves[0]));
-        for &FlatSplit { test, first_leaves, .. } in branch {
-            let [left, right] = [(first_leaves[0] - first) as u8, (first_leaves[1] - first) as u8];
-            for (leaf, &byte) in leaves.iter_mut().zip(&planes[test.plane as usize].0) {
-                // Both conditions in one comparison, which is the slowest step.
-                *leaf = if (*leaf ^ left) | test.shortfall(byte) == 0 { right } else { *leaf };
+fn sweep(branch: &[FlatSplit], planes: &[Plane]) -> [u8; TILE] {
+    if branch.iter().all(|split| split.test.mask == !0) {
+        sweep_with::<false>(branch, planes)
+    } else {
+        sweep_with::<true>(branch, planes)
+    }
+}
+
+fn sweep_with<const HAS_MASKS: bool>(branch: &[FlatSplit], planes: &[Plane]) -> [u8; TILE] {
+    /// So many vectors of rows stay in registers through all the splits.
+    const VECTORS: usize = 8;
+    vectorized!(|simd| {
+        let (mut all, first) = ([0; TILE], branch.first().map_or(0, |top| top.first_leaves[0]));
+        for (part, out) in all.as_chunks_mut::<32>().0.chunks_exact_mut(VECTORS).enumerate() {
+            let mut leaves = [i8x32::splat(simd, 0); VECTORS];
+            for &FlatSplit { test, first_leaves, .. } in branch {
+                // The left one is never the last leaf, and so never has all its bits set.
+                let left = (first_leaves[0] - first) as i8;
+                let right = i8x32::splat(simd, (first_leaves[1] - first) as i8);
+                let bytes =
+                    &planes[test.plane as usize].0.as_chunks().0[part * VECTORS..][..VECTORS];
+                for (leaves, bytes) in leaves.iter_mut().zip(bytes) {
+                    let bytes = i8x32::load_array_ref(simd, bytes);
+                    let stays =
+                        if HAS_MASKS { bytes & test.mask } else { bytes }.simd_lt(test.least);
+                    *leaves = (*leaves | stays.to_vector()).simd_eq(left).select(right, *leaves);
+                }
+            }
+            for (out, leaves) in out.iter_mut().zip(leaves) {
+                *out = leaves.cast_unsigned().to_array();
             }
         }
-        Plane(leaves)
+        all
     })
 }

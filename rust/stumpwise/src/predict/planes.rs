@@ -17,30 +17,36 @@ pub type Ranks = [u16; TILE];
 /// A byte for each row of a tile.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub struct Plane(pub [u8; TILE]);
+pub struct Plane(pub [i8; TILE]);
 
 /// A split rule, as a test of a plane's bytes.
 #[derive(Clone, Copy)]
 pub struct ByteTest {
     pub plane: u32,
-    mask: u8,
-    least: u8,
+    pub mask: i8,
+    /// A row goes right if its masked byte is at least this.
+    pub least: i8,
 }
 
 impl ByteTest {
-    /// Zero if a row with this byte goes right.
     #[inline(always)]
-    pub fn shortfall(self, byte: u8) -> u8 {
-        self.least.saturating_sub(byte & self.mask)
+    pub fn goes_right(self, byte: i8) -> bool {
+        byte & self.mask >= self.least
     }
+}
+
+/// A count from 0 to 255 as a signed byte of the same order. x86 only compares those.
+#[inline(always)]
+fn signed(count: u8) -> i8 {
+    (count ^ 0x80) as i8
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Bytes {
     /// How many of the thresholds from `first` on are below the value.
     Band { first: u16, missing_left: bool },
-    /// For each rank, a bit for each of up to eight split rules on a category.
-    Sides(Vec<u8>),
+    /// For each rank, a bit for each of up to seven split rules on a category.
+    Sides(Vec<i8>),
 }
 
 /// The planes that a model's trees read: each one's input, and how its ranks become bytes.
@@ -49,7 +55,7 @@ pub struct Planes {
     planes: Vec<(usize, Bytes)>,
     bands: HashMap<(usize, Bytes), usize>,
     /// Each category's latest plane, and its next free bit.
-    open: HashMap<usize, (usize, u8)>,
+    open: HashMap<usize, (usize, i8)>,
 }
 
 impl Planes {
@@ -72,11 +78,11 @@ impl Planes {
             let (first, least) = ((below / BAND * BAND) as u16, (below % BAND + 1) as u8);
             let band = Bytes::Band { first, missing_left: question.missing_left };
             let plane = *self.bands.entry((input, band.clone())).or_insert_with(|| push(band));
-            return ByteTest { plane: plane as u32, mask: u8::MAX, least };
+            return ByteTest { plane: plane as u32, mask: !0, least: signed(least) };
         }
         let (plane, mask) = match self.open.get(&input) {
             Some(&(plane, bit @ 1..)) => (plane, bit),
-            _ => (push(Bytes::Sides(vec![u8::MAX; n_ranks])), 1),
+            _ => (push(Bytes::Sides(vec![!0; n_ranks])), 1),
         };
         self.open.insert(input, (plane, mask << 1));
         if let (_, Bytes::Sides(sides)) = &mut self.planes[plane] {
@@ -100,7 +106,7 @@ impl Planes {
                         let missing = if missing_left { 0 } else { u8::MAX };
                         for (byte, &rank) in rows {
                             let below = rank.saturating_sub(first + 1).min(BAND as u16) as u8;
-                            *byte = if rank == MISSING { missing } else { below };
+                            *byte = signed(if rank == MISSING { missing } else { below });
                         }
                     }
                 }
