@@ -27,7 +27,6 @@ pub struct Progress {
 }
 
 /// What a fit records beside its model.
-#[derive(Default)]
 pub(super) struct Records<'a> {
     pub validation: Option<Validation<'a>>,
     /// The training rows' scores, where the table is not all here to predict at the end.
@@ -45,8 +44,8 @@ pub struct Booster<'a> {
     pub(super) ensemble: Ensemble,
     pub(super) n_trees: usize,
     pub(super) records: Records<'a>,
-    /// RobustBoost's search for its goal, while it lasts. Trial fits record nothing, so the records
-    /// wait here for the final one.
+    /// RobustBoost's search for its goal, while it lasts. Trial fits are only validated, so the
+    /// other records wait here for the final one.
     pub(super) search: Option<(GoalSearch, Records<'a>)>,
     /// The rounds of an earlier fit that a warm start has yet to replay, last first.
     pub(super) to_replay: Vec<Round>,
@@ -63,7 +62,7 @@ impl<'a> Booster<'a> {
         {
             self.boost()?;
         } else if let Some(search) = self.search.take() {
-            self.try_next_goal(search);
+            self.try_next_goal(search)?;
         } else {
             return Ok(None);
         }
@@ -76,8 +75,12 @@ impl<'a> Booster<'a> {
         }))
     }
 
-    fn try_next_goal(&mut self, (mut search, records): (GoalSearch, Records<'a>)) {
-        search.record(self.stop.take());
+    fn try_next_goal(&mut self, (mut search, records): (GoalSearch, Records<'a>)) -> Result<()> {
+        let validation = self.records.validation.take();
+        search.record(
+            self.stop.take(),
+            validation.as_ref().and_then(|own| Some(own.best.as_ref()?.loss)),
+        );
         let setup = Setup { options: &self.ensemble.options, data: &self.data, intercept: None };
         self.algorithm = (crate::algorithms::spec(search.method(), 2).start)(&setup);
         (self.ensemble.rounds, self.ensemble.attempts) = (Vec::new(), 0);
@@ -87,6 +90,8 @@ impl<'a> Booster<'a> {
         } else {
             self.search = Some((search, records));
         }
+        self.records.validation = validation.map(|own| own.afresh(&self.ensemble)).transpose()?;
+        Ok(())
     }
 
     fn boost(&mut self) -> Result<()> {

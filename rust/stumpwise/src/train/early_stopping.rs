@@ -46,7 +46,7 @@ pub fn hold_out(data: &mut Dataset, share: f64, seed: u64) -> Result<(Dataset, T
 pub struct Best {
     pub n_rounds: usize,
     pub scores: Vec<f64>,
-    loss: f64,
+    pub loss: f64,
 }
 
 pub struct Validation<'a> {
@@ -55,6 +55,7 @@ pub struct Validation<'a> {
     pub stages: Stages,
     pub best: Option<Best>,
     rule: EarlyStopping,
+    metric: Metric,
     /// The loss to watch, or `None` for the log loss at the best scale.
     objective: Option<Box<dyn Objective>>,
     /// The loss at the last round that made progress, and how many rounds have passed since.
@@ -73,6 +74,7 @@ impl<'a> Validation<'a> {
     ) -> Result<Self> {
         let loss = if let Metric::Loss(loss) = metric { Some(loss) } else { None };
         Ok(Self {
+            metric,
             stages: Stages::unrounded(ensemble, data.n_rows())?,
             data,
             source,
@@ -84,6 +86,11 @@ impl<'a> Validation<'a> {
             was_constant: false,
             scale: 1.0,
         })
+    }
+
+    /// The same rows, for a fit that starts again.
+    pub fn afresh(self, ensemble: &Ensemble) -> Result<Self> {
+        Self::new(self.data, self.source, ensemble, self.metric)
     }
 
     /// The loss after the ensemble's last round, whose votes have been added.

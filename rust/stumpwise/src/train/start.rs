@@ -88,7 +88,10 @@ impl<'a> Training<'a> {
         let mut booster = Booster {
             stop: has_one_class.then_some(StopReason::OneClass),
             sampler: Sampler::new(&ensemble.options, spec.sampling),
-            search: search.map(|search| (search, std::mem::take(&mut records))),
+            search: search.map(|search| {
+                let (scores, draws) = (records.scores.take(), records.draws.take());
+                (search, Records { validation: None, scores, draws })
+            }),
             to_replay: Vec::new(),
             records,
             warnings,

@@ -1,4 +1,6 @@
 //! Bisects for the smallest error goal that is met within the rounds allowed. Each try is a whole fit.
+//!
+//! Early stopping ends each try too. The goal that is kept is then the one with the best validation loss.
 
 use crate::data::Dataset;
 use crate::model::{Ensemble, StopReason};
@@ -29,6 +31,8 @@ pub struct GoalSearch {
     /// The largest goal that was missed and the smallest that was met, until the search is over.
     bracket: Option<[f64; 2]>,
     largest: f64,
+    /// The lowest validation loss so far, and its goal.
+    best: Option<(f64, f64)>,
 }
 
 impl GoalSearch {
@@ -39,7 +43,7 @@ impl GoalSearch {
         let (largest, has_one_class) = (largest_goal(data), data.n_present_classes() == 1);
         let kept = earlier.filter(|_| has_one_class).and_then(|model| model.error_goal);
         let bracket = (error_goal.is_none() && !has_one_class).then_some([0.0, 1.0]);
-        Some(Self { goal: error_goal.or(kept).unwrap_or(largest), bracket, largest })
+        Some(Self { goal: error_goal.or(kept).unwrap_or(largest), bracket, largest, best: None })
     }
 
     /// Whether the current fit is the one to keep.
@@ -52,12 +56,21 @@ impl GoalSearch {
     }
 
     /// Moves on from a fit that ended so. If no goal is met, the largest is kept.
-    pub fn record(&mut self, reason: Option<StopReason>) {
+    pub fn record(&mut self, reason: Option<StopReason>, validation_loss: Option<f64>) {
         let Some(mut bracket) = self.bracket else { return };
         bracket[usize::from(reason == Some(StopReason::GoalMet))] = self.goal;
+        if let Some(loss) =
+            validation_loss.filter(|&loss| self.best.is_none_or(|best| loss < best.0))
+        {
+            self.best = Some((loss, self.goal));
+        }
         let [missed, met] = bracket;
         let is_open = missed < self.largest && met - missed > PRECISION * self.largest;
         self.bracket = is_open.then_some(bracket);
-        self.goal = if is_open { missed.midpoint(met) } else { met.min(self.largest) };
+        self.goal = if is_open {
+            missed.midpoint(met)
+        } else {
+            self.best.map_or(met.min(self.largest), |best| best.1)
+        };
     }
 }
