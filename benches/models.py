@@ -55,7 +55,11 @@ OURS: dict[str, tuple[str, dict[str, Any]]] = {
 def ours(algorithm: str, job: Job, **parameters: Any) -> Any:
     class_name, selecting = OURS[algorithm]
     estimator = getattr(importlib.import_module("stumpwise"), class_name)
-    shared: dict[str, Any] = {"n_estimators": job.rounds, "max_depth": job.depth, "n_jobs": job.threads}
+    shared: dict[str, Any] = {
+        "n_estimators": job.rounds,
+        "max_depth": job.depth,
+        "n_jobs": job.threads,
+    }
     if job.leaves:
         shared |= {"max_depth": None, "max_leaf_nodes": job.leaves, "min_samples_leaf": LEAF_ROWS}
     if job.subsample < 1:
@@ -63,7 +67,7 @@ def ours(algorithm: str, job: Job, **parameters: Any) -> Any:
     if job.columns < 1:
         shared["max_features"] = job.columns
     if job.quantile:
-        shared |= {"loss": "quantile", "alpha": job.quantile}
+        shared |= {"loss": "quantile", "quantile": job.quantile}
     return estimator(**(shared | selecting | parameters), random_state=0)
 
 

@@ -20,7 +20,7 @@ use crate::util::{TIE, vectorized};
 #[derive(Clone, Default)]
 pub struct Rules {
     pub impurity: Impurity,
-    /// The least share of the root's class weights on each side.
+    /// The least share of the root's class weights, or of its hessian, on each side.
     pub min_weight_share: f64,
     /// Each feature's monotonic direction, or nothing where none has one.
     pub directions: Vec<i8>,
@@ -69,8 +69,10 @@ impl<'a> Query<'a> {
                 (!rules.directions.is_empty()).then(|| node.range.map(|limit| limit / step));
             let share = |(unit, whole): (&f64, f64)| (unit / whole).clamp(1e-40, 1.0);
             units = unit.iter().zip([sizes, hessian, sizes]).map(share).collect();
-            let (steepest, least) =
-                (stats.steepest_in(&node.fixed), stats.least_hessian(&node.fixed));
+            let least_weight = rules.min_weight_share * stats.total_hessian * (1.0 - TIE);
+            let least = (least_weight / unit[HESSIAN]).ceil() as u64;
+            let least = least.max(stats.least_hessian(&node.fixed));
+            let steepest = stats.steepest_in(&node.fixed);
             let penalty = stats.penalty / hessian;
             criterion =
                 Criterion::Newton(Newton::new(&totals, &units, penalty, range, steepest, least));
@@ -94,7 +96,11 @@ impl<'a> Query<'a> {
         let sieve = criterion.sieve(&totals, &units).filter(|_| rules.directions.is_empty());
         Self {
             sieve,
-            walker: sieve.map(|sieve| Walker::new(sieve, stats, &node.fixed, &components)),
+            walker: Walker::new(
+                (criterion, sieve),
+                (stats, &node.fixed),
+                (&components, &totals, &units),
+            ),
             node,
             stats,
             rules,
@@ -138,6 +144,13 @@ impl<'a> Query<'a> {
         if has_all { Some(component) } else { self.components.binary_search(&component).ok() }
     }
 
+    /// The numerator and denominator of each of the whole node's responses.
+    pub fn responses(&self) -> Vec<[f64; 2]> {
+        let mut responses = Vec::new();
+        self.criterion.add_responses(&self.totals, &self.units, &mut responses);
+        responses
+    }
+
     pub fn may_use(&self, column: usize) -> bool {
         self.node.features.as_ref().is_none_or(|usable| usable[column])
     }
@@ -150,15 +163,9 @@ impl<'a> Query<'a> {
         self.components.iter().map(move |&component| histogram.get(component, cell))
     }
 
-    /// Whether the node has any row in a cell.
-    #[inline]
-    pub fn is_filled(&self, histogram: &Histogram, cell: usize) -> bool {
-        self.cell(histogram, cell).any(|sum| sum != 0)
-    }
-
     #[inline]
     pub fn has_missing(&self, histogram: &Histogram, strip: Strip) -> bool {
-        strip.has_missing && self.is_filled(histogram, strip.cell(0))
+        strip.has_missing && self.cell(histogram, strip.cell(0)).any(|sum| sum != 0)
     }
 
     /// Where missing values go when the node has none to learn from: to the heavier side.

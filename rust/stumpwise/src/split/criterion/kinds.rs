@@ -49,17 +49,41 @@ impl Criterion {
         }
     }
 
-    /// What a component adds to a response's numerator and denominator.
-    pub fn response(self, response: usize, component: usize) -> [f64; 2] {
+    /// Appends each response's numerator and denominator, for some rows with these `sums`.
+    #[inline]
+    pub fn add_responses(self, sums: &[u64], units: &[f64], out: &mut Vec<[f64; 2]>) {
+        let share = |component: usize| sums[component] as i64 as f64 * units[component];
         match self {
-            Self::Classes(Classes { is_paired: true, .. }) => {
-                [component == 2 * response + 1, component / 2 == response].map(f64::from)
+            Self::Classes(Classes { is_paired: true, n_weights, .. }) => out.extend(
+                (1..n_weights).step_by(2).map(|yes| [share(yes), share(yes - 1) + share(yes)]),
+            ),
+            Self::Classes(Classes { n_weights, .. }) => {
+                let total = (0..n_weights).map(share).sum();
+                out.extend((0..n_weights).map(|class| [share(class), total]))
             }
-            Self::Classes(_) => [f64::from(component == response), 1.0],
-            Self::Newton(_) => {
-                let is = |wanted: usize| f64::from(component == wanted);
-                [is(POSITIVE) - is(NEGATIVE), is(HESSIAN)]
-            }
+            Self::Newton(_) => out.push([share(POSITIVE) - share(NEGATIVE), share(HESSIAN)]),
         }
+    }
+
+    /// For each response, the sum over some rows of (numerator − mean × denominator)². The rows are
+    /// given by their [`moments`](crate::split::RowStats::moments).
+    pub fn squared_deviations(self, means: &[f64], squares: &[f64], products: &[f64]) -> Vec<f64> {
+        let of_class = |mean: f64, own: f64, others: f64| {
+            (1.0 - mean) * (1.0 - mean) * own + mean * mean * others
+        };
+        let total: f64 = squares.iter().sum();
+        let of_response = |(response, &mean): (usize, &f64)| match self {
+            Self::Classes(Classes { is_paired: true, .. }) => {
+                of_class(mean, squares[2 * response + 1], squares[2 * response])
+            }
+            Self::Classes(_) => of_class(mean, squares[response], total - squares[response]),
+            Self::Newton(_) => {
+                let product = products[POSITIVE] - products[NEGATIVE];
+                squares[POSITIVE]
+                    + squares[NEGATIVE]
+                    + mean * (mean * squares[HESSIAN] - 2.0 * product)
+            }
+        };
+        means.iter().enumerate().map(of_response).collect()
     }
 }

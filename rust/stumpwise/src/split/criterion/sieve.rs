@@ -52,8 +52,8 @@ impl Reader {
     }
 
     #[inline(always)]
-    fn share(self, sum: u64) -> f32 {
-        (sum >> self.shift) as i32 as f32 * self.unit
+    fn share(self, sums: &[u64]) -> f32 {
+        (sums[self.component] >> self.shift) as i32 as f32 * self.unit
     }
 
     #[inline(always)]
@@ -219,27 +219,14 @@ impl Sieve {
     /// What a cut needs to reach `cutoff`, as it moves through `n_rows` rows between two fixed-point sums.
     /// The rows' own amounts need not be rounded.
     #[inline(always)]
-    pub fn hurdle(
-        self,
-        before: impl Fn(usize) -> u64,
-        after: impl Fn(usize) -> u64,
-        n_rows: usize,
-        cutoff: f64,
-    ) -> Hurdle {
-        let (along, against) = (
-            self.along.share(before(self.along.component)),
-            self.against.share(before(self.against.component)),
-        );
-        let [first, last] = match self.hessian {
-            Some(own) => [before(own.component), after(own.component)]
-                .map(|sum| own.share(sum) + self.penalty),
-            None => [
-                along + against,
-                self.along.share(after(self.along.component))
-                    + self.against.share(after(self.against.component)),
-            ],
+    pub fn hurdle(self, before: &[u64], after: &[u64], n_rows: usize, cutoff: f64) -> Hurdle {
+        let side = |sums: &[u64]| match self.hessian {
+            Some(reader) => reader.share(sums) + self.penalty,
+            None => self.along.share(sums) + self.against.share(sums),
         };
-        let rise = f64::from(along - against - self.mean * first);
+        let (first, last) = (side(before), side(after));
+        let rise =
+            f64::from(self.along.share(before) - self.against.share(before) - self.mean * first);
         let margin = f64::from(MARGIN) + self.step * n_rows as f64;
         let (need, least) =
             (self.need(cutoff), f64::from(self.least_side * (1.0 - self.least_side)));

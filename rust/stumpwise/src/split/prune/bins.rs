@@ -136,6 +136,7 @@ impl Pruner {
                 while let Some(&(segment, bound)) = survivors.next_if(|own| own.0 < end) {
                     out.push(step, place, run.first_bin + segment - run.start, bound);
                     out.sums.extend(bins.sums.at(segment, query.totals.len()));
+                    out.sums.extend(bins.sums.at(segment + 1, query.totals.len()));
                 }
             }
             // Neither has a bound, but one cut is quickly tried, and a category's test for noise

@@ -10,7 +10,7 @@ pub struct CandidateBin {
     /// Bin 0 stands for the missing values against the rest, or for a whole category.
     pub bin: usize,
     pub bound: f64,
-    /// Where the shortlist has the sums of the column's earlier bins, but for the missing values'.
+    /// Where the shortlist has the sums at the cuts before and after it, without the missing values'.
     pub sums_at: usize,
 }
 

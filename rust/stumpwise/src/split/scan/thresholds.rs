@@ -45,7 +45,7 @@ struct OpenBin {
     bin: usize,
     /// Its first item, which is the gap before it or, for equal values, the gap and the bin.
     start: usize,
-    /// Where the shortlist has the sums before it.
+    /// Where the shortlist has the sums at its ends.
     sums_at: usize,
 }
 
@@ -56,6 +56,9 @@ pub struct Buffers {
     pub gains: [f64; TILE],
     open: Vec<OpenBin>,
     records: Vec<Record>,
+    /// For the walker.
+    ends: Vec<u64>,
+    shares: Vec<f64>,
     /// One cut, with the missing rows on the left and on the right.
     sides: Sums,
     directions: Directions,
@@ -63,9 +66,9 @@ pub struct Buffers {
 
 impl Default for Buffers {
     fn default() -> Self {
-        let (members, segments, open, records, sides) = Default::default();
+        let (members, segments, open, records, ends, shares, sides) = Default::default();
         let (gains, directions) = ([0.0; TILE], [0.0; TILE]);
-        Self { members, segments, gains, open, records, sides, directions }
+        Self { members, segments, gains, open, records, ends, shares, sides, directions }
     }
 }
 
@@ -203,40 +206,44 @@ impl<'a> Scan<'a> {
         }
         sums.0[..width].iter_mut().for_each(|sums| sums[1..=items.len()].fill(0));
         write_amounts(query, &members.rows[items.clone()], sums);
-        for (place, (&component, sums)) in zip(&query.components, &mut sums.0).enumerate() {
-            let mut reached = 0;
-            for open in &*open {
-                let (before, cell) =
-                    (self.binned.before[open.sums_at + place], self.strip.cell(open.bin));
-                let after = before + self.binned.histogram.get(component, cell);
-                if items.contains(&open.start) {
-                    let end = if self.binned.layout.is_mixed[cell] { before } else { after };
-                    sums[1 + open.start - items.start] = end - reached;
-                }
-                reached = after;
-            }
+        // A gap, or a bin of equal values, gets what the rows listed so far leave to be reached.
+        let ends = |open: &OpenBin| self.binned.before[open.sums_at..][..2 * width].split_at(width);
+        for (index, own) in open.iter().enumerate().filter(|(_, own)| items.contains(&own.start)) {
+            let is_mixed = self.binned.layout.is_mixed[self.strip.cell(own.bin)];
+            let end = if is_mixed { ends(own).0 } else { ends(own).1 };
+            let reached =
+                |place: usize| if index == 0 { 0 } else { ends(&open[index - 1]).1[place] };
+            sums.set(
+                1 + own.start - items.start,
+                (0..width).map(|place| end[place] - reached(place)),
+            );
         }
         sums.accumulate(width, items.len() + 1);
     }
 
-    /// Lists a bin's rows. Given where the sums before it are, it may instead find that no cut in it can win.
+    /// Lists a bin's rows. Given where the sums at its ends are, it may instead find that no cut in it can win.
     fn list_members(&mut self, bin: usize, sums_at: Option<usize>) -> bool {
         let (query, Binned { data, histogram, before, .. }, strip) =
             (self.query, self.binned, self.strip);
-        let need = self.need();
-        let could_win = |rows: &[SortedRow]| {
+        let (need, width) = (self.need(), query.totals.len());
+        let Buffers { members, ends, shares, .. } = &mut *self.buffers;
+        let mut could_win = |rows: &[SortedRow]| {
             let (Some(walker), Some(at)) = (&query.walker, sums_at) else { return true };
-            let of_bin =
-                |bin: usize, place: usize| histogram.get(query.components[place], strip.cell(bin));
-            let with = |has_missing: bool| {
-                let before = |place: usize| {
-                    before[at + place] + if has_missing { of_bin(0, place) } else { 0 }
-                };
-                walker.could_reach(before, |place| before(place) + of_bin(bin, place), rows, need)
-            };
-            with(false) || query.has_missing(histogram, strip) && with(true)
+            let (before, after) = before[at..][..2 * width].split_at(width);
+            if walker.could_reach([before, after], rows, need, shares) {
+                return true;
+            }
+            query.has_missing(histogram, strip) && {
+                let missing = || query.cell(histogram, strip.cell(0));
+                ends.clear();
+                ends.extend(
+                    zip(before, missing())
+                        .chain(zip(after, missing()))
+                        .map(|(sum, missing)| sum + missing),
+                );
+                walker.could_reach(ends.split_at(width).into(), rows, need, shares)
+            }
         };
-        let members = &mut self.buffers.members;
         let Some(coarse) = self.binned.coarse else {
             return members.list(query, (data, strip.column(), bin), could_win);
         };

@@ -139,7 +139,7 @@ impl Gradients {
     }
 
     pub fn stats<'a>(&'a self, minimums: &'a [LeafMinimum]) -> RowStats<'a> {
-        let Summary { most, least_hessian, is_complete, .. } = self.summary;
+        let Summary { totals, most, least_hessian, is_complete } = self.summary;
         let (fewest_rows, minimums) = match (minimums, &self.repeats) {
             // Equal hessians count the rows.
             ([LeafMinimum::Rows { minimum }, others @ ..], None) => {
@@ -155,6 +155,7 @@ impl Gradients {
             is_complete,
             fewest_rows,
             least_row_hessian: least_hessian,
+            total_hessian: totals[1],
             steepest: self.largest_step.min(most[0] / least_hessian),
             penalty: self.penalty,
         }

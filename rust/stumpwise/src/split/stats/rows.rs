@@ -66,8 +66,9 @@ pub struct RowStats<'a> {
     pub is_complete: bool,
     /// The fewest rows that a leaf can have, each counted once.
     pub fewest_rows: u64,
-    /// Among the rows that take part, with gradients.
+    /// Among the rows that take part, with gradients, and of them all.
     pub least_row_hessian: f64,
+    pub total_hessian: f64,
     /// No row's residual size over its hessian is larger.
     pub steepest: f64,
     /// The L2 penalty on leaf values, with gradients.

@@ -172,6 +172,7 @@ impl ClassWeights {
             is_complete: self.is_complete,
             fewest_rows: 1,
             least_row_hessian: 0.0,
+            total_hessian: 0.0,
             steepest: 1.0,
             penalty: 0.0,
         }
