@@ -120,3 +120,11 @@ def test_an_ordered_category_past_the_limit_is_named():
     X = pd.DataFrame({"step": pd.Categorical(np.arange(9000), ordered=True)})
     with pytest.warns(UserWarning, match='"step" in 11%'):
         AdaBoostClassifier().fit(X, np.arange(9000) > 4000)
+
+
+def test_among_very_many_classes_the_one_that_follows_the_levels_is_found():
+    rng = np.random.default_rng(0)
+    levels = rng.integers(12, size=6000)
+    y = np.where(np.isin(levels, [1, 4, 9]), 57, rng.integers(100, size=len(levels)))
+    model = AdaBoostClassifier(n_estimators=1, categorical_features=[0]).fit(levels[:, None], y)
+    assert np.flatnonzero(model.predict(np.arange(12)[:, None]) == 57).tolist() == [1, 4, 9]

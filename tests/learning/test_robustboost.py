@@ -83,3 +83,17 @@ def test_the_automatic_goal_does_no_harm_on_clean_labels():
         for model in (AdaBoostClassifier, RobustBoostClassifier)
     )
     assert robust_score > plain - 0.01
+
+
+def test_early_stopping_ends_the_tries_too_and_keeps_the_best_of_them():
+    X, y = long_servedio(2000, 0.1, seed=0)
+    held_out = dict(zip(("X_val", "y_val"), long_servedio(1000, 0.1, seed=1), strict=True))
+    model = RobustBoostClassifier(n_estimators=10**9, early_stopping=True).fit(X, y, **held_out)
+    losses = [
+        RobustBoostClassifier(n_estimators=10**9, early_stopping=True, error_goal=goal)
+        .fit(X, y, **held_out)
+        .history_["validation_loss"]
+        .min()
+        for goal in (model.error_goal_, 0.4)
+    ]
+    assert model.history_["validation_loss"].min() == losses[0] < losses[1]

@@ -330,3 +330,35 @@ fn list_bits(
         count
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(300))]
+        #[test]
+        fn sets_of_any_density_list_their_rows(
+            draws in prop::collection::vec(any::<(u8, bool)>(), 1..3000),
+            density: u8,
+            first_word in 0..4usize,
+        ) {
+            let all = || 0..draws.len() as u32;
+            let is_in = |row: &u32| draws[*row as usize].0 <= density >> (density % 8);
+            let [mut own, mut others] = [draws.len(); 2].map(Mask::empty);
+            own.flip(all().filter(is_in));
+            others.flip(all().filter(|&row| draws[row as usize].1));
+            let set = RowSet::from_mask(own, all().filter(is_in).count());
+            let range = 64 * first_word.min(draws.len() / 64)..draws.len();
+            let expected = all().skip(range.start).filter(is_in);
+
+            let (mut visited, mut listed) = (Vec::new(), Vec::new());
+            set.for_each_in(range.clone(), |row| visited.push(row as u32));
+            set.list_where(range, &others, false, &mut listed);
+            prop_assert_eq!(visited, Vec::from_iter(expected.clone()));
+            prop_assert_eq!(listed, Vec::from_iter(expected.filter(|&row| !others.contains(row))));
+        }
+    }
+}

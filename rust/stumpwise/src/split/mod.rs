@@ -3,6 +3,8 @@
 //! Every sum is a fixed-point integer. Adding and subtracting histograms is therefore exact, and
 //! no result depends on the order of rows, the bins or the threads.
 
+#[cfg(test)]
+mod bound_tests;
 mod collector;
 mod criterion;
 mod finder;

@@ -242,6 +242,15 @@ mod tests {
     }
 
     #[test]
+    fn many_exponentials_have_the_bits_of_single_ones() {
+        let inputs: Vec<f64> = (-5000..5003).map(|step| f64::from(step) * 0.150_001).collect();
+        let mut outputs = inputs.clone();
+        let values = &mut outputs[..];
+        crate::util::vectorized!(|simd| exp_all(simd, values));
+        assert_eq!(outputs, Vec::from_iter(inputs.into_iter().map(exp)));
+    }
+
+    #[test]
     fn rounded_terms_sum_alike_in_any_order() {
         let rounding = Rounding::for_total(8.0);
         let terms: Vec<f64> = (1..1000).map(|k| rounding.apply(1.0 / f64::from(k))).collect();

@@ -46,3 +46,23 @@ pub fn to_fixed_lanes<S: Simd>(values: f64x4<S>, to_units: f64x4<S>) -> u64x4<S>
         steps.min(LARGEST).round_ties_even().to_int()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::util::vectorized;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(5000))]
+        #[test]
+        fn lanes_round_as_single_values_do(steps in prop::array::uniform4(prop_oneof![0..3u64, 0..1u64 << 20]), exponent in -24..50) {
+            let (values, to_units) = (steps.map(|steps| steps as f64), 2f64.powi(exponent));
+            let lanes = vectorized!(|simd| {
+                to_fixed_lanes(f64x4::load_array(simd, values), f64x4::splat(simd, to_units)).to_array()
+            });
+            prop_assert_eq!(lanes, values.map(|value| to_fixed(value, to_units)));
+        }
+    }
+}

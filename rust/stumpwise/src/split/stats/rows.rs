@@ -42,7 +42,7 @@ impl CellForm {
 }
 
 /// A total that each side of a split must reach, summed in a component of its own.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub enum LeafMinimum {
     Rows { minimum: u64 },
     Weight { amounts: Vec<u64>, minimum: u64 },
