@@ -1,7 +1,6 @@
 //! Private thread pools. rayon's global one would hang in a forked child.
 
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Mutex, PoisonError};
 
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -66,7 +65,7 @@ impl Threads {
         job: impl FnOnce() -> stumpwise::Result<R> + Send,
     ) -> PyResult<R> {
         let result = py.detach(|| match &self.0 {
-            Some(pool) => pool.install(|| while_awake(job)),
+            Some(pool) => pool.install(job),
             None => stumpwise::single_threaded(job),
         });
         result.map_err(crate::errors::to_python)
@@ -81,30 +80,6 @@ pub fn run<R: Send>(
     job: impl FnOnce() -> stumpwise::Result<R> + Send,
 ) -> PyResult<R> {
     Threads::lend(py, n_jobs, work, |threads| threads.run(py, job))
-}
-
-/// Keeps the pool's other threads looking for work during `job`. A round has serial steps that are
-/// long enough for rayon's threads to fall asleep, and waking one takes as long as a small round.
-fn while_awake<R>(job: impl FnOnce() -> R) -> R {
-    const PATIENCE: Duration = Duration::from_millis(1);
-    let (running, own) = (Arc::new(()), rayon::current_thread_index());
-    let is_running = Arc::downgrade(&running);
-    rayon::spawn_broadcast(move |context| {
-        let (mut last_work, mut tries) = (Instant::now(), 0u64);
-        while Some(context.index()) != own
-            && is_running.strong_count() > 0
-            && last_work.elapsed() < PATIENCE
-        {
-            tries += 1;
-            match rayon::yield_now() {
-                Some(rayon::Yield::Executed) => last_work = Instant::now(),
-                // Other processes may need the core, but a system call is slow to return from.
-                _ if tries % 16 == 0 => std::thread::yield_now(),
-                _ => std::hint::spin_loop(),
-            }
-        }
-    });
-    job()
 }
 
 fn take_pool(_gil: Python<'_>, size: usize) -> PyResult<ThreadPool> {

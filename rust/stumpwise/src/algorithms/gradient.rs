@@ -72,9 +72,7 @@ impl GradientBoosting {
         let (data, n_rows) = (&*self.data, self.data.n_rows());
         let add = |fits: &[Fit], rows: &Range<usize>, scores: &mut [f64]| {
             for (fit, scores) in fits.iter().zip(scores.chunks_mut(rows.len())) {
-                for part in &fit.leaves {
-                    part.rows.add_to(scores, rows.start, weight * part.leaf.vote.value());
-                }
+                fit.add_values(weight, scores, rows.start);
             }
         };
         let blocks = parallel::blocks(n_rows).zip(&mut self.scores);

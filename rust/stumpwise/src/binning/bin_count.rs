@@ -19,11 +19,11 @@ impl BinCount {
     ) -> Self {
         let (width, is_gradient) = (n_columns as f64, options.fits_gradients);
         let by_width = if options.are_stumps {
-            (8.0 / width.powf(0.3)).clamp(2.4, 4.0)
+            (9.6 / width.powf(0.3)).clamp(2.9, 4.8)
         } else {
             // A tree has a histogram for each node, and on a wide table those leave the cache.
-            let least = (2.4 * (100.0 / width).powf(0.16)).clamp(1.4, 2.4);
-            (6.5 / width.powf(0.3)).clamp(least, 4.0) * if is_gradient { 1.2 } else { 1.0 }
+            let least = (2.9 * (100.0 / width).powf(0.2)).clamp(1.4, 2.9);
+            (7.8 / width.powf(0.3)).clamp(least, 4.8) * if is_gradient { 1.2 } else { 1.0 }
         };
         let by_classes = if is_gradient { 1.0 } else { (2.0 / n_classes.max(2) as f64).powf(0.2) };
         // Late rounds and the error's plateaus prune worse, and entropy's bounds cost logarithms.
@@ -58,4 +58,17 @@ impl BinCount {
         };
         (0..size).map(place).collect()
     }
+}
+
+/// The most bins that a bundle of columns may have. Each node that is summed pays for them all.
+pub fn bundle_bins(options: &TreeOptions, n_rows: usize, n_classes: usize) -> usize {
+    const ROWS_PER_WORD: f64 = 3.5;
+    /// More would leave the nearest cache.
+    const MOST_BINS: usize = 1024;
+    let by_depth = 2f64.powi(options.max_depth.min(64) as i32 - 1);
+    let n_nodes = options.max_leaves.map_or(by_depth, |most| by_depth.min(most as f64 - 1.0));
+    // Below the root only smaller children are summed, and AdaBoost sums only some of the root's rows.
+    let (root, n_words) = if options.fits_gradients { (1.0, 4) } else { (0.3, n_classes.max(2)) };
+    let rows_per_node = n_rows as f64 * (root + 0.35 * n_nodes.log2()) / n_nodes;
+    ((rows_per_node / ROWS_PER_WORD) as usize / n_words).min(MOST_BINS)
 }

@@ -128,6 +128,11 @@ impl BinnedColumn {
         !self.span(bin).is_empty() || self.mode_bin == Some(bin as u16)
     }
 
+    /// Its bins, less that of the missing values if it has none.
+    pub fn n_used_bins(&self) -> usize {
+        self.bins.len() - usize::from(!self.is_filled(0))
+    }
+
     /// Whether any split could separate its rows.
     pub fn can_split(&self) -> bool {
         (0..self.bins.len()).filter(|&bin| self.is_filled(bin)).count() > 1

@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::bin_count::BinCount;
+use super::bin_count::{BinCount, bundle_bins};
 use super::column::{BinnedColumn, SortedRow};
+use super::dealing::make_shards;
 use super::encode::bin_columns;
-use super::layout::{Shard, make_shards};
+use super::shard::Shard;
 use crate::data::{Feature, Question, RowSet, Table};
 use crate::options::TreeOptions;
 use crate::util::parallel;
@@ -41,7 +42,8 @@ impl<'a> BinnedTable<'a> {
             let binned = bin_columns(&table, first..first + columns.len(), features, bin_count);
             columns.iter_mut().zip(binned).for_each(|(column, binned)| *column = binned);
         });
-        let shards = make_shards(&columns, table.n_rows());
+        let shards =
+            make_shards(&columns, table.n_rows(), bundle_bins(options, table.n_rows(), n_classes));
         let n_cells = shards.iter().map(|shard| shard.layout().n_cells()).sum();
         let n_stored: usize = shards.iter().map(Shard::n_stored).sum();
         Self {

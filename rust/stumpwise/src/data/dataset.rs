@@ -41,6 +41,7 @@ pub struct Dataset {
     /// Empty for classification.
     pub values: Vec<f64>,
     pub weights: Arc<[f64]>,
+    pub has_unit_weights: bool,
     /// The weight and the count of the rows of positive weight: in each class, or for regression in all.
     pub groups: Vec<(f64, usize)>,
     /// What each class's weights were multiplied by.
@@ -129,7 +130,13 @@ impl Dataset {
             counts.add(self.group(row), row, f64::from(weight > 0.0));
         }
         let counts = counts.totals().into_iter().map(|count| count as usize);
-        Self { groups: totals.totals().into_iter().zip(counts).collect(), weights, ..self }
+        let has_unit_weights = weights.iter().fold(true, |all, &weight| all & (weight == 1.0));
+        Self {
+            groups: totals.totals().into_iter().zip(counts).collect(),
+            weights,
+            has_unit_weights,
+            ..self
+        }
     }
 
     /// The weight of each class that has any, if they share the total equally.

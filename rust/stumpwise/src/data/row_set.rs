@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use fearless_simd::{prelude::*, u32x8};
+use fearless_simd::{f64x4, prelude::*, u32x8, u64x4};
+use smallvec::SmallVec;
 
 use crate::util::{BLOCK, bits_where, vectorized};
 
@@ -129,7 +130,7 @@ impl RowSet {
         &self,
         n_rows: usize,
         threads: usize,
-    ) -> impl Iterator<Item = Range<usize>> + use<> {
+    ) -> impl ExactSizeIterator<Item = Range<usize>> + use<> {
         let most = (2 * self.len() / BLOCK * 2).max(1);
         let count = self.len().div_ceil(4 * BLOCK).next_multiple_of(threads).clamp(1, most);
         let step = n_rows.div_ceil(count).next_multiple_of(64);
@@ -167,22 +168,33 @@ impl RowSet {
         }
     }
 
-    /// Adds `amount` to the entries of `values` that belong to the set. They start at row `first`.
-    pub fn add_to(&self, values: &mut [f64], first: usize, amount: f64) {
-        let mask = match self {
-            Self::Many { mask, len } if !is_thin(*len, mask.0.len()) => mask,
-            _ => {
-                return self
-                    .for_each_in(first..first + values.len(), |row| values[row - first] += amount);
+    /// Adds each set's amount to its rows' `values`, which start at row `first`. The sets do not overlap.
+    pub fn add_each<'a>(
+        sets: impl Iterator<Item = (&'a Self, f64)>,
+        values: &mut [f64],
+        first: usize,
+    ) {
+        let (range, mut thick, mut rows) =
+            (first..first + values.len(), SmallVec::<[_; 16]>::new(), Vec::new());
+        for (set, amount) in sets {
+            match set {
+                Self::Many { mask, len } if !is_thin(*len, mask.0.len()) => {
+                    thick.push((mask.words_of(range.clone()), amount))
+                }
+                _ => {
+                    rows.clear();
+                    rows.reserve(BLOCK / 8);
+                    set.list(range.clone(), &mut rows);
+                    rows.iter().for_each(|&row| values[row as usize - first] += amount);
+                }
             }
-        };
-        let (words, (chunks, rest)) = (&mask.0[first / 64..], values.as_chunks_mut::<64>());
-        vectorized!(move || {
-            for (values, &word) in chunks.iter_mut().zip(words) {
-                add_where_set(values, word, amount);
-            }
-            add_where_set(rest, words.get(chunks.len()).copied().unwrap_or(0), amount);
-        });
+        }
+        let (halves, rest) = values.as_chunks_mut::<32>();
+        add_by_masks(&thick, halves);
+        for (row, value) in (32 * halves.len()..).zip(rest) {
+            let own = thick.iter().find(|(words, _)| words[row / 64] >> (row % 64) & 1 == 1);
+            *value += own.map_or(0.0, |own| own.1);
+        }
     }
 
     /// Sets the bits of these rows, none of which is set yet.
@@ -234,11 +246,23 @@ fn count_bits(words: impl Iterator<Item = u64>) -> usize {
     vectorized!(|| words.map(|word| word.count_ones() as usize).sum())
 }
 
-#[inline(always)]
-fn add_where_set(values: &mut [f64], word: u64, amount: f64) {
-    for (bit, value) in values.iter_mut().enumerate() {
-        *value += if word & 1 << bit != 0 { amount } else { 0.0 };
-    }
+/// Adds each mask's amount to the values of its rows. Half a word's rows fit in registers.
+fn add_by_masks(masks: &[(&[u64], f64)], halves: &mut [[f64; 32]]) {
+    vectorized!(|simd| for (half, values) in halves.iter_mut().enumerate() {
+        let mut amounts = [f64x4::splat(simd, 0.0); 8];
+        for &(words, amount) in masks {
+            let word = u64x4::splat(simd, words[half / 2] >> (32 * (half % 2)));
+            // Each lane's bit goes to where its sign is.
+            let signs = word << u64x4::load_array(simd, [35, 34, 33, 32]);
+            for (line, amounts) in amounts.iter_mut().enumerate() {
+                let is_set = (signs << (28 - 4 * line as u32)).cast_signed().simd_lt(0);
+                *amounts = is_set.select(f64x4::splat(simd, amount), *amounts);
+            }
+        }
+        for (line, amounts) in values.as_chunks_mut().0.iter_mut().zip(amounts) {
+            *line = (f64x4::load_array_ref(simd, line) + amounts).to_array();
+        }
+    });
 }
 
 /// Drops those of `rows[start..]` that are not wanted, without a branch.
@@ -353,6 +377,12 @@ mod tests {
             let set = RowSet::from_mask(own, all().filter(is_in).count());
             let range = 64 * first_word.min(draws.len() / 64)..draws.len();
             let expected = all().skip(range.start).filter(is_in);
+
+            let mut sums = vec![1.0; range.len()];
+            let sides = set.split(Cow::Borrowed(&others));
+            RowSet::add_each(sides.iter().zip([2.0, 4.0]), &mut sums, range.start);
+            let sum = |row: u32| if !is_in(&row) { 1.0 } else if others.contains(row) { 3.0 } else { 5.0 };
+            prop_assert_eq!(sums, Vec::from_iter(all().skip(range.start).map(sum)));
 
             let (mut visited, mut listed) = (Vec::new(), Vec::new());
             set.for_each_in(range.clone(), |row| visited.push(row as u32));

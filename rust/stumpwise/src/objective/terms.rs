@@ -4,7 +4,9 @@ use std::iter::zip;
 use std::ops::Range;
 
 use crate::data::{Dataset, Task};
-use crate::util::{BLOCK, LANES, Result, blocks, exp_all, ln, sum, vectorized};
+use crate::util::{
+    BLOCK, LANES, Result, blocks, exp_all, inlined, ln, prefetch_for_writing, sum, vectorized,
+};
 
 /// One row's loss and its derivatives by the score, before the row's weight.
 pub struct Terms {
@@ -84,7 +86,7 @@ pub trait Objective: Send + Sync {
         scores: &[f64],
         out: &mut [[f64; 2]],
     ) -> f64 {
-        let weights = &data.weights[rows.clone()];
+        let weights = (!data.has_unit_weights).then(|| &data.weights[rows.clone()]);
         if data.task() == Task::Regression {
             return apply(self, &data.values[rows], scores, weights, out);
         }
@@ -100,19 +102,23 @@ pub trait Objective: Send + Sync {
     }
 }
 
-fn apply(
+fn apply<T: Copy + Into<f64>>(
     objective: &(impl Objective + ?Sized),
-    targets: &[impl Copy + Into<f64>],
+    targets: &[T],
     scores: &[f64],
-    weights: &[f64],
+    weights: Option<&[f64]>,
     pairs: &mut [[f64; 2]],
 ) -> f64 {
     const TILE: usize = 256;
     let (mut losses, mut powers, mut total) = ([0.0; TILE], [0.0; TILE], 0.0);
     for first in (0..scores.len()).step_by(TILE) {
         let rows = first..scores.len().min(first + TILE);
+        // Other threads have read the last round's pairs, and must give up their copies.
+        prefetch_for_writing(
+            &pairs[if first == 0 { 0 } else { rows.end }..scores.len().min(rows.end + TILE)],
+        );
         let inputs = || zip(&targets[rows.clone()], &scores[rows.clone()]);
-        let (weights, pairs) = (&weights[rows.clone()], &mut pairs[rows.clone()]);
+        let (weights, pairs) = (weights.map(|all| &all[rows.clone()]), &mut pairs[rows.clone()]);
         let (losses, powers) = (&mut losses[..rows.len()], &mut powers[..rows.len()]);
         total += vectorized!(|simd| {
             if objective.exponent(0.0, 0.0).is_some() {
@@ -121,13 +127,23 @@ fn apply(
                 }
                 exp_all(simd, powers);
             }
-            let inputs = inputs().zip(&*powers).zip(weights);
-            for ((loss, pair), (((&target, &score), &power), weight)) in
-                zip(&mut *losses, pairs).zip(inputs)
-            {
-                let terms = objective.terms(target.into(), score, power);
-                (*loss, *pair) =
-                    (weight * terms.loss, [weight * terms.residual, weight * terms.hessian]);
+            let (outputs, inputs) = (zip(&mut *losses, pairs), inputs().zip(&*powers));
+            let terms = inputs.map(inlined!(|((&target, &score), &power): ((&T, _), _)| objective
+                .terms(target.into(), score, power)));
+            match weights {
+                Some(weights) => {
+                    for (((loss, pair), terms), weight) in outputs.zip(terms).zip(weights) {
+                        (*loss, *pair) = (
+                            weight * terms.loss,
+                            [weight * terms.residual, weight * terms.hessian],
+                        );
+                    }
+                }
+                None => {
+                    for ((loss, pair), terms) in outputs.zip(terms) {
+                        (*loss, *pair) = (terms.loss, [terms.residual, terms.hessian]);
+                    }
+                }
             }
             sum(losses) + if objective.ends_in_log() { weighted_logs(powers, weights) } else { 0.0 }
         });
@@ -137,7 +153,8 @@ fn apply(
 
 /// Σ weight · ln(1 + power), over a tile that is too short for the product to overflow.
 #[inline(always)]
-fn weighted_logs(powers: &mut [f64], weights: &[f64]) -> f64 {
+fn weighted_logs(powers: &mut [f64], weights: Option<&[f64]>) -> f64 {
+    let weights = weights.unwrap_or(&[1.0]);
     if weights.iter().fold(true, |all, &weight| all & (weight == weights[0])) {
         let ((lines, rest), mut products) = (powers.as_chunks::<LANES>(), [1.0; LANES]);
         for line in lines {

@@ -169,7 +169,7 @@ impl BatchPredictor {
         {
             add_rows(&input.steps, self.n_scores, ranks, votes);
         }
-        self.trees.iter().for_each(|tree| tree.add(planes, self.n_scores, votes));
+        FlatTree::add_all(&self.trees, planes, self.n_scores, votes);
     }
 }
 

@@ -81,6 +81,31 @@ impl FlatTree {
         Self { runs: runs(&splits), splits, values }
     }
 
+    /// Adds the vote of each of `trees` to each row of `votes`.
+    pub fn add_all(trees: &[Self], planes: &[Plane], n_scores: usize, votes: &mut [f64]) {
+        /// So many small trees of one score share a pass over the votes.
+        const TOGETHER: usize = 4;
+        let (groups, rest) = trees.as_chunks::<TOGETHER>();
+        for group in groups {
+            let tables = group.each_ref().map(Self::values_by_byte);
+            if n_scores > 1 || tables.iter().any(|table| table.is_empty()) {
+                group.iter().for_each(|tree| tree.add(planes, n_scores, votes));
+                continue;
+            }
+            let leaves = std::array::from_fn(|tree| sweep(&group[tree].splits, planes));
+            add_together(tables, &leaves, votes);
+        }
+        rest.iter().for_each(|tree| tree.add(planes, n_scores, votes));
+    }
+
+    /// Its leaves' values, if one sweep numbers them.
+    fn values_by_byte(&self) -> &[f64] {
+        match &self.values {
+            LeafValues::All(values) if self.runs.len() <= 1 => values,
+            _ => &[],
+        }
+    }
+
     /// Adds the tree's vote to each row of `votes`.
     pub fn add(&self, planes: &[Plane], n_scores: usize, votes: &mut [f64]) {
         if self.splits.len() > FEW_SPLITS {
@@ -141,6 +166,17 @@ impl FlatTree {
             n_active = kept;
         }
         leaves
+    }
+}
+
+/// Adds to each vote the value of its leaf in each tree.
+#[inline(never)]
+fn add_together<const N: usize>(values: [&[f64]; N], leaves: &[[u8; TILE]; N], votes: &mut [f64]) {
+    let n_rows = votes.len().min(TILE);
+    for (row, vote) in votes[..n_rows].iter_mut().enumerate() {
+        let mut sum = *vote;
+        (0..N).for_each(|tree| sum += values[tree][usize::from(leaves[tree][row])]);
+        *vote = sum;
     }
 }
 

@@ -145,9 +145,8 @@ impl Stages {
                 .for_each(|(rows, vote)| rows.for_each(|row| self.cast(row, output, vote)));
         }
         for (votes, first) in self.votes.chunks_mut(BLOCK).zip((0..).step_by(BLOCK)) {
-            for (rows, vote) in leaves.clone() {
-                rows.add_to(votes, first, self.rounding.apply(self.weight * vote.value()));
-            }
+            let amount = |vote: &Vote| self.rounding.apply(self.weight * vote.value());
+            RowSet::add_each(leaves.clone().map(|(rows, vote)| (rows, amount(vote))), votes, first);
         }
     }
 

@@ -5,7 +5,6 @@
 
 #[cfg(test)]
 mod bound_tests;
-mod collector;
 mod criterion;
 mod finder;
 mod histogram;
@@ -14,6 +13,7 @@ mod plan;
 mod prune;
 mod query;
 mod scan;
+mod sources;
 mod stats;
 mod workspace;
 

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::collector::Collected;
 use super::node::{Candidate, SearchNode, Siblings};
 use super::query::Query;
+use super::sources::Source;
 use super::stats::{FixedPoint, PerComponent, RowStats};
 use crate::binning::{BinnedTable, Cells};
 
@@ -16,12 +16,12 @@ pub type Found = Vec<(Address, Candidate)>;
 
 /// How a step makes its histogram.
 pub enum Fill {
-    /// From nothing, with the entries of this index.
+    /// From nothing, with the source of this index.
     Build(usize),
     /// The same for a node with few rows, whose histogram no other step reads, so it may use coarsened bins.
     Small(usize),
-    /// As another histogram, or as itself, with the entries of this index added.
-    Update { from: usize, entries: usize },
+    /// As another histogram, or as itself, with the source of this index added.
+    Update { from: usize, source: usize },
     /// As the parent's less the sibling's, which holds rows in `sibling_slots` only.
     Subtract { from: usize, sibling: usize, sibling_slots: PerComponent<usize> },
 }
@@ -34,24 +34,13 @@ pub struct Step {
     pub node: Option<Address>,
 }
 
-/// Rows whose entries a step needs.
+/// A node whose rows a step adds, or takes from their parent's histogram.
 pub struct Build {
     pub node: Address,
     pub fixed: Arc<FixedPoint>,
-    pub purpose: Purpose,
-    pub is_small: bool,
+    pub is_negated: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    Add,
-    /// The node has yet to get its totals at that scale.
-    AddAndTotal,
-    /// The rows are to be taken from their parent's histogram.
-    Remove,
-}
-
-#[derive(Default)]
 pub struct Plan {
     pub steps: Vec<Step>,
     pub builds: Vec<Build>,
@@ -60,9 +49,9 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Asks for the node's entries, and returns their index.
-    fn collect(&mut self, at: Address, node: &SearchNode, purpose: Purpose) -> usize {
-        self.builds.push(Build { node: at, fixed: node.fixed.clone(), purpose, is_small: false });
+    /// Asks for the node's rows, and returns their source's index.
+    fn collect(&mut self, at: Address, node: &SearchNode, is_negated: bool) -> usize {
+        self.builds.push(Build { node: at, fixed: node.fixed.clone(), is_negated });
         self.builds.len() - 1
     }
 
@@ -85,7 +74,7 @@ pub struct Level<'a> {
     pub data: &'a BinnedTable<'a>,
     pub stats: &'a RowStats<'a>,
     pub steps: &'a [Step],
-    pub collected: &'a [Collected],
+    pub sources: &'a [Source<'a>],
     /// One for each step.
     pub queries: &'a [Option<Query<'a>>],
     pub n_histograms: usize,
@@ -112,7 +101,7 @@ pub struct Planner {
 impl Planner {
     pub fn new(data: &BinnedTable, n_roots: usize) -> Self {
         let dense = data.shards.iter().filter(|shard| matches!(shard.cells(), Cells::Dense { .. }));
-        let strips = dense.flat_map(|shard| &shard.layout().strips);
+        let strips = dense.flat_map(|shard| &shard.layout().strips[shard.layout().bundles.len()..]);
         let bins = strips.map(|strip| if strip.is_category { 0 } else { strip.n_bins() });
         let mean_bins = bins.clone().sum::<usize>() / bins.count().max(1);
         Self {
@@ -147,7 +136,7 @@ impl Planner {
     pub fn keeps_histograms(&self, stats: &RowStats, n_pairs: usize) -> bool {
         const FEW_PAIRS: usize = 4;
         const FEW_WORDS: usize = 1 << 19;
-        let n_words = 2 * n_pairs * self.n_cells * stats.n_slots() * stats.form().span();
+        let n_words = 2 * n_pairs * stats.n_words(self.n_cells);
         n_words <= FEW_WORDS || n_pairs <= FEW_PAIRS && !self.has_many_shards
     }
 
@@ -164,13 +153,15 @@ impl Planner {
     }
 
     /// About how many nanoseconds the shards need for some steps.
-    pub fn work(&self, steps: &[Step], n_entries: usize) -> usize {
+    pub fn work(&self, steps: &[Step], n_rows: usize) -> usize {
         let n_slots: usize = steps.iter().map(|step| step.slots.len()).sum();
-        ((n_entries as f64 * self.cells_per_row) as usize + n_slots * self.n_cells) / 2
+        ((n_rows as f64 * self.cells_per_row) as usize + n_slots * self.n_cells) / 2
     }
 
     pub fn plan(&mut self, stats: &RowStats, pairs: &mut [Siblings]) -> Plan {
-        let (mut plan, n_pairs) = (Plan::default(), pairs.len());
+        let n_pairs = pairs.len();
+        let (steps, builds) = (Vec::with_capacity(2 * n_pairs), Vec::with_capacity(2 * n_pairs));
+        let mut plan = Plan { steps, builds, finished: Vec::with_capacity(2 * n_pairs) };
         for (index, siblings) in pairs.iter_mut().enumerate() {
             self.plan_subtraction(stats, index, siblings, &mut plan);
             for (place, node) in siblings.nodes.iter_mut().enumerate() {
@@ -204,12 +195,11 @@ impl Planner {
         };
         let (at, smaller) = ((index, 1 - larger), &mut nodes[1 - larger]);
         let fill = if is_ordinary(smaller) {
-            let (sibling, entries) =
-                (self.take_histogram(), plan.collect(at, smaller, Purpose::Add));
-            plan.search(stats, at, smaller, sibling, Fill::Build(entries));
+            let (sibling, source) = (self.take_histogram(), plan.collect(at, smaller, false));
+            plan.search(stats, at, smaller, sibling, Fill::Build(source));
             Fill::Subtract { from: parent, sibling, sibling_slots: smaller.live_slots(stats) }
         } else {
-            Fill::Update { from: parent, entries: plan.collect(at, smaller, Purpose::Remove) }
+            Fill::Update { from: parent, source: plan.collect(at, smaller, true) }
         };
         let histogram = if parent < self.n_roots { self.take_histogram() } else { parent };
         plan.search(stats, (index, larger), &mut nodes[larger], histogram, fill);
@@ -219,14 +209,12 @@ impl Planner {
     fn plan_node(&mut self, stats: &RowStats, at: Address, node: &mut SearchNode, plan: &mut Plan) {
         let is_small = node.rows.len() < self.few_rows;
         if node.is_wanted && node.histogram.is_none() {
-            let is_coarse = node.is_coarse(stats);
-            if is_coarse {
+            if node.is_coarse(stats) {
                 (node.fixed, node.is_rescaled) = (Arc::new(stats.fixed_for(&node.rows)), true);
+                node.totals = stats.totals(&node.rows, &node.fixed);
             }
-            let entries =
-                plan.collect(at, node, if is_coarse { Purpose::AddAndTotal } else { Purpose::Add });
-            plan.builds[entries].is_small = is_small;
-            let fill = if is_small { Fill::Small(entries) } else { Fill::Build(entries) };
+            let source = plan.collect(at, node, false);
+            let fill = if is_small { Fill::Small(source) } else { Fill::Build(source) };
             plan.search(stats, at, node, self.take_histogram(), fill);
         }
         // A kept histogram is no larger than its node's share of the table.

@@ -14,6 +14,7 @@ use super::stats::{HESSIAN, NEGATIVE, POSITIVE, PerComponent, RowStats};
 use crate::binning::{Evidence, Strip};
 use crate::data::Question;
 use crate::options::Impurity;
+use crate::util::parallel::Padded;
 use crate::util::{TIE, vectorized};
 
 /// What makes a split legal and good, for a whole fit.
@@ -45,7 +46,7 @@ pub struct Query<'a> {
     /// The gain below which the node is better left whole.
     pub least_gain: f64,
     /// The bits of a penalised gain that some split reaches. It only prunes, so races are harmless.
-    best_gain: AtomicU64,
+    best_gain: Padded<AtomicU64>,
     /// What one needless level of a category is expected to gain.
     pub noise: OnceLock<f64>,
 }
@@ -110,7 +111,7 @@ impl<'a> Query<'a> {
             units,
             gain_scale,
             least_gain,
-            best_gain: AtomicU64::new(0),
+            best_gain: Padded::default(),
             noise: OnceLock::new(),
         }
     }
@@ -195,14 +196,14 @@ impl<'a> Query<'a> {
 
     /// No penalised gain below this can win or tie. The margin covers a bound's own rounding.
     pub fn cutoff(&self) -> f64 {
-        let best_gain = f64::from_bits(self.best_gain.load(Relaxed));
+        let best_gain = f64::from_bits(self.best_gain.0.load(Relaxed));
         best_gain - 1.5 * tolerance(best_gain)
     }
 
     /// Reports that some legal split has at least this penalised gain.
     pub fn report_gain(&self, penalised_gain: f64) {
-        if penalised_gain > f64::from_bits(self.best_gain.load(Relaxed)) {
-            self.best_gain.fetch_max(penalised_gain.to_bits(), Relaxed);
+        if penalised_gain > f64::from_bits(self.best_gain.0.load(Relaxed)) {
+            self.best_gain.0.fetch_max(penalised_gain.to_bits(), Relaxed);
         }
     }
 }

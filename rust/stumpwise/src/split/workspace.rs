@@ -1,14 +1,14 @@
 //! One shard's side of a search: fill each node's histogram, and shortlist its bins.
 
-use super::collector::Collected;
 use super::histogram::{CoarseBins, Histogram};
 use super::plan::{Fill, Found, Level};
 use super::prune::{Pruner, Shortlist};
-use super::scan::{Batch, Scanner};
-use crate::binning::Shard;
+use super::scan::{Batch, Scanner, scan_work};
+use super::sources::{Listing, Source};
 
 /// What one shard keeps between searches. Histograms are known by their index.
 #[derive(Default)]
+#[repr(align(128))]
 pub struct Workspace {
     histograms: Vec<Histogram>,
     /// The bins whose scan waits until all shards have raised the best gain.
@@ -17,23 +17,65 @@ pub struct Workspace {
 
 /// What a thread needs for any shard.
 #[derive(Default)]
+#[repr(align(128))]
 pub struct Tools {
     /// They stand in for each shard's transient histograms in turn, and so stay in cache.
     histograms: Vec<Histogram>,
     pruner: Pruner,
     scanner: Scanner,
+    listing: Listing,
+}
+
+impl Tools {
+    /// Follows the plan on some shards, from place `first` on. Also returns whether scans are left.
+    pub fn run(
+        &mut self,
+        level: &Level,
+        first: usize,
+        workspaces: &mut [Workspace],
+    ) -> (Found, bool) {
+        /// Scans of up to so many nanoseconds gain nothing by moving to other threads.
+        const SHORT_SCANS: usize = 20_000;
+        let mut found = Vec::new();
+        self.listing.fill(level.stats, level.sources);
+        for (place, workspace) in (first..).zip(&mut *workspaces) {
+            workspace.run(level, place, self, &mut found);
+        }
+        let batches = deferred(level, (first..).zip(workspaces));
+        if scan_work(level, &batches, |_| {}) > SHORT_SCANS {
+            return (found, true);
+        }
+        batches.into_iter().for_each(|batch| self.scanner.scan(level, batch, None, &mut found));
+        (found, false)
+    }
+}
+
+/// The waiting bins of some shards, each given with its place, that still reach the best gain so far.
+pub fn deferred<'a>(
+    level: &Level<'a>,
+    workspaces: impl Iterator<Item = (usize, &'a mut Workspace)>,
+) -> Vec<Batch<'a>> {
+    let batch = |(place, own): (usize, &'a mut Workspace)| {
+        let Workspace { histograms, shortlist: Shortlist { bins, sums } } = own;
+        bins.retain(|bin| {
+            let query = &level.queries[bin.step as usize];
+            query.as_ref().is_some_and(|query| bin.bound >= query.cutoff())
+        });
+        Batch { shard: &level.data.shards[place], histograms, bins, sums }
+    };
+    workspaces.map(batch).filter(|batch| !batch.bins.is_empty()).collect()
 }
 
 impl Workspace {
     /// Follows the plan, but leaves the scans that can wait.
-    pub fn run(&mut self, level: &Level, place: usize, tools: &mut Tools, found: &mut Found) {
+    fn run(&mut self, level: &Level, place: usize, tools: &mut Tools, found: &mut Found) {
         let shard = &level.data.shards[place];
         self.histograms.resize_with(level.n_histograms, Histogram::default);
         self.swap_transients(level, tools);
         self.shortlist.bins.clear();
         self.shortlist.sums.clear();
         for (index, step) in level.steps.iter().enumerate() {
-            let coarse = self.fill(level, place, index);
+            let coarse = self.fill(level, place, index, &tools.listing);
             let Some(query) = &level.queries[index] else { continue };
             let listed = (self.shortlist.bins.len(), self.shortlist.sums.len());
             let layout = coarse.as_ref().map_or(shard.layout(), CoarseBins::layout);
@@ -57,26 +99,20 @@ impl Workspace {
         }
     }
 
-    /// The waiting bins whose bound still reaches the best gain so far.
-    pub fn deferred<'a>(&'a mut self, level: &Level, shard: &'a Shard) -> Batch<'a> {
-        let Shortlist { bins, sums } = &mut self.shortlist;
-        bins.retain(|bin| {
-            let query = &level.queries[bin.step as usize];
-            query.as_ref().is_some_and(|query| bin.bound >= query.cutoff())
-        });
-        Batch { shard, histograms: &self.histograms, bins, sums }
-    }
-
     fn fill<'a>(
         &mut self,
         level: &Level<'a>,
         place: usize,
         index: usize,
+        listing: &Listing,
     ) -> Option<CoarseBins<'a>> {
         let (shard, step) = (&level.data.shards[place], &level.steps[index]);
+        let listed = |source: usize| listing.entries.runs(listing.runs_of(source));
         let coarse = match (&step.fill, &level.queries[index]) {
-            (Fill::Small(entries), Some(query)) => {
-                CoarseBins::new(shard, &level.collected[*entries].entries, query.node.rows.len())
+            (&Fill::Small(source), Some(query))
+                if matches!(level.sources[source], Source::Rows(_)) =>
+            {
+                CoarseBins::new(shard, listed(source).rows(), query.node.rows.len())
             }
             _ => None,
         };
@@ -91,12 +127,16 @@ impl Workspace {
             Fill::Update { .. } | Fill::Subtract { .. } => {}
         }
         match &step.fill {
-            Fill::Build(entries) | Fill::Small(entries) | Fill::Update { entries, .. } => {
-                let Collected { entries, partial_sums, .. } = &level.collected[*entries];
-                entries.iter().for_each(|entries| histogram.add(shard, coarse.as_ref(), entries));
-                for sums in partial_sums {
-                    histogram.combine(&sums[place], &step.slots, u64::wrapping_add);
+            &(Fill::Build(source) | Fill::Small(source) | Fill::Update { source, .. }) => {
+                let mut add = |runs| histogram.add(shard, coarse.as_ref(), level.stats, runs);
+                match &level.sources[source] {
+                    Source::Rows(_) => add(listed(source)),
+                    Source::Changes(changes) => changes.iter().for_each(|own| add(own.all())),
+                    Source::Sums(shares) => shares.iter().for_each(|sums| {
+                        histogram.combine(&sums[place], &step.slots, u64::wrapping_add)
+                    }),
                 }
+                histogram.unpack(layout, &step.slots);
             }
             Fill::Subtract { sibling, sibling_slots, .. } => {
                 histogram.combine(&self.histograms[*sibling], sibling_slots, u64::wrapping_sub)

@@ -1,9 +1,11 @@
 //! Fits the scale that turns a classifier's scores into probabilities.
 
+use std::iter::zip;
+
 use super::scaled_loss::ScaledLoss;
 use crate::data::Dataset;
 use crate::model::Round;
-use crate::util::{ln, sigmoid};
+use crate::util::{BLOCK, blocks, ln, parallel, sigmoid, sum, vectorized};
 
 /// The scale with the least log loss on these rows.
 pub fn best_scale(scores: &[f64], data: &Dataset) -> f64 {
@@ -41,9 +43,17 @@ pub fn least_unbiased_scale(scores: &[f64], data: &Dataset, [low, high]: [f64; 2
     let [first, second] = data.groups[..] else { return low };
     let (rare, weight) = if second.0 < first.0 { (1, second.0) } else { (0, first.0) };
     let is_overstated = |scale: f64| {
-        let rows = scores.iter().zip(&*data.weights);
-        rows.map(|(score, weight)| sigmoid(scale * score)[rare] * weight).sum::<f64>()
-            > 1.25 * weight
+        let signed = if rare == 1 { scale } else { -scale };
+        let parts = parallel::map(blocks(scores.len()), 2 * scores.len(), |rows| {
+            let terms = zip(&scores[rows.clone()], &data.weights[rows]);
+            vectorized!(|| {
+                let mut expected = [0.0; BLOCK];
+                zip(&mut expected, terms)
+                    .for_each(|(out, (score, weight))| *out = sigmoid(signed * score)[1] * weight);
+                sum(&expected)
+            })
+        });
+        sum(&parts) > 1.25 * weight
     };
     if !is_overstated(low) {
         return low;

@@ -13,8 +13,8 @@ pub struct Draft {
 
 impl Draft {
     pub fn new(root: Settled) -> Self {
-        let mut draft =
-            Self { nodes: Vec::new(), frontier: Frontier::default(), leaves: Vec::new() };
+        let (nodes, leaves) = (Vec::with_capacity(3), Vec::with_capacity(8));
+        let mut draft = Self { nodes, frontier: Frontier::default(), leaves };
         draft.push(root);
         draft
     }

@@ -62,6 +62,12 @@ impl Fit {
         })
     }
 
+    /// Adds `weight` times its leaf's value to each of the `scores`, which start at row `first`.
+    pub fn add_values(&self, weight: f64, scores: &mut [f64], first: usize) {
+        let amounts = self.leaves.iter().map(|part| (&part.rows, weight * part.leaf.vote.value()));
+        RowSet::add_each(amounts, scores, first);
+    }
+
     /// How often the learner saw `row`.
     pub fn count(&self, row: usize) -> f64 {
         self.counts.as_ref().map_or(1.0, |counts| counts[row].into())

@@ -6,6 +6,8 @@ pub mod parallel;
 mod quantile;
 mod random;
 mod simd;
+#[cfg(feature = "parallel")]
+mod team;
 
 pub(crate) use error::ensure;
 pub use error::{
@@ -19,8 +21,8 @@ pub use math::{
 pub use parallel::{BLOCK, blocks, single_threaded};
 pub use quantile::lower_quantile;
 pub use random::{Purpose, Random};
-pub(crate) use simd::vectorized;
 pub use simd::{
-    LANES, SlotSums, baseline, bits_where, once, prefetch, set_bits, sum, sum_of, to_float,
-    to_integer,
+    LANES, SlotSums, baseline, bits_where, once, prefetch, prefetch_for_writing, set_bits, sum,
+    sum_of, to_float,
 };
+pub(crate) use simd::{inlined, vectorized};

@@ -7,7 +7,12 @@ use std::ops::Range;
 pub const BLOCK: usize = 2048;
 
 /// Less work than this many nanoseconds is faster on one thread.
-const WORTH_SHARING: usize = 4_000;
+const WORTH_SHARING: usize = 2_000;
+
+/// Has its cache lines to itself, so that writing it does not slow another thread's use of its neighbours.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct Padded<T>(pub T);
 
 thread_local! {
     static CONFINED: Cell<bool> = const { Cell::new(false) };
@@ -43,24 +48,95 @@ pub fn n_tasks(nanoseconds: usize) -> usize {
 }
 
 /// Maps `items` in order, on several threads if they are enough `nanoseconds` of work.
+///
+/// Each thread starts on its own run of the items, and then takes others from the ends of theirs.
 pub fn map<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
     nanoseconds: usize,
     job: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
+    #[cfg(feature = "parallel")]
     if nanoseconds >= WORTH_SHARING && threads() > 1 {
-        #[cfg(feature = "parallel")]
-        {
-            use rayon::prelude::*;
-            let items: Vec<T> = items.into_iter().collect();
-            let per_task = (items.len() / (4 * threads())).max(1);
-            return items.into_par_iter().with_max_len(per_task).map(&job).collect();
-        }
+        return map_shared(items.into_iter().collect(), job);
     }
     items.into_iter().map(job).collect()
+}
+
+#[cfg(feature = "parallel")]
+fn map_shared<T: Send, R: Send>(items: Vec<T>, job: impl Fn(T) -> R + Sync) -> Vec<R> {
+    use std::sync::{Mutex, PoisonError};
+
+    let (n_items, n_seats) = (items.len(), threads().min(items.len()));
+    if n_seats < 2 {
+        return items.into_iter().map(job).collect();
+    }
+    let mut slots: Vec<_> = items.into_iter().map(|item| (Some(item), None)).collect();
+    let mut rest = &mut slots[..];
+    let run = |seat: usize| {
+        let length = (n_items + n_seats - 1 - seat) / n_seats;
+        Padded(Mutex::new(rest.split_off_mut(..length).unwrap_or_default().iter_mut()))
+    };
+    let runs: smallvec::SmallVec<[_; 4]> = (0..n_seats).map(run).collect();
+    super::team::share(n_seats, &|seat| {
+        single_threaded(|| {
+            for owner in (seat..n_seats).chain(0..seat) {
+                let take = || {
+                    let mut run = runs[owner].0.lock().unwrap_or_else(PoisonError::into_inner);
+                    if owner == seat { run.next() } else { run.next_back() }
+                };
+                while let Some((item, result)) = take() {
+                    *result = item.take().map(&job);
+                }
+            }
+        })
+    });
+    drop(runs);
+    slots.into_iter().filter_map(|slot| slot.1).collect()
 }
 
 /// `0..n_rows` in pieces of [`BLOCK`] rows.
 pub fn blocks(n_rows: usize) -> impl Iterator<Item = Range<usize>> {
     (0..n_rows).step_by(BLOCK).map(move |start| start..n_rows.min(start + BLOCK))
+}
+
+#[cfg(all(test, feature = "parallel"))]
+mod tests {
+    use std::panic::catch_unwind;
+    use std::sync::Barrier;
+
+    use rayon::prelude::*;
+
+    use super::*;
+
+    fn pool(n_threads: usize) -> rayon::ThreadPool {
+        rayon::ThreadPoolBuilder::new().num_threads(n_threads).build().unwrap()
+    }
+
+    #[test]
+    fn callers_that_fill_the_pool_get_their_own_results_in_order() {
+        pool(3).install(|| {
+            (0..2000).into_par_iter().for_each(|caller| {
+                let sum = |item| map(0..item, usize::MAX, |term| term + caller).iter().sum();
+                let expected =
+                    (0..caller % 20).map(|item| (0..item).sum::<usize>() + item * caller);
+                assert_eq!(
+                    map::<_, usize>(0..caller % 20, usize::MAX, sum),
+                    Vec::from_iter(expected)
+                );
+            })
+        });
+    }
+
+    #[test]
+    fn a_panic_on_any_thread_reaches_the_caller_and_the_team_goes_on() {
+        pool(3).install(|| {
+            for failing in 0..3 {
+                // No item ends until each has a thread.
+                let all = Barrier::new(3);
+                let job = |item| assert!((all.wait(), item != failing).1, "item {item}");
+                let panic = catch_unwind(|| map(0..3, usize::MAX, job)).unwrap_err();
+                assert_eq!(panic.downcast_ref(), Some(&format!("item {failing}")));
+            }
+        });
+    }
 }

@@ -36,6 +36,14 @@ macro_rules! vectorized {
 }
 pub(crate) use vectorized;
 
+/// A closure that is always inlined, as one must be to keep the instructions of [`vectorized`].
+macro_rules! inlined {
+    ($($closure:tt)*) => {
+        std::convert::identity(#[inline(always)] $($closure)*)
+    };
+}
+pub(crate) use inlined;
+
 /// Makes a closure one that is called once, so that it may use up what it holds.
 #[inline(always)]
 pub fn once<R, F: FnOnce() -> R>(closure: F) -> F {
@@ -61,14 +69,6 @@ pub fn to_float(value: i64) -> f64 {
     (high - f64::from_bits(0x4530_0000_8010_0000)) + low
 }
 
-/// `value as u64` likewise, for a value from 0 to 2^63.
-#[inline(always)]
-pub fn to_integer(value: f64) -> u64 {
-    let (mantissa, exponent) = (value.to_bits() << 11 | 1 << 63, value.to_bits() >> 52);
-    let shift = 1086u64.wrapping_sub(exponent);
-    if shift < 64 { mantissa >> shift } else { 0 }
-}
-
 /// Hints that `items[index]` will be read soon. The index need not be in range.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], index: usize) {
@@ -77,6 +77,18 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     // SAFETY: a prefetch is only a hint and cannot fault, and every x86-64 CPU has it.
     unsafe {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+}
+
+/// Hints that all of `items` will be written soon.
+#[inline(always)]
+pub fn prefetch_for_writing<T>(items: &[T]) {
+    for _line in items.chunks(64 / size_of::<T>()) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: it is only a hint, which CPUs that lack it take as no operation.
+        unsafe {
+            std::arch::asm!("prefetchw [{}]", in(reg) _line.as_ptr(), options(nostack, readonly, preserves_flags));
+        }
     }
 }
 
@@ -143,11 +155,9 @@ mod tests {
     proptest! {
         #![proptest_config(crate::testing::seeded(5000))]
         #[test]
-        fn conversions_equal_the_casts(bits: i64, shift in 0..64, halvings in 0..70) {
+        fn the_conversion_equals_the_cast(bits: i64, shift in 0..64) {
             let integer = bits >> shift;
             prop_assert_eq!(super::to_float(integer), integer as f64);
-            let float = (integer as f64).abs() * 0.5f64.powi(halvings);
-            prop_assert_eq!(super::to_integer(float), float as u64);
         }
     }
 }

@@ -284,3 +284,39 @@ fn tables_large_enough_for_threads_and_for_blocks_of_bins() {
         check(&Recipe::mixed(20_000, n_classes), &options(method, 3, 3), Layout::Dense);
     }
 }
+
+#[test]
+fn long_tables_of_few_values_whose_columns_are_bundled_and_whose_rows_are_shared_out() {
+    let few = [Values::Few, Values::Category, Values::Few, Values::Duplicate, Values::Category];
+    let others = [Values::MostlyZero, Values::MostlyMissing, Values::Distinct];
+    let methods = [(Method::Samme, 2), (Method::Samme, 3), (Method::Gradient(Loss::LogLoss), 2)];
+    for (method, n_classes) in methods {
+        for (n_rows, depth, min_rows) in [(30_000, 2, 1), (12_000, 3, 20), (6000, 6, 1)] {
+            let columns = [&few[..], &others].concat();
+            let recipe = Recipe { columns, ..Recipe::mixed(n_rows, n_classes) };
+            let min_samples_leaf = Amount::Count(min_rows);
+            check(
+                &recipe,
+                &Options { min_samples_leaf, ..options(method, 3, depth) },
+                Layout::Dense,
+            );
+        }
+    }
+}
+
+#[test]
+fn columns_with_as_many_bins_as_they_can_have() {
+    // Many rounds ask for the most bins, and each frequent value has one to itself.
+    let (n_rows, n_columns) = (400_000, 8);
+    let value = |at: usize| {
+        let rank = (at / n_columns * (2 * (at % n_columns) * 5 + 7919)) % n_rows;
+        (rank / 250 * 250 + (rank % 250).saturating_sub(200)) as f64 + 0.5
+    };
+    let cells: Vec<f64> = (0..n_rows * n_columns).map(value).collect();
+    let classes: Vec<u32> =
+        cells.chunks(n_columns).map(|row| (row[7] > 123_000.0).into()).collect();
+    let table = stumpwise::Table::from_rows(&cells, n_columns).unwrap();
+    let options = Options { criterion: Impurity::Error, ..options(Method::Samme, 5000, 1) };
+    let model = stumpwise::fit(&options, &table, stumpwise::Target::Classes(&classes)).unwrap();
+    assert!(model.predict(&table).unwrap().into_iter().eq(classes.into_iter().map(f64::from)));
+}

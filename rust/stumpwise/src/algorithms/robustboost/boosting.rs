@@ -86,9 +86,7 @@ impl RobustBoost {
         parallel::map(blocks, n_rows, |(rows, agreements)| {
             vectorized!(|| {
                 agreements.fill(0.0);
-                fit.leaves.iter().for_each(|part| {
-                    part.rows.add_to(agreements, rows.start, part.leaf.vote.value())
-                });
+                fit.add_values(1.0, agreements, rows.start);
                 for (agreement, &class) in agreements.iter_mut().zip(&self.data.classes[rows]) {
                     *agreement *= 2.0 * f64::from(class) - 1.0;
                 }

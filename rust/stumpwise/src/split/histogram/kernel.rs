@@ -4,9 +4,11 @@ use std::array::from_fn;
 use std::iter::zip;
 use std::mem::replace;
 
+use fearless_simd::{prelude::*, u64x4};
+
 use crate::binning::{Cells, Shard};
-use crate::split::stats::{CellForm, Entries};
-use crate::util::{LANES, prefetch, vectorized};
+use crate::split::stats::{CellForm, RowStats, Runs, Values};
+use crate::util::{LANES, inlined, prefetch, vectorized};
 
 /// Gives the cells that rows add to.
 ///
@@ -17,6 +19,11 @@ pub unsafe trait CellsOfRows: Copy {
     type Row: Copy;
 
     fn n_cells(self) -> usize;
+    /// The same, with a length that the compiler knows, so that one check of a row serves its amounts too.
+    #[inline(always)]
+    fn of_rows(self, _n_rows: usize) -> Self {
+        self
+    }
     fn read(self, row: usize) -> Self::Row;
     fn for_each(self, row: Self::Row, add: impl FnMut(usize));
     fn prefetch(self, _row: usize) {}
@@ -35,6 +42,11 @@ unsafe impl<const WIDTH: usize, const WORDS: usize> CellsOfRows for Dense<'_, WI
     #[inline(always)]
     fn n_cells(self) -> usize {
         self.n_cells
+    }
+
+    #[inline(always)]
+    fn of_rows(self, n_rows: usize) -> Self {
+        Self { rows: &self.rows[..n_rows], ..self }
     }
 
     #[inline(always)]
@@ -90,14 +102,14 @@ unsafe impl<'a> CellsOfRows for Sparse<'a> {
 }
 
 /// `sums` has the shard's cells for each slot in turn.
-pub fn add_to_shard(sums: &mut [u64], form: CellForm, shard: &Shard, entries: &Entries) {
+pub fn add_to_shard(sums: &mut [u64], stats: &RowStats, shard: &Shard, runs: Runs) {
     let n_cells = shard.layout().n_cells();
     macro_rules! dense {
         ($lanes:expr, $words:expr, $($count:literal)*) => {
             match $lanes {
                 $($count => {
                     let rows = $words.as_chunks::<{ usize::div_ceil($count, 2) }>().0;
-                    add(sums, form, Dense::<$count, _> { n_cells, rows }, entries)
+                    add(sums, stats, Dense::<$count, _> { n_cells, rows }, runs)
                 })*
                 _ => unreachable!("a dense shard has at most {LANES} columns"),
             }
@@ -106,67 +118,78 @@ pub fn add_to_shard(sums: &mut [u64], form: CellForm, shard: &Shard, entries: &E
     match shard.cells() {
         Cells::Dense { lanes, words } => dense!(lanes, words, 1 2 3 4 5 6 7 8),
         Cells::Sparse { starts, cells } => {
-            add(sums, form, Sparse { n_cells, starts, cells }, entries)
+            add(sums, stats, Sparse { n_cells, starts, cells }, runs)
         }
     }
 }
 
-pub fn add(sums: &mut [u64], form: CellForm, cells: impl CellsOfRows, entries: &Entries) {
-    match form {
-        CellForm::Weight => add_runs::<1, 1>(sums, cells, entries, |slot| (slot, [!0], [0])),
-        CellForm::BySign => add_runs::<2, 2>(sums, cells, entries, |slot| (slot, [!0; 2], [0; 2])),
-        CellForm::Counted => add_runs::<2, 4>(sums, cells, entries, |sign| {
-            let (positive, one) =
-                ((sign as u64).wrapping_sub(1), if entries.is_negated { !0 } else { 1 });
-            (0, [positive, !0, !positive, 0], [0, 0, 0, one])
-        }),
+pub fn add(sums: &mut [u64], stats: &RowStats, cells: impl CellsOfRows, runs: Runs) {
+    let (form, n_cells) = (stats.form(), cells.n_cells());
+    let stride = n_cells * form.span();
+    if form != CellForm::Counted {
+        let sums = &mut *sums;
+        vectorized!(move || for (slot, rows, amounts) in runs.listed() {
+            let slot = sums[slot * stride..][..n_cells].as_chunks_mut().0;
+            add_run(slot, cells, (rows, amounts), |&amount, _| [amount], |_| {});
+        });
+    }
+    let Values::Gradients { pairs, .. } = stats.values else { return };
+    let fetch = move |row| prefetch(pairs, row);
+    if form == CellForm::BySign {
+        vectorized!(|simd| for (sign, rows, scale) in runs.of_gradients() {
+            let slot = sums[sign * stride..][..stride].as_chunks_mut().0;
+            let amounts =
+                inlined!(move |_: &u32, row: usize| scale.apply(simd, &pairs[row]).to_array());
+            add_run(slot, cells.of_rows(pairs.len()), (rows, rows), amounts, fetch);
+        })
+    } else {
+        vectorized!(|simd| for (sign, rows, scale) in runs.of_gradients() {
+            let positive = (sign as u64).wrapping_sub(1);
+            let taken = u64x4::load_array(simd, [positive, !0, !positive, 0]);
+            let count = u64x4::load_array(simd, [0, 0, 0, if scale.is_negated() { !0 } else { 1 }]);
+            let amounts = inlined!(move |_: &u32, row: usize| {
+                let own = scale.apply(simd, &pairs[row]);
+                (own.combine(own) & taken | count).to_array()
+            });
+            let slot = sums[..stride].as_chunks_mut().0;
+            add_run(slot, cells.of_rows(pairs.len()), (rows, rows), amounts, fetch);
+        })
     }
 }
 
-/// For the slot of some entries, `place` gives the histogram's, the words of a cell that take their
-/// amounts, and what the other words get.
+/// `amounts` is given each row's item and the row, and `fetch` a row whose amounts will be needed.
 #[inline(always)]
-fn add_runs<const WORDS: usize, const SPAN: usize>(
-    sums: &mut [u64],
-    cells: impl CellsOfRows,
-    entries: &Entries,
-    place: impl Fn(usize) -> (usize, [u64; SPAN], [u64; SPAN]),
-) {
-    const LOOK_AHEAD: usize = 32;
-    vectorized!(move || for (slot, rows, amounts) in entries.runs::<WORDS>() {
-        let (slot, taken, besides) = place(slot);
-        let slot = &mut sums.as_chunks_mut::<SPAN>().0[slot * cells.n_cells()..][..cells.n_cells()];
-        let widen =
-            |own: &[u64; WORDS]| from_fn(|word| own[word % WORDS] & taken[word] | besides[word]);
-        rows.iter().take(LOOK_AHEAD).for_each(|&row| cells.prefetch(row as usize));
-        // Reading each row a step early has its addresses ready, which makes the loop a fifth faster.
-        let mut row = cells.read(rows[0] as usize);
-        for (ahead, own) in zip(rows.array_windows::<LOOK_AHEAD>(), amounts) {
-            cells.prefetch(ahead[LOOK_AHEAD - 1] as usize);
-            let row = replace(&mut row, cells.read(ahead[1] as usize));
-            add_row(slot, cells, row, widen(own));
-        }
-        let done = rows.len().saturating_sub(LOOK_AHEAD - 1);
-        for (&next, own) in zip(&rows[done + 1..], &amounts[done..]) {
-            let row = replace(&mut row, cells.read(next as usize));
-            add_row(slot, cells, row, widen(own));
-        }
-        add_row(slot, cells, row, widen(&amounts[rows.len() - 1]));
-    });
-}
-
-#[inline(always)]
-fn add_row<C: CellsOfRows, const SPAN: usize>(
+fn add_run<T, const SPAN: usize>(
     slot: &mut [[u64; SPAN]],
-    cells: C,
-    row: C::Row,
-    amounts: [u64; SPAN],
+    cells: impl CellsOfRows,
+    (rows, items): (&[u32], &[T]),
+    amounts: impl Fn(&T, usize) -> [u64; SPAN],
+    fetch: impl Fn(usize),
 ) {
+    /// So many rows take about as long as a read from memory.
+    const LOOK_AHEAD: usize = 96;
+    let fetch = inlined!(|row: u32| (cells.prefetch(row as usize), fetch(row as usize)).0);
+    let read = inlined!(|(&row, item): (&u32, &T)| (
+        cells.read(row as usize),
+        amounts(item, row as usize)
+    ));
     assert_eq!(slot.len(), cells.n_cells());
-    cells.for_each(row, |code| {
+    let mut add = inlined!(|(row, amounts): (_, [u64; SPAN])| cells.for_each(row, |code| {
         // SAFETY: `code` is twice the index of one of the slot's cells.
         let sum =
             unsafe { &mut *slot.as_mut_ptr().byte_add(code * (size_of::<[u64; SPAN]>() / 2)) };
         *sum = from_fn(|word| sum[word].wrapping_add(amounts[word]));
-    });
+    }));
+    rows.iter().take(LOOK_AHEAD).for_each(|&row| fetch(row));
+    // Reading each row a step early has its addresses ready, which makes the loop a fifth faster.
+    let mut row = read((&rows[0], &items[0]));
+    let ahead = rows.get(LOOK_AHEAD..).unwrap_or_default();
+    for (next, &ahead) in zip(zip(&rows[1..], &items[1..]), ahead) {
+        fetch(ahead);
+        add(replace(&mut row, read(next)));
+    }
+    for next in zip(&rows[ahead.len() + 1..], &items[ahead.len() + 1..]) {
+        add(replace(&mut row, read(next)));
+    }
+    add(row);
 }

@@ -3,11 +3,14 @@
 use std::array::from_fn;
 use std::iter::zip;
 
+use fearless_simd::{prelude::*, u64x4};
+
 use super::coarse_bins::CoarseBins;
 use super::kernel::{add, add_to_shard};
-use crate::binning::{Shard, Strip};
+use super::unpack::{plus, unpack};
+use crate::binning::{Layout, Shard, Strip};
 use crate::split::criterion::Sums;
-use crate::split::stats::{CellForm, Entries, HESSIAN, NEGATIVE, POSITIVE};
+use crate::split::stats::{CellForm, HESSIAN, NEGATIVE, POSITIVE, RowStats, Runs};
 use crate::util::{LANES, vectorized};
 
 /// Segments of one column that follow each other.
@@ -38,26 +41,38 @@ macro_rules! by_components {
         match ($own.form, &mut $sums.0[..$components.len()]) {
             (CellForm::Weight, [first, second]) => {
                 let slots = [$own.cells::<1>($components[0]), $own.cells($components[1])];
-                vectorized!(|| $read(slots, [first, second], |[[a], [b]]| [a, b], $argument))
+                vectorized!(|simd| $read(
+                    simd,
+                    slots,
+                    [first, second],
+                    |[[a], [b]]| [a, b],
+                    $argument
+                ))
             }
-            (CellForm::Weight, all) => vectorized!(|| for (&slot, sums) in zip($components, all) {
-                $read([$own.cells::<1>(slot)], [sums], |[words]| words, $argument)
-            }),
-            (CellForm::BySign, [positive, hessian, negative, minimums @ ..]) => vectorized!(|| {
-                let join =
-                    |[up, down]: [[u64; 2]; 2]| [up[0], up[1].wrapping_add(down[1]), down[0]];
-                $read(
-                    [$own.cells(0), $own.cells(1)],
-                    [positive, hessian, negative],
-                    join,
-                    $argument,
-                );
-                for (slot, sums) in (2..).zip(minimums) {
-                    $read([$own.cells::<2>(slot)], [sums], |[words]| [words[0]], $argument)
-                }
-            }),
+            (CellForm::Weight, all) => {
+                vectorized!(|simd| for (&slot, sums) in zip($components, all) {
+                    $read(simd, [$own.cells::<1>(slot)], [sums], |[words]| words, $argument)
+                })
+            }
+            (CellForm::BySign, [positive, hessian, negative, minimums @ ..]) => {
+                vectorized!(|simd| {
+                    let join =
+                        |[up, down]: [[u64; 2]; 2]| [up[0], up[1].wrapping_add(down[1]), down[0]];
+                    $read(
+                        simd,
+                        [$own.cells(0), $own.cells(1)],
+                        [positive, hessian, negative],
+                        join,
+                        $argument,
+                    );
+                    for (slot, sums) in (2..).zip(minimums) {
+                        $read(simd, [$own.cells::<1>(slot)], [sums], |[words]| words, $argument)
+                    }
+                })
+            }
             (CellForm::Counted, [a, b, c, d]) => {
-                vectorized!(|| $read(
+                vectorized!(|simd| $read(
+                    simd,
                     [$own.cells::<4>(0)],
                     [a, b, c, d],
                     |[words]| words,
@@ -109,11 +124,29 @@ impl Histogram {
         }
     }
 
-    pub fn add(&mut self, shard: &Shard, coarse: Option<&CoarseBins>, entries: &Entries) {
+    pub fn add(
+        &mut self,
+        shard: &Shard,
+        coarse: Option<&CoarseBins>,
+        stats: &RowStats,
+        runs: Runs,
+    ) {
         let sums = &mut self.buffer[self.start..];
         match coarse {
-            Some(coarse) => add(sums, self.form, coarse, entries),
-            None => add_to_shard(sums, self.form, shard, entries),
+            Some(coarse) => add(sums, stats, coarse, runs),
+            None => add_to_shard(sums, stats, shard, runs),
+        }
+    }
+
+    /// Moves what was added to spare cells and bundles on to the columns' bins.
+    pub fn unpack(&mut self, layout: &Layout, slots: &[usize]) {
+        for &slot in slots {
+            let (form, sums) = (self.form, self.slot_mut(slot));
+            match (form, slot) {
+                (CellForm::Counted, _) => unpack::<4>(layout, sums.as_chunks_mut().0),
+                (CellForm::BySign, 0 | 1) => unpack::<2>(layout, sums.as_chunks_mut().0),
+                _ => unpack::<1>(layout, sums.as_chunks_mut().0),
+            }
         }
     }
 
@@ -123,7 +156,8 @@ impl Histogram {
         let (slot, word) = match (self.form, component) {
             (CellForm::Weight, _) => (component, cell),
             (CellForm::BySign, POSITIVE | HESSIAN) => (0, 2 * cell + component),
-            (CellForm::BySign, NEGATIVE..) => (component - 1, 2 * cell),
+            (CellForm::BySign, NEGATIVE) => (1, 2 * cell),
+            (CellForm::BySign, _) => (component - 1, cell),
             (CellForm::Counted, _) => (0, 4 * cell + component),
         };
         self.start + slot * self.stride + word
@@ -162,14 +196,31 @@ impl Histogram {
     }
 }
 
+/// Left to itself, the compiler adds the words one at a time.
 #[inline(always)]
-fn plus<const N: usize>(mut sums: [u64; N], more: &[u64; N]) -> [u64; N] {
-    (0..N).for_each(|word| sums[word] = sums[word].wrapping_add(more[word]));
-    sums
+fn total<const BINS: usize, const SPAN: usize>(
+    simd: impl Simd,
+    cells: &[[u64; SPAN]; BINS],
+) -> [u64; SPAN] {
+    if BINS == 1 {
+        return cells[0];
+    }
+    let mut all = u64x4::splat(simd, 0);
+    for line in cells.as_flattened().as_chunks().0 {
+        all += u64x4::load_array_ref(simd, line);
+    }
+    let (low, high) = all.split();
+    let pair = low + high;
+    from_fn(|word| match SPAN {
+        1 => pair.reduce_sum(),
+        2 => pair[word],
+        _ => all[word],
+    })
 }
 
 #[inline(always)]
 fn accumulate<const BINS: usize, const SLOTS: usize, const SPAN: usize, const N: usize>(
+    simd: impl Simd,
     slots: [&[[u64; SPAN]]; SLOTS],
     mut sums: [&mut Vec<u64>; N],
     join: impl Fn([[u64; SPAN]; SLOTS]) -> [u64; N],
@@ -181,7 +232,7 @@ fn accumulate<const BINS: usize, const SLOTS: usize, const SPAN: usize, const N:
         let mut running: [u64; N] = from_fn(|at| sums[at][start]);
         let outs = sums.each_mut().map(|sums| &mut sums[start + 1..][..n_segments]);
         for segment in 0..n_segments {
-            let own = join(from_fn(|slot| segments[slot][segment].iter().fold([0; SPAN], plus)));
+            let own = join(from_fn(|slot| total(simd, &segments[slot][segment])));
             running = plus(running, &own);
             (0..N).for_each(|at| outs[at][segment] = running[at]);
         }
@@ -190,6 +241,7 @@ fn accumulate<const BINS: usize, const SLOTS: usize, const SPAN: usize, const N:
 
 #[inline(always)]
 fn sum_listed<const SLOTS: usize, const SPAN: usize, const N: usize>(
+    _simd: impl Simd,
     slots: [&[[u64; SPAN]]; SLOTS],
     sums: [&mut Vec<u64>; N],
     join: impl Fn([[u64; SPAN]; SLOTS]) -> [u64; N],

@@ -34,7 +34,7 @@ impl Pruner {
             if layout.is_sparse {
                 self.screen(query, histogram, strips, first);
             } else {
-                self.places.extend(first..first + strips.len());
+                self.places.extend(first.max(layout.bundles.len())..first + strips.len());
             }
             self.places.retain(|&place| query.may_use(layout.strips[place].column()));
             if !self.places.is_empty() {

@@ -6,4 +6,4 @@ mod members;
 mod scanner;
 mod thresholds;
 
-pub use scanner::{Batch, Scanner, scan_deferred};
+pub use scanner::{Batch, Scanner, scan_deferred, scan_work};

@@ -52,8 +52,8 @@ impl Scanner {
     }
 }
 
-/// One feature often has all the candidate bins, so tasks get equal runs of bins and not whole shards.
-pub fn scan_deferred(level: &Level, batches: &[Batch], scanners: &mut Vec<Scanner>) -> Vec<Found> {
+/// About how many nanoseconds the scans need. `open` gets each column whose rows they need.
+pub fn scan_work(level: &Level, batches: &[Batch], open: impl Fn(usize)) -> usize {
     let (per_level, per_bin) = (40, 50 + level.stats.n_rows.isqrt());
     let mut nanoseconds = 0;
     for Batch { shard, bins, .. } in batches {
@@ -62,11 +62,20 @@ pub fn scan_deferred(level: &Level, batches: &[Batch], scanners: &mut Vec<Scanne
             if strip.is_category {
                 nanoseconds += per_level * strip.n_bins();
             } else if shard.layout().is_mixed[strip.cell(bins[0].bin)] {
-                level.data.prepare(strip.column());
+                open(strip.column());
                 nanoseconds += per_bin * bins.len();
             }
         }
     }
+    nanoseconds
+}
+
+/// One feature often has all the candidate bins, so tasks get equal runs of bins and not whole shards.
+pub fn scan_deferred(level: &Level, batches: &[Batch], scanners: &mut Vec<Scanner>) -> Vec<Found> {
+    if batches.is_empty() {
+        return Vec::new();
+    }
+    let nanoseconds = scan_work(level, batches, |column| level.data.prepare(column));
     let n_bins: usize = batches.iter().map(|batch| batch.bins.len()).sum();
     let n_tasks = parallel::n_tasks(nanoseconds);
     scanners.resize_with(n_tasks.max(scanners.len()), Scanner::default);

@@ -50,6 +50,7 @@ struct OpenBin {
 }
 
 /// What scans reuse.
+#[repr(align(128))]
 pub struct Buffers {
     pub members: Members,
     pub segments: Segments,

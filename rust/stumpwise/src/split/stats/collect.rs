@@ -1,66 +1,59 @@
-//! Turns rows into entries. A row has one in each *layer*: for each plane of values, then for each leaf minimum.
+//! Turns rows into entries. A row has one for each plane of values, and one for each leaf minimum.
 
 use std::array::from_fn;
 use std::iter::zip;
 use std::ops::Range;
 
-use fearless_simd::{f64x4, prelude::*, u64x4};
+use fearless_simd::{f64x4, prelude::*};
 
-use super::entries::Entries;
-use super::fixed::{FixedPoint, to_fixed_lanes};
-use super::node_stats::{HESSIAN, NEGATIVE, POSITIVE};
+use super::entries::{Amounts, Entries};
+use super::fixed::{FixedPoint, PairScale, PerComponent, to_fixed, to_fixed_lanes};
+use super::node_stats::{HESSIAN, POSITIVE};
 use super::rows::{CellForm, RowStats, Values};
 use crate::data::{RowSet, keep_rows};
-use crate::util::vectorized;
+use crate::util::{parallel, prefetch, vectorized};
+
+/// Some rows to add to a histogram, or to take from it.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub rows: &'a RowSet,
+    pub fixed: &'a FixedPoint,
+    pub is_negated: bool,
+}
 
 impl RowStats<'_> {
-    /// The layers that a histogram takes.
-    pub fn n_layers(&self) -> usize {
-        if self.form() == CellForm::Counted { 1 } else { self.n_planes() + self.minimums.len() }
-    }
-
-    /// Replaces `entries` with one layer of the set's rows in `piece`, and gives `add` their total of each component.
-    pub fn collect(
-        &self,
-        (set, piece): (&RowSet, Range<usize>),
-        layer: usize,
-        fixed: &FixedPoint,
-        entries: &mut Entries,
-        mut add: impl FnMut(usize, u64),
-    ) {
-        entries.clear();
-        if let Some(minimum) = layer.checked_sub(self.n_planes()) {
-            set.list(piece, &mut entries.rows);
-            self.keep_weighted(entries);
-            let total = if self.has_gradients() {
-                self.count::<2>(minimum, entries)
-            } else {
-                self.count::<1>(minimum, entries)
-            };
-            return add(self.n_values() + minimum, total);
-        }
-        self.slots(layer).list(
-            (set, piece),
-            |_| true,
-            entries,
-            |slot, entries| {
+    /// Appends the requested rows that are in `piece`.
+    pub fn collect(&self, request: &Request, piece: Range<usize>, entries: &mut Entries) {
+        let &Request { rows: set, fixed: FixedPoint { to_units, .. }, is_negated } = request;
+        let finish = |amounts: &mut [u64]| {
+            if is_negated {
+                amounts.iter_mut().for_each(|amount| *amount = amount.wrapping_neg());
+            }
+        };
+        for plane in 0..self.n_planes() {
+            let end_run = |slot: usize, entries: &mut Entries| {
                 self.keep_weighted(entries);
-                match self.values {
-                    Values::Classes { weights, .. } => {
-                        let weights = weights[layer * self.n_rows..].as_chunks().0;
-                        add(slot, round(weights, [fixed.to_units[slot]], entries.end_run(slot))[0]);
-                    }
-                    Values::Gradients { pairs, .. } => {
-                        let to_units = [POSITIVE, HESSIAN].map(|at| fixed.to_units[at]);
-                        let [sizes, hessians] = round(pairs, to_units, entries.end_run(slot));
-                        add([POSITIVE, NEGATIVE][slot], sizes);
-                        add(HESSIAN, hessians);
-                    }
+                if let Values::Classes { weights, .. } = self.values {
+                    let (rows, amounts) = entries.end_listed_run(slot);
+                    round(&weights[plane * self.n_rows..], to_units[slot], rows, amounts);
+                    finish(amounts);
+                } else {
+                    let to_units = [to_units[POSITIVE], to_units[HESSIAN]];
+                    let scale = PairScale::new(to_units, self.extremes, slot == 1, is_negated);
+                    entries.end_run(slot, Amounts::Gradients(scale));
                 }
-            },
-        );
-        if self.form() == CellForm::Counted {
-            add(self.n_values(), entries.len() as u64);
+            };
+            self.slots(plane).list((set, piece.clone()), |_| true, entries, end_run);
+        }
+        if self.form() != CellForm::Counted {
+            for (slot, minimum) in zip(self.n_slots() - self.minimums.len().., self.minimums) {
+                set.list(piece.clone(), &mut entries.rows);
+                self.keep_weighted(entries);
+                let (rows, amounts) = entries.end_listed_run(slot);
+                zip(&mut *amounts, rows)
+                    .for_each(|(out, &row)| *out = self.amount(minimum, row as usize));
+                finish(amounts);
+            }
         }
     }
 
@@ -72,42 +65,55 @@ impl RowStats<'_> {
         }
     }
 
-    fn count<const WORDS: usize>(&self, minimum: usize, entries: &mut Entries) -> u64 {
-        let (rows, amounts) =
-            entries.end_run::<WORDS>(self.n_slots() - self.minimums.len() + minimum);
-        for (amounts, &row) in zip(&mut *amounts, rows) {
-            *amounts = [0; WORDS];
-            amounts[0] = self.amount(&self.minimums[minimum], row as usize);
-        }
-        amounts.iter().map(|amounts| amounts[0]).sum()
+    /// The fixed-point total of each component over `rows`.
+    pub fn totals(&self, rows: &RowSet, fixed: &FixedPoint) -> PerComponent<u64> {
+        let pieces = rows.pieces(self.n_rows, parallel::threads());
+        let parts = parallel::map(pieces, rows.len() * self.n_planes(), |piece| {
+            let mut totals = PerComponent::from_elem(0, self.n_values());
+            let own = &mut totals[..];
+            vectorized!(|| rows.for_each_in(piece, |row| {
+                self.for_each_stored(row, |at, value| {
+                    own[at] += to_fixed(value, fixed.to_units[at])
+                })
+            }));
+            totals
+        });
+        let totals = (0..self.n_values()).map(|at| parts.iter().map(|part| part[at]).sum());
+        totals.chain(self.minimum_totals(rows)).collect()
+    }
+
+    /// Those of the leaf minimums.
+    pub fn minimum_totals(&self, rows: &RowSet) -> impl Iterator<Item = u64> {
+        self.minimums.iter().map(move |minimum| {
+            if self.is_complete && self.repeats.is_none() && minimum.counts_rows() {
+                return rows.len() as u64;
+            }
+            let mut total = 0;
+            rows.for_each(|row| {
+                total += self.amount(minimum, row) * u64::from(self.has_weight(row))
+            });
+            total
+        })
     }
 }
 
-/// Writes the sizes of the rows' `values` in fixed point, and returns their totals.
-fn round<const WORDS: usize>(
-    values: &[[f64; WORDS]],
-    to_units: [f64; WORDS],
-    (rows, amounts): (&[u32], &mut [[u64; WORDS]]),
-) -> [u64; WORDS] {
+/// Asks for the weights of the rows some way after line `index`. They are stored from row `first` on.
+#[inline(always)]
+pub fn fetch_ahead(weights: &[f64], first: usize, lines: &[[u32; 4]], index: usize) {
+    for &row in lines.get(index + 32).into_iter().flatten() {
+        prefetch(weights, row as usize - first);
+    }
+}
+
+/// Writes the rows' weights in fixed point.
+fn round(weights: &[f64], to_units: f64, rows: &[u32], amounts: &mut [u64]) {
     vectorized!(|simd| {
-        let to_units = f64x4::load_array(simd, from_fn(|lane| to_units[lane % WORDS]));
-        let (lines, last) = amounts.as_flattened_mut().as_chunks_mut::<4>();
-        let (rows, mut totals) = (rows.chunks_exact(4 / WORDS), u64x4::splat(simd, 0));
-        let rest = rows.remainder();
-        for (line, rows) in zip(lines, rows) {
-            let mut own = [0.0; 4];
-            for (own, &row) in zip(own.as_chunks_mut().0, rows) {
-                *own = values[row as usize];
-            }
-            let amounts = to_fixed_lanes(f64x4::load_array(simd, own).abs(), to_units);
-            (*line, totals) = (amounts.to_array(), totals + amounts);
+        let ((lines, last), (rows, rest)) = (amounts.as_chunks_mut::<4>(), rows.as_chunks::<4>());
+        for (index, (line, own)) in zip(lines, rows).enumerate() {
+            fetch_ahead(weights, 0, rows, index);
+            let own = f64x4::load_array(simd, from_fn(|lane| weights[own[lane] as usize]));
+            *line = to_fixed_lanes(own, f64x4::splat(simd, to_units)).to_array();
         }
-        let own = from_fn(|lane| {
-            rest.get(lane / WORDS).map_or(0.0, |&row| values[row as usize][lane % WORDS])
-        });
-        let amounts = to_fixed_lanes(f64x4::load_array(simd, own).abs(), to_units);
-        zip(last, amounts.to_array()).for_each(|(out, amount)| *out = amount);
-        let totals = (totals + amounts).to_array();
-        from_fn(|word| totals.iter().skip(word).step_by(WORDS).sum())
+        zip(last, rest).for_each(|(out, &row)| *out = to_fixed(weights[row as usize], to_units));
     })
 }

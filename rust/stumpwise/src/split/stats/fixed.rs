@@ -1,9 +1,9 @@
 //! Fixed point: the integers in which the search adds up weights and gradients.
 
-use fearless_simd::{f64x4, prelude::*, u64x4};
+use fearless_simd::{f64x2, f64x4, prelude::*, u64x2};
 use smallvec::SmallVec;
 
-use crate::util::{larger, power_of_two_above, smaller, to_integer};
+use crate::util::{larger, power_of_two_above, smaller};
 
 /// A total's size in fixed point, which leaves it room to grow 64-fold.
 pub const FULL_SCALE: f64 = (1u64 << 57) as f64;
@@ -16,9 +16,9 @@ pub type PerComponent<T> = SmallVec<[T; 4]>;
 
 /// How each component's stored values become integers.
 pub struct FixedPoint {
-    pub to_units: Vec<f64>,
+    pub to_units: PerComponent<f64>,
     /// The true value of one integer step.
-    pub unit: Vec<f64>,
+    pub unit: PerComponent<f64>,
 }
 
 /// The fixed-point scale that brings `total` to about [`FULL_SCALE`].
@@ -30,20 +30,92 @@ pub fn scale_for(total: f64) -> f64 {
 #[inline(always)]
 pub fn to_fixed(value: f64, to_units: f64) -> u64 {
     let least = if value > 0.0 { 1.0 } else { 0.0 };
-    to_integer(smaller(larger(value * to_units, least), LARGEST).round_ties_even())
+    let steps = smaller(larger(value * to_units, least), LARGEST);
+    if steps < ROUNDER { (steps + ROUNDER).to_bits() - ROUNDER.to_bits() } else { steps as u64 }
 }
 
-/// [`to_fixed`] of four values at once.
+/// Adding this to a smaller float rounds it to an integer, which is then its mantissa.
+const ROUNDER: f64 = (1u64 << 52) as f64;
+
+/// A vector of `f64`, of any length.
+pub trait Doubles<S: Simd>:
+    SimdFloat<S, Element = f64, Mask: SimdMask<S, Ints: Bytes<Bytes = Self::ByteVector>>>
+{
+}
+impl<S: Simd> Doubles<S> for f64x2<S> {}
+impl<S: Simd> Doubles<S> for f64x4<S> {}
+
+/// [`to_fixed`] of a vector.
 #[inline(always)]
-pub fn to_fixed_lanes<S: Simd>(values: f64x4<S>, to_units: f64x4<S>) -> u64x4<S> {
-    /// Adding this to a smaller float rounds it to an integer, which is then its mantissa.
-    const ROUNDER: f64 = (1u64 << 52) as f64;
-    let least = values.simd_gt(0.0).to_vector() & 1f64.to_bits() as i64;
-    let steps = (values * to_units).max(least.bitcast::<f64x4<S>>());
+pub fn to_fixed_lanes<S: Simd, V: Doubles<S>>(values: V, to_units: V) -> V::Bits {
+    let least = values.simd_gt(0.0).to_vector().bitcast::<V::Bits>() & 1f64.to_bits();
+    let steps = (values * to_units).max(V::from_bits(least));
     if steps.simd_lt(ROUNDER).all_true() {
         (steps + ROUNDER).to_bits() - ROUNDER.to_bits()
     } else {
-        steps.min(LARGEST).round_ties_even().to_int()
+        std::hint::cold_path();
+        let lane = |lane: usize| to_fixed(steps[lane], 1.0);
+        V::Bits::from_fn(values.token(), lane)
+    }
+}
+
+/// The least size above zero, and the most, of some rows' residuals and of their hessians.
+#[derive(Clone, Copy, Default)]
+pub struct Extremes {
+    pub least: [f64; 2],
+    pub most: [f64; 2],
+}
+
+impl Extremes {
+    /// Whether at these scales [`round_plain`] does all that [`to_fixed`] does.
+    pub fn are_plain(self, to_units: [f64; 2]) -> bool {
+        (0..2).all(|at| {
+            self.least[at] * to_units[at] >= 1.0 && self.most[at] * to_units[at] < ROUNDER / 2.0
+        })
+    }
+}
+
+/// Rounds floats of either sign whose sizes are below 2^51.
+#[inline(always)]
+pub fn round_plain<S: Simd, V: Doubles<S>>(steps: V) -> V::Bits {
+    (steps + 1.5 * ROUNDER).to_bits() - (1.5 * ROUNDER).to_bits()
+}
+
+/// Turns residuals of one sign into their sizes in fixed point, and likewise their hessians.
+#[derive(Clone, Copy)]
+pub struct PairScale {
+    /// Their signs are such that the products are positive, unless the rows are to be taken away.
+    factors: [f64; 2],
+    is_plain: bool,
+}
+
+impl PairScale {
+    pub fn new(
+        to_units: [f64; 2],
+        extremes: Extremes,
+        is_negative: bool,
+        is_negated: bool,
+    ) -> Self {
+        let signed = |factor: f64, is_flipped: bool| if is_flipped { -factor } else { factor };
+        let factors =
+            [signed(to_units[0], is_negative != is_negated), signed(to_units[1], is_negated)];
+        Self { factors, is_plain: extremes.are_plain(to_units) }
+    }
+
+    #[inline(always)]
+    pub fn is_negated(self) -> bool {
+        self.factors[1] < 0.0
+    }
+
+    #[inline(always)]
+    pub fn apply<S: Simd>(self, simd: S, pair: &[f64; 2]) -> u64x2<S> {
+        let (pair, factors) =
+            (f64x2::load_array_ref(simd, pair), f64x2::load_array(simd, self.factors));
+        if self.is_plain {
+            return round_plain(pair * factors);
+        }
+        let flips = u64x2::splat(simd, u64::from(self.is_negated()).wrapping_neg());
+        (to_fixed_lanes(pair.abs(), factors.abs()) ^ flips) - flips
     }
 }
 

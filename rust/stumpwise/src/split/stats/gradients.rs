@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use fearless_simd::{f64x8, prelude::*};
+use fearless_simd::{f64x4, prelude::*, u64x4};
 
-use super::fixed::FixedPoint;
+use super::fixed::{Extremes, FixedPoint, PerComponent, round_plain, scale_for};
 use super::rows::{LeafMinimum, RowStats, Values};
-use crate::data::Mask;
-use crate::util::{BLOCK, LANES, larger, parallel, smaller, vectorized};
+use crate::data::{Mask, RowSet};
+use crate::util::{BLOCK, inlined, larger, parallel, smaller, vectorized};
 
 pub struct Gradients {
     /// Each row's residual, which is the negative gradient of its weighted loss, and its hessian.
@@ -15,6 +15,8 @@ pub struct Gradients {
     pairs: Vec<[f64; 2]>,
     negative: Mask,
     summary: Summary,
+    /// Whether the summary's fixed-point totals hold. The scale seldom changes.
+    has_totals: bool,
     /// The L2 penalty on leaf values.
     pub penalty: f64,
     /// The most that the loss allows a row's residual size over its hessian to be.
@@ -26,55 +28,72 @@ pub struct Gradients {
 #[derive(Clone, Copy)]
 struct Summary {
     totals: [f64; 2],
-    most: [f64; 2],
-    /// Among the rows that take part.
-    least_hessian: f64,
+    extremes: Extremes,
     is_complete: bool,
+    /// Each component's total in fixed point, at the scale of the fill before.
+    fixed_totals: [u64; 3],
 }
 
 impl Summary {
-    const EMPTY: Self =
-        Self { totals: [0.0; 2], most: [0.0; 2], least_hessian: f64::MAX, is_complete: true };
+    const EMPTY: Self = Self {
+        totals: [0.0; 2],
+        extremes: Extremes { least: [f64::MAX; 2], most: [0.0; 2] },
+        is_complete: true,
+        fixed_totals: [0; 3],
+    };
 
     /// Also sets the bits of the rows with negative residuals.
-    fn new(pairs: &[[f64; 2]], negative: &mut [u64]) -> Self {
+    fn new(pairs: &[[f64; 2]], [residual, hessian]: [f64; 2], negative: &mut [u64]) -> Self {
         vectorized!(|simd| {
-            let zeros = f64x8::splat(simd, 0.0);
+            let (zeros, none) = (f64x4::splat(simd, 0.0), u64x4::splat(simd, 0));
+            let to_units = f64x4::load_array(simd, [residual, hessian, residual, hessian]);
             let (mut totals, mut most, mut least) = (zeros, zeros, zeros + f64::MAX);
+            let (mut sizes, mut negative_sizes) = (none, none);
+            let mut add = inlined!(|line: f64x4<_>| {
+                let (size, is_negative) = (line.abs(), line.simd_lt(0.0));
+                let amounts = round_plain(size * to_units);
+                (totals, most) = (totals + size, most.max(size));
+                sizes += amounts;
+                negative_sizes += amounts & is_negative.to_vector().cast_unsigned();
+                is_negative.to_bitmask()
+            });
             negative.fill(0);
             for (half, pairs) in pairs.chunks(32).enumerate() {
-                let ((lines, rest), mut signs) = (pairs.as_flattened().as_chunks::<LANES>(), 0);
+                let ((lines, rest), mut signs) = (pairs.as_flattened().as_chunks::<4>(), 0);
                 for (index, line) in lines.iter().enumerate() {
-                    let line = f64x8::load_array_ref(simd, line);
-                    signs |= line.simd_lt(0.0).to_bitmask() << (LANES * index);
-                    (totals, most, least) =
-                        (totals + line.abs(), most.max(line.abs()), least.min(line));
+                    let line = f64x4::load_array_ref(simd, line);
+                    (signs, least) = (signs | add(line) << (4 * index), least.min(line.abs()));
                 }
-                if !rest.is_empty() {
-                    let padded = |padding: f64| {
-                        f64x8::from_fn(simd, |lane| *rest.get(lane).unwrap_or(&padding))
-                    };
-                    let line = padded(0.0);
-                    signs |= line.simd_lt(0.0).to_bitmask() << (LANES * lines.len());
-                    (totals, most, least) =
-                        (totals + line.abs(), most.max(line.abs()), least.min(padded(f64::MAX)));
+                if let &[residual, hessian] = rest {
+                    signs |= add(f64x4::load_array(simd, [residual, hessian, 0.0, 0.0]))
+                        << (4 * lines.len());
+                    least = least
+                        .min(f64x4::load_array(simd, [residual, hessian, residual, hessian]).abs());
                 }
                 negative[half / 2] |= even_bits(signs) << (32 * (half % 2));
             }
             let [totals, most, least] = [totals.to_array(), most.to_array(), least.to_array()];
-            let part = |lanes: [f64; LANES], part: usize| lanes.into_iter().skip(part).step_by(2);
-            let least_hessian = part(least, 1).fold(f64::MAX, smaller);
-            let least_positive = || {
+            let fixed = |lanes: u64x4<_>, part: usize| lanes[part].wrapping_add(lanes[part + 2]);
+            let least = [smaller(least[0], least[2]), smaller(least[1], least[3])];
+            let least_positive = inlined!(|at: usize| {
                 // Less one, the bits of zero wrap round to the top. Integers vectorise best.
-                let below = |pair: &[f64; 2]| (pair[1].to_bits() as i64).wrapping_sub(1) & i64::MAX;
-                let bits = pairs.iter().map(below).fold(f64::MAX.to_bits() as i64 - 1, i64::min);
-                f64::from_bits(bits as u64 + 1)
-            };
+                let below =
+                    |pair: &[f64; 2]| (pair[at].abs().to_bits() as i64).wrapping_sub(1) & i64::MAX;
+                let bits = || pairs.iter().map(below).fold(f64::MAX.to_bits() as i64 - 1, i64::min);
+                if least[at] > 0.0 { least[at] } else { f64::from_bits(bits() as u64 + 1) }
+            });
             Self {
-                totals: [0, 1].map(|at| part(totals, at).sum()),
-                most: [0, 1].map(|at| part(most, at).fold(0.0, larger)),
-                least_hessian: if least_hessian > 0.0 { least_hessian } else { least_positive() },
-                is_complete: least_hessian > 0.0,
+                totals: [totals[0] + totals[2], totals[1] + totals[3]],
+                extremes: Extremes {
+                    least: [least_positive(0), least_positive(1)],
+                    most: [larger(most[0], most[2]), larger(most[1], most[3])],
+                },
+                is_complete: least[1] > 0.0,
+                fixed_totals: [
+                    fixed(sizes - negative_sizes, 0),
+                    fixed(sizes, 1),
+                    fixed(negative_sizes, 0),
+                ],
             }
         })
     }
@@ -82,9 +101,13 @@ impl Summary {
     fn join(self, other: Self) -> Self {
         Self {
             totals: [0, 1].map(|at| self.totals[at] + other.totals[at]),
-            most: [0, 1].map(|at| larger(self.most[at], other.most[at])),
-            least_hessian: smaller(self.least_hessian, other.least_hessian),
+            extremes: Extremes {
+                least: [0, 1].map(|at| smaller(self.extremes.least[at], other.extremes.least[at])),
+                most: [0, 1].map(|at| larger(self.extremes.most[at], other.extremes.most[at])),
+            },
             is_complete: self.is_complete && other.is_complete,
+            fixed_totals: [0, 1, 2]
+                .map(|at| self.fixed_totals[at].wrapping_add(other.fixed_totals[at])),
         }
     }
 }
@@ -105,6 +128,7 @@ impl Gradients {
             pairs,
             negative,
             summary: Summary::EMPTY,
+            has_totals: false,
             penalty,
             largest_step: f64::INFINITY,
             repeats: None,
@@ -122,14 +146,16 @@ impl Gradients {
         states: impl IntoIterator<Item = S>,
         write: impl Fn(S, Range<usize>, &mut [[f64; 2]]) -> R + Sync,
     ) -> Vec<R> {
-        let n_rows = self.pairs.len();
+        let (n_rows, to_units) = (self.pairs.len(), self.summary.totals.map(scale_for));
         let outputs = self.pairs.chunks_mut(BLOCK).zip(self.negative.0.chunks_mut(BLOCK / 64));
         let blocks = parallel::blocks(n_rows).zip(states).zip(outputs);
         let parts = parallel::map(blocks, 2 * n_rows, |((rows, state), (pairs, negative))| {
             let result = write(state, rows, pairs);
-            (Summary::new(pairs, negative), result)
+            (Summary::new(pairs, to_units, negative), result)
         });
         self.summary = parts.iter().map(|part| part.0).fold(Summary::EMPTY, Summary::join);
+        let Summary { totals, extremes, .. } = self.summary;
+        self.has_totals = totals.map(scale_for) == to_units && extremes.are_plain(to_units);
         parts.into_iter().map(|part| part.1).collect()
     }
 
@@ -139,7 +165,8 @@ impl Gradients {
     }
 
     pub fn stats<'a>(&'a self, minimums: &'a [LeafMinimum]) -> RowStats<'a> {
-        let Summary { totals, most, least_hessian, is_complete } = self.summary;
+        let Summary { totals, extremes, is_complete, .. } = self.summary;
+        let (most, least_hessian) = (extremes.most, extremes.least[1]);
         let (fewest_rows, minimums) = match (minimums, &self.repeats) {
             // Equal hessians count the rows.
             ([LeafMinimum::Rows { minimum }, others @ ..], None) => {
@@ -154,10 +181,19 @@ impl Gradients {
             minimums,
             is_complete,
             fewest_rows,
-            least_row_hessian: least_hessian,
+            extremes,
             total_hessian: totals[1],
             steepest: self.largest_step.min(most[0] / least_hessian),
             penalty: self.penalty,
+        }
+    }
+
+    /// The total of each component over `all` the rows, at the scale of [`Self::fixed`].
+    pub fn totals(&self, stats: &RowStats, all: &RowSet) -> PerComponent<u64> {
+        if self.has_totals {
+            self.summary.fixed_totals.into_iter().chain(stats.minimum_totals(all)).collect()
+        } else {
+            stats.totals(all, &self.fixed())
         }
     }
 

@@ -9,7 +9,8 @@ mod rows;
 mod slots;
 mod weights;
 
-pub use entries::Entries;
+pub use collect::Request;
+pub use entries::{Entries, Runs};
 pub use fixed::{FixedPoint, PerComponent, scale_for, to_fixed};
 pub use gradients::Gradients;
 pub use node_stats::{HESSIAN, NEGATIVE, NodeStats, POSITIVE};

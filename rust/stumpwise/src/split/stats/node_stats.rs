@@ -1,5 +1,7 @@
 //! What the rows of a node add up to, as the algorithms see it.
 
+use super::fixed::PerComponent;
+
 /// The components of gradients: the positive residuals, the hessians, and the negative residuals' sizes.
 pub const POSITIVE: usize = 0;
 pub const HESSIAN: usize = 1;
@@ -11,7 +13,7 @@ pub enum NodeStats {
     #[default]
     Unknown,
     /// The weight of each class, or of the "no" and the "yes" of each two-class problem.
-    Classes(Vec<f64>),
+    Classes(PerComponent<f64>),
     Gradients {
         residual: f64,
         hessian: f64,

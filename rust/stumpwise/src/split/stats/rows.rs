@@ -3,7 +3,7 @@
 //! The sums have a *component* for each class, or three for gradients, and then one for each leaf
 //! minimum. A row of zero weight, or zero hessian, is left out.
 
-use super::fixed::{FixedPoint, scale_for, to_fixed};
+use super::fixed::{Extremes, FixedPoint, PerComponent, scale_for, to_fixed};
 use super::node_stats::{HESSIAN, NEGATIVE, NodeStats, POSITIVE};
 use super::slots::Slots;
 use crate::data::{Mask, RowSet};
@@ -24,7 +24,7 @@ pub enum CellForm {
     /// A slot of one word for each component.
     #[default]
     Weight,
-    /// A slot of a residual's size and a hessian for each sign, and then one for each leaf minimum.
+    /// A slot of a residual's size and a hessian for each sign. A leaf minimum then uses half a slot.
     BySign,
     /// One slot of the three components of gradients, and the number of rows.
     Counted,
@@ -49,6 +49,10 @@ pub enum LeafMinimum {
 }
 
 impl LeafMinimum {
+    pub fn counts_rows(&self) -> bool {
+        matches!(self, Self::Rows { .. })
+    }
+
     pub fn minimum(&self) -> u64 {
         let (Self::Rows { minimum } | Self::Weight { minimum, .. }) = self;
         *minimum
@@ -66,8 +70,8 @@ pub struct RowStats<'a> {
     pub is_complete: bool,
     /// The fewest rows that a leaf can have, each counted once.
     pub fewest_rows: u64,
-    /// Among the rows that take part, with gradients, and of them all.
-    pub least_row_hessian: f64,
+    /// These two are only for gradients.
+    pub extremes: Extremes,
     pub total_hessian: f64,
     /// No row's residual size over its hessian is larger.
     pub steepest: f64,
@@ -109,9 +113,14 @@ impl RowStats<'_> {
         }
     }
 
+    /// The size of a histogram with so many cells.
+    pub fn n_words(&self, n_cells: usize) -> usize {
+        n_cells * self.n_slots() * self.form().span()
+    }
+
     /// The least fixed-point hessian of a legal side. Where all rows have the same, this counts them.
     pub fn least_hessian(&self, fixed: &FixedPoint) -> u64 {
-        let of_row = to_fixed(self.least_row_hessian, fixed.to_units[HESSIAN]);
+        let of_row = to_fixed(self.extremes.least[1], fixed.to_units[HESSIAN]);
         self.fewest_rows.saturating_mul(of_row.max(1))
     }
 
@@ -132,7 +141,7 @@ impl RowStats<'_> {
     pub fn steepest_in(&self, FixedPoint { to_units, .. }: &FixedPoint) -> f64 {
         /// Covers the rounding of the limit itself.
         const MARGIN: f64 = 1e-9;
-        let slip = 1.0 / (self.least_row_hessian * to_units[HESSIAN] - 1.0).max(1.0) + MARGIN;
+        let slip = 1.0 / (self.extremes.least[1] * to_units[HESSIAN] - 1.0).max(1.0) + MARGIN;
         let ratio = self.steepest * to_units[POSITIVE] / to_units[HESSIAN];
         ratio + (ratio + 1.0) * slip
     }
@@ -243,14 +252,14 @@ impl RowStats<'_> {
         [squares.totals(), products.totals()]
     }
 
-    pub fn fixed(&self, to_units: Vec<f64>) -> FixedPoint {
+    pub fn fixed(&self, to_units: PerComponent<f64>) -> FixedPoint {
         let unit = (0..to_units.len()).map(|at| self.scale(at) / to_units[at]).collect();
         FixedPoint { to_units, unit }
     }
 
     /// The largest scale that holds these totals of gradients. Residuals of both signs share theirs.
     pub fn fixed_for_gradients(&self, sizes: f64, hessians: f64) -> FixedPoint {
-        self.fixed([sizes, hessians, sizes].map(scale_for).into())
+        self.fixed([sizes, hessians, sizes].into_iter().map(scale_for).collect())
     }
 
     /// The largest fixed-point scale that holds the totals of `rows`.

@@ -9,8 +9,9 @@ use std::sync::Arc;
 
 use fearless_simd::{f64x4, prelude::*, u64x4};
 
+use super::collect::fetch_ahead;
 use super::entries::Entries;
-use super::fixed::{FULL_SCALE, FixedPoint, PerComponent, scale_for, to_fixed_lanes};
+use super::fixed::{Extremes, FULL_SCALE, FixedPoint, PerComponent, scale_for, to_fixed_lanes};
 use super::rows::{LeafMinimum, RowStats, Values};
 use super::slots::Slots;
 use crate::data::{Dataset, Mask, RowSet};
@@ -28,7 +29,7 @@ pub struct Factors<'a> {
     /// The leaf's true weight in each slot.
     pub sums: &'a [f64],
     /// The logarithm of the factor for each slot.
-    pub logs: Vec<f64>,
+    pub logs: PerComponent<f64>,
 }
 
 /// How the search's histogram of all rows stands to the weights.
@@ -53,7 +54,7 @@ pub struct ClassWeights {
     pub(in crate::split) root: RootState,
     /// The fixed-point totals of all rows, unless `root` is stale.
     pub(in crate::split) totals: PerComponent<u64>,
-    pub(in crate::split) changes: Vec<Entries>,
+    changes: Vec<Entries>,
 }
 
 impl ClassWeights {
@@ -171,15 +172,24 @@ impl ClassWeights {
             minimums,
             is_complete: self.is_complete,
             fewest_rows: 1,
-            least_row_hessian: 0.0,
+            extremes: Extremes::default(),
             total_hessian: 0.0,
             steepest: 1.0,
             penalty: 0.0,
         }
     }
 
+    /// What makes the search's histogram of all rows current, unless it must be made afresh.
+    pub fn changes(&self) -> Option<&[Entries]> {
+        match self.root {
+            RootState::Stale => None,
+            RootState::Current => Some(&[]),
+            RootState::Behind => Some(&self.changes),
+        }
+    }
+
     pub fn fixed(&self) -> FixedPoint {
-        self.stats(&[]).fixed(self.to_units.clone())
+        self.stats(&[]).fixed(self.to_units[..].into())
     }
 
     /// Multiplies the weights by the leaves' factors, renormalises, and returns ln Z.
@@ -188,11 +198,11 @@ impl ClassWeights {
         let holding = |slot: usize| leaves.iter().filter(move |leaf| leaf.sums[slot] > 0.0);
         let new_log_total =
             |slot| log_sum_exp(holding(slot).map(|leaf| ln(leaf.sums[slot]) + leaf.logs[slot]));
-        let log_totals: Vec<f64> = (0..n_slots).map(new_log_total).collect();
+        let log_totals: PerComponent<f64> = (0..n_slots).map(new_log_total).collect();
         let log_z = log_sum_exp(log_totals.iter().copied());
 
         // What is folded into each scale. Rows take the rest of their factor.
-        let mut folded: Vec<f64> = (0..n_slots)
+        let mut folded: PerComponent<f64> = (0..n_slots)
             .map(|slot| majority(holding(slot).map(|leaf| (leaf.logs[slot], leaf.rows.len()))))
             .collect();
         let present = || (0..n_slots).filter(|&slot| log_totals[slot].is_finite());
@@ -210,7 +220,7 @@ impl ClassWeights {
         let can_update = keeps_scale && self.root == RootState::Current;
         self.root = if can_update { RootState::Behind } else { RootState::Stale };
 
-        let ratios = |leaf: &Factors| -> Vec<f64> {
+        let ratios = |leaf: &Factors| -> PerComponent<f64> {
             let changes = |slot: usize| leaf.sums[slot] > 0.0 && leaf.logs[slot] != folded[slot];
             (0..n_slots)
                 .map(|slot| if changes(slot) { exp(leaf.logs[slot] - folded[slot]) } else { 1.0 })
@@ -226,7 +236,7 @@ impl ClassWeights {
     }
 
     /// Multiplies each set's stored weights by a ratio for each slot, and records the changes.
-    fn multiply(&mut self, touched: &[(&RowSet, Vec<f64>)]) {
+    fn multiply(&mut self, touched: &[(&RowSet, PerComponent<f64>)]) {
         let (n_rows, to_units) = (self.n_rows, &self.to_units);
         let n_touched: usize = touched.iter().map(|(rows, _)| rows.len()).sum();
         let step = n_rows.div_ceil(2 * n_rows.div_ceil(8 * BLOCK).min(8)).next_multiple_of(64);
@@ -238,7 +248,7 @@ impl ClassWeights {
         });
         let growth = parallel::map(
             pieces.zip(&mut self.changes),
-            2 * n_touched * n_planes,
+            n_touched * n_planes,
             |((plane, (stored, first)), changes)| {
                 let slots = Slots::of_classes(&self.slots, to_units.len(), &self.seconds, plane);
                 let mut growth = PerComponent::from_elem(0u64, to_units.len());
@@ -254,7 +264,7 @@ impl ClassWeights {
                                 (stored, first),
                                 ratios[slot],
                                 to_units[slot],
-                                changes.end_run(slot),
+                                changes.end_listed_run(slot),
                             );
                             growth[slot] = growth[slot].wrapping_add(own);
                         },
@@ -276,13 +286,13 @@ fn multiply(
     (stored, first): (&mut [f64], usize),
     factor: f64,
     to_units: f64,
-    (rows, changes): (&[u32], &mut [[u64; 1]]),
+    (rows, changes): (&[u32], &mut [u64]),
 ) -> u64 {
     vectorized!(|simd| {
         let (to_units, mut total) = (f64x4::splat(simd, to_units), u64x4::splat(simd, 0));
-        let ((lines, rest), (out, last)) =
-            (rows.as_chunks::<4>(), changes.as_flattened_mut().as_chunks_mut());
-        for (rows, out) in zip(lines, out) {
+        let ((lines, rest), (out, last)) = (rows.as_chunks::<4>(), changes.as_chunks_mut());
+        for (index, (rows, out)) in zip(lines, out).enumerate() {
+            fetch_ahead(stored, first, lines, index);
             let places = from_fn::<_, 4, _>(|lane| rows[lane] as usize - first);
             let (weights, changes) =
                 grown(simd, from_fn(|lane| stored[places[lane]]), factor, to_units);
