@@ -1,17 +1,19 @@
 //! A tree laid out for predicting a tile of rows.
 
-use std::ops::Range;
-
-use fearless_simd::{i8x32, prelude::*};
+use std::mem::take;
 
 use super::planes::{ByteTest, Plane, TILE};
 use super::stump_table::add_rows;
+use super::sweep::Sweep;
 use crate::data::Question;
 use crate::model::{Role, Tree, Vote};
 use crate::util::vectorized;
 
 /// Up to here, testing every row at every split in vectors beats following each row's own path.
 const FEW_SPLITS: usize = 1500;
+
+/// A byte can number the leaves of so many.
+const SMALL_SPLITS: usize = u8::MAX as usize;
 
 /// Leaves are numbered from the left, and splits are stored in depth-first order.
 #[derive(Clone, Copy)]
@@ -30,10 +32,23 @@ enum LeafValues {
     One(Vec<(usize, f64)>),
 }
 
+/// A whole branch of at most 256 leaves, or a single split above those.
+struct Run {
+    sweep: Sweep,
+    first_leaf: u16,
+    /// A lone split may skip more leaves than a byte holds, so it answers 0 or 1, times this.
+    stride: u16,
+}
+
+/// How rows find their leaves.
+enum Paths {
+    Small(Sweep),
+    Runs(Vec<Run>),
+    Followed(Vec<FlatSplit>),
+}
+
 pub struct FlatTree {
-    splits: Vec<FlatSplit>,
-    /// Ranges of `splits`: whole branches of at most 256 leaves, and the single splits above those.
-    runs: Vec<Range<usize>>,
+    paths: Paths,
     values: LeafValues,
 }
 
@@ -78,42 +93,50 @@ impl FlatTree {
             }
             LeafValues::One(one)
         };
-        Self { runs: runs(&splits), splits, values }
+        let paths = match splits.len() {
+            ..=SMALL_SPLITS => Paths::Small(sweep_of(&splits)),
+            count if count <= FEW_SPLITS => Paths::Runs(runs(&splits)),
+            _ => Paths::Followed(splits),
+        };
+        Self { paths, values }
     }
 
     /// Adds the vote of each of `trees` to each row of `votes`.
     pub fn add_all(trees: &[Self], planes: &[Plane], n_scores: usize, votes: &mut [f64]) {
         /// So many small trees of one score share a pass over the votes.
         const TOGETHER: usize = 4;
-        let (groups, rest) = trees.as_chunks::<TOGETHER>();
-        for group in groups {
-            let tables = group.each_ref().map(Self::values_by_byte);
-            if n_scores > 1 || tables.iter().any(|table| table.is_empty()) {
-                group.iter().for_each(|tree| tree.add(planes, n_scores, votes));
-                continue;
+        let (mut leaves, mut values) = ([[0; TILE]; TOGETHER], [&[][..]; TOGETHER]);
+        let mut waiting = 0;
+        for tree in trees {
+            if let (Paths::Small(sweep), LeafValues::All(own), 1) =
+                (&tree.paths, &tree.values, n_scores)
+            {
+                sweep.run(planes, &mut leaves[waiting]);
+                (values[waiting], waiting) = (own, (waiting + 1) % TOGETHER);
+                if waiting == 0 {
+                    add_together(values, &leaves, votes);
+                }
+            } else {
+                // A regression's votes must be added in order.
+                (0..take(&mut waiting)).for_each(|at| add_rows(values[at], 1, &leaves[at], votes));
+                tree.add(planes, n_scores, votes);
             }
-            let leaves = std::array::from_fn(|tree| sweep(&group[tree].splits, planes));
-            add_together(tables, &leaves, votes);
         }
-        rest.iter().for_each(|tree| tree.add(planes, n_scores, votes));
-    }
-
-    /// Its leaves' values, if one sweep numbers them.
-    fn values_by_byte(&self) -> &[f64] {
-        match &self.values {
-            LeafValues::All(values) if self.runs.len() <= 1 => values,
-            _ => &[],
-        }
+        (0..waiting).for_each(|at| add_rows(values[at], 1, &leaves[at], votes));
     }
 
     /// Adds the tree's vote to each row of `votes`.
     pub fn add(&self, planes: &[Plane], n_scores: usize, votes: &mut [f64]) {
-        if self.splits.len() > FEW_SPLITS {
-            self.add_leaves(&self.follow(planes, votes.len() / n_scores), n_scores, votes);
-        } else if self.runs.len() > 1 {
-            self.add_leaves(&self.sweep_runs(planes), n_scores, votes);
-        } else {
-            self.add_leaves(&sweep(&self.splits, planes), n_scores, votes);
+        match &self.paths {
+            Paths::Small(sweep) => {
+                let mut leaves = [0; TILE];
+                sweep.run(planes, &mut leaves);
+                self.add_leaves(&leaves, n_scores, votes)
+            }
+            Paths::Runs(runs) => self.add_leaves(&sweep_runs(runs, planes), n_scores, votes),
+            Paths::Followed(splits) => {
+                self.add_leaves(&follow(splits, planes, votes.len() / n_scores), n_scores, votes)
+            }
         }
     }
 
@@ -128,45 +151,38 @@ impl FlatTree {
             }
         }
     }
+}
 
-    fn sweep_runs(&self, planes: &[Plane]) -> [u16; TILE] {
-        let mut leaves = [0u16; TILE];
-        for splits in self.runs.iter().map(|run| &self.splits[run.clone()]) {
-            let [first, right] = splits[0].first_leaves.map(|leaf| leaf as u16);
-            // A lone split may skip more leaves than a byte holds, so it answers 0 or 1, times a stride.
-            let (alone, stride) =
-                ([FlatSplit { first_leaves: [0, 1], ..splits[0] }], right - first);
-            let (splits, stride) =
-                if splits.len() == 1 { (&alone[..], stride) } else { (splits, 1) };
-            let (leaves, offsets) = (&mut leaves, &sweep(splits, planes));
-            vectorized!(move || {
-                for (leaf, &offset) in leaves.iter_mut().zip(offsets) {
-                    *leaf += u16::from(offset) * stride * u16::from(*leaf == first);
-                }
-            });
-        }
-        leaves
+fn sweep_runs(runs: &[Run], planes: &[Plane]) -> [u16; TILE] {
+    let (mut leaves, mut offsets) = ([0u16; TILE], [0; TILE]);
+    for &Run { ref sweep, first_leaf, stride } in runs {
+        sweep.run(planes, &mut offsets);
+        let rows = leaves.iter_mut().zip(&offsets);
+        vectorized!(move || for (leaf, &offset) in rows {
+            *leaf += u16::from(offset) * stride * u16::from(*leaf == first_leaf);
+        });
     }
+    leaves
+}
 
-    /// Moves all unfinished rows down a level at a time, so that their loads overlap.
-    fn follow(&self, planes: &[Plane], n_rows: usize) -> [u32; TILE] {
-        let mut leaves = [0; TILE];
-        let mut active: [(u32, u16); TILE] = std::array::from_fn(|row| (0, row as u16));
-        let mut n_active = n_rows;
-        while n_active > 0 {
-            let mut kept = 0;
-            for index in 0..n_active {
-                let (split, row) = (&self.splits[active[index].0 as usize], active[index].1);
-                let byte = planes[split.test.plane as usize].0[usize::from(row)];
-                let side = usize::from(split.test.goes_right(byte));
-                leaves[usize::from(row)] = split.first_leaves[side];
-                active[kept] = (split.children[side], row);
-                kept += usize::from(split.children[side] != 0);
-            }
-            n_active = kept;
+/// Moves all unfinished rows down a level at a time, so that their loads overlap.
+fn follow(splits: &[FlatSplit], planes: &[Plane], n_rows: usize) -> [u32; TILE] {
+    let mut leaves = [0; TILE];
+    let mut active: [(u32, u16); TILE] = std::array::from_fn(|row| (0, row as u16));
+    let mut n_active = n_rows;
+    while n_active > 0 {
+        let mut kept = 0;
+        for index in 0..n_active {
+            let (split, row) = (&splits[active[index].0 as usize], active[index].1);
+            let byte = planes[split.test.plane as usize].0[usize::from(row)];
+            let side = usize::from(split.test.goes_right(byte));
+            leaves[usize::from(row)] = split.first_leaves[side];
+            active[kept] = (split.children[side], row);
+            kept += usize::from(split.children[side] != 0);
         }
-        leaves
+        n_active = kept;
     }
+    leaves
 }
 
 /// Adds to each vote the value of its leaf in each tree.
@@ -180,52 +196,25 @@ fn add_together<const N: usize>(values: [&[f64]; N], leaves: &[[u8; TILE]; N], v
     }
 }
 
-fn runs(splits: &[FlatSplit]) -> Vec<Range<usize>> {
+fn runs(splits: &[FlatSplit]) -> Vec<Run> {
     let mut sizes = vec![1; splits.len()];
     for (place, split) in splits.iter().enumerate().rev() {
         let children = split.children.iter().filter(|&&child| child != 0);
         sizes[place] += children.map(|&child| sizes[child as usize]).sum::<usize>();
     }
-    let run = |start: usize| {
-        sizes.get(start).map(|&size| start..start + if size <= u8::MAX.into() { size } else { 1 })
-    };
-    std::iter::successors(run(0), |last| run(last.end)).collect()
-}
-
-/// Each row's leaf, counted from the branch's first. Rows start there, and every split that a row
-/// is under may move it right.
-fn sweep(branch: &[FlatSplit], planes: &[Plane]) -> [u8; TILE] {
-    if branch.iter().all(|split| split.test.mask == !0) {
-        sweep_with::<false>(branch, planes)
-    } else {
-        sweep_with::<true>(branch, planes)
+    let (mut runs, mut start) = (Vec::new(), 0);
+    while let Some(&FlatSplit { test, first_leaves: [first, right], .. }) = splits.get(start) {
+        let (sweep, stride, size) = match sizes[start] {
+            size @ ..=SMALL_SPLITS => (sweep_of(&splits[start..start + size]), 1, size),
+            _ => (Sweep::new([(test, [0, 1])].into_iter()), right - first, 1),
+        };
+        runs.push(Run { sweep, first_leaf: first as u16, stride: stride as u16 });
+        start += size;
     }
+    runs
 }
 
-fn sweep_with<const HAS_MASKS: bool>(branch: &[FlatSplit], planes: &[Plane]) -> [u8; TILE] {
-    /// So many vectors of rows stay in registers through all the splits.
-    const VECTORS: usize = 8;
-    vectorized!(|simd| {
-        let (mut all, first) = ([0; TILE], branch.first().map_or(0, |top| top.first_leaves[0]));
-        for (part, out) in all.as_chunks_mut::<32>().0.chunks_exact_mut(VECTORS).enumerate() {
-            let mut leaves = [i8x32::splat(simd, 0); VECTORS];
-            for &FlatSplit { test, first_leaves, .. } in branch {
-                // The left one is never the last leaf, and so never has all its bits set.
-                let left = (first_leaves[0] - first) as i8;
-                let right = i8x32::splat(simd, (first_leaves[1] - first) as i8);
-                let bytes =
-                    &planes[test.plane as usize].0.as_chunks().0[part * VECTORS..][..VECTORS];
-                for (leaves, bytes) in leaves.iter_mut().zip(bytes) {
-                    let bytes = i8x32::load_array_ref(simd, bytes);
-                    let stays =
-                        if HAS_MASKS { bytes & test.mask } else { bytes }.simd_lt(test.least);
-                    *leaves = (*leaves | stays.to_vector()).simd_eq(left).select(right, *leaves);
-                }
-            }
-            for (out, leaves) in out.iter_mut().zip(leaves) {
-                *out = leaves.cast_unsigned().to_array();
-            }
-        }
-        all
-    })
+fn sweep_of(branch: &[FlatSplit]) -> Sweep {
+    let from_first = |leaf: u32| (leaf - branch[0].first_leaves[0]) as u8;
+    Sweep::new(branch.iter().map(|split| (split.test, split.first_leaves.map(from_first))))
 }

@@ -8,6 +8,7 @@ mod output;
 mod planes;
 mod staged;
 mod stump_table;
+mod sweep;
 
 pub(crate) use model::matrix;
 pub use model::{Model, RowPredictor};
