@@ -5,7 +5,7 @@ use super::cuts::{Cuts, Directions, TILE};
 use super::newton::Newton;
 use super::sieve::Sieve;
 use crate::options::Impurity;
-use crate::split::stats::{HESSIAN, NEGATIVE, POSITIVE};
+use crate::split::stats::{HESSIAN, Moments, NEGATIVE, POSITIVE};
 
 #[derive(Clone, Copy)]
 pub enum Criterion {
@@ -65,24 +65,30 @@ impl Criterion {
         }
     }
 
-    /// For each response, the sum over some rows of (numerator − mean × denominator)². The rows are
-    /// given by their [`moments`](crate::split::RowStats::moments).
-    pub fn squared_deviations(self, means: &[f64], squares: &[f64], products: &[f64]) -> Vec<f64> {
-        let of_class = |mean: f64, own: f64, others: f64| {
-            (1.0 - mean) * (1.0 - mean) * own + mean * mean * others
+    /// For each response, the sum over some rows of (numerator − mean × denominator)². `components`
+    /// are the node's.
+    pub fn squared_deviations(
+        self,
+        means: &[f64],
+        moments: Moments,
+        components: &[usize],
+    ) -> Vec<f64> {
+        let squares = match moments {
+            Moments::Gradients([residuals, products, hessians]) => {
+                return vec![residuals + means[0] * (means[0] * hessians - 2.0 * products)];
+            }
+            Moments::Classes(squares) => squares,
         };
-        let total: f64 = squares.iter().sum();
-        let of_response = |(response, &mean): (usize, &f64)| match self {
-            Self::Classes(Classes { is_paired: true, .. }) => {
-                of_class(mean, squares[2 * response + 1], squares[2 * response])
-            }
-            Self::Classes(_) => of_class(mean, squares[response], total - squares[response]),
-            Self::Newton(_) => {
-                let product = products[POSITIVE] - products[NEGATIVE];
-                squares[POSITIVE]
-                    + squares[NEGATIVE]
-                    + mean * (mean * squares[HESSIAN] - 2.0 * product)
-            }
+        let (total, square): (f64, _) =
+            (squares.iter().sum(), |place: usize| squares[components[place]]);
+        let of_response = |(response, &mean): (usize, &f64)| {
+            let (own, others) = match self {
+                Self::Classes(Classes { is_paired: true, .. }) => {
+                    (square(2 * response + 1), square(2 * response))
+                }
+                _ => (square(response), total - square(response)),
+            };
+            (1.0 - mean) * (1.0 - mean) * own + mean * mean * others
         };
         means.iter().enumerate().map(of_response).collect()
     }

@@ -108,11 +108,8 @@ fn noise_of(query: &Query, rows: &RowSet, responses: &[[f64; 2]]) -> f64 {
     for (&component, unit) in zip(&query.components, &query.units) {
         to_share[component] = to_units[component] * unit;
     }
-    let in_places = |moments: Vec<f64>| -> Vec<f64> {
-        query.components[..query.units.len()].iter().map(|&component| moments[component]).collect()
-    };
-    let [squares, products] = query.stats.moments(rows, &to_share).map(in_places);
+    let moments = query.stats.moments(rows, &to_share);
     let means: Vec<f64> = query.responses().into_iter().map(ratio).collect();
-    let variances = query.criterion.squared_deviations(&means, &squares, &products);
+    let variances = query.criterion.squared_deviations(&means, moments, &query.components);
     zip(variances, responses).map(|(variance, [_, weight])| ratio([variance, *weight])).sum()
 }

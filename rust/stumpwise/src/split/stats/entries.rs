@@ -28,6 +28,8 @@ pub struct Entries {
     runs: Vec<Run>,
     /// This never shrinks, so that reuse needs no clearing.
     listed: Vec<u64>,
+    /// For sorting rows by slot.
+    pub(super) spare: (Vec<u32>, Vec<usize>),
 }
 
 /// Some of those runs.

@@ -7,7 +7,7 @@ use super::fixed::{Extremes, FixedPoint, PerComponent, scale_for, to_fixed};
 use super::node_stats::{HESSIAN, NEGATIVE, NodeStats, POSITIVE};
 use super::slots::Slots;
 use crate::data::{Mask, RowSet};
-use crate::util::{SlotSums, parallel, sum_of, vectorized};
+use crate::util::{SlotSums, parallel};
 
 #[derive(Clone, Copy)]
 pub enum Values<'a> {
@@ -155,7 +155,7 @@ impl RowStats<'_> {
         }
     }
 
-    /// Calls `add` with each component of the row and its stored value. A hessian comes first.
+    /// Calls `add` with each component of the row and its stored value.
     #[inline(always)]
     pub fn for_each_stored(&self, row: usize, mut add: impl FnMut(usize, f64)) {
         match self.values {
@@ -214,42 +214,6 @@ impl RowStats<'_> {
     pub fn sums(&self, rows: &RowSet) -> NodeStats {
         let sums = self.stored_sums(rows);
         self.named(|component| sums[component] * self.scale(component))
-    }
-
-    /// Each component's sum of squares over `rows` and, for a residual, of products with its hessian.
-    /// Stored values are first multiplied by their `factors`.
-    pub fn moments(&self, rows: &RowSet, factors: &[f64]) -> [Vec<f64>; 2] {
-        const TILE: usize = 128;
-        let (mut squares, mut products) =
-            (SlotSums::new(factors.len()), SlotSums::new(factors.len()));
-        match self.values {
-            // Stumps ask this of all rows every round, while touching few of them otherwise.
-            Values::Classes { slots, weights, scales: &[_, _], .. }
-                if rows.len() == self.n_rows =>
-            {
-                let mut terms = [0.0; TILE];
-                for (slots, weights) in slots.chunks(TILE).zip(weights.chunks(TILE)) {
-                    vectorized!(|| {
-                        for (slot, &factor) in (0..).zip(factors) {
-                            for ((term, &own), weight) in terms.iter_mut().zip(slots).zip(weights) {
-                                *term = weight * if own == slot { factor } else { 0.0 };
-                            }
-                            let total = sum_of(&terms[..slots.len()], |term| term * term);
-                            squares.add(slot.into(), 0, total);
-                        }
-                    });
-                }
-            }
-            _ => rows.for_each(|row| {
-                let mut previous = 0.0;
-                self.for_each_stored(row, |component, value| {
-                    let value = value * factors[component];
-                    squares.add(component, row, value * value);
-                    products.add(component, row, value * std::mem::replace(&mut previous, value));
-                });
-            }),
-        }
-        [squares.totals(), products.totals()]
     }
 
     pub fn fixed(&self, to_units: PerComponent<f64>) -> FixedPoint {

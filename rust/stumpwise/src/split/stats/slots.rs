@@ -1,5 +1,6 @@
 //! Lists rows slot by slot. A histogram is filled fastest one slot at a time, which then stays in cache.
 
+use std::mem::take;
 use std::ops::Range;
 
 use super::entries::Entries;
@@ -41,17 +42,22 @@ impl<'a> Slots<'a> {
                 }
             }
             Self::Many { of_rows, count } => {
-                let (mut listed, mut ends) = (Vec::new(), vec![0; count + 1]);
-                set.list(piece, &mut listed);
+                let (first, (mut grouped, mut ends)) = (entries.len(), take(&mut entries.spare));
+                set.list(piece, &mut entries.rows);
+                let listed = &entries.rows[first..];
                 let slot_of = |row: u32| usize::from(of_rows[row as usize]);
+                ends.clear();
+                ends.resize(count + 1, 0);
                 listed.iter().for_each(|&row| ends[slot_of(row) + 1] += 1);
                 (0..count).for_each(|slot| ends[slot + 1] += ends[slot]);
-                let (mut grouped, mut start) = (vec![0; listed.len()], 0);
-                for row in listed {
+                grouped.resize(listed.len(), 0);
+                for &row in listed {
                     let end = &mut ends[slot_of(row)];
                     grouped[*end] = row;
                     *end += 1;
                 }
+                entries.rows.truncate(first);
+                let mut start = 0;
                 for (slot, &end) in ends[..count].iter().enumerate() {
                     if end > start && is_wanted(slot) {
                         entries.rows.extend(&grouped[start..end]);
@@ -59,6 +65,7 @@ impl<'a> Slots<'a> {
                     }
                     start = end;
                 }
+                entries.spare = (grouped, ends);
             }
         }
     }
