@@ -8,6 +8,9 @@ use super::sources::Source;
 use super::stats::{FixedPoint, PerComponent, RowStats};
 use crate::binning::{BinnedTable, Cells};
 
+/// Histograms of so many words in all stay in cache, and are no burden however small the table.
+const FEW_WORDS: usize = 1 << 19;
+
 /// The index of a node's siblings in their level, and its place among them.
 pub type Address = (usize, usize);
 
@@ -135,7 +138,6 @@ impl Planner {
     /// Whether a level's histograms are all held at once, which lets its scans wait for the best gain.
     pub fn keeps_histograms(&self, stats: &RowStats, n_pairs: usize) -> bool {
         const FEW_PAIRS: usize = 4;
-        const FEW_WORDS: usize = 1 << 19;
         let n_words = 2 * n_pairs * stats.n_words(self.n_cells);
         n_words <= FEW_WORDS || n_pairs <= FEW_PAIRS && !self.has_many_shards
     }
@@ -205,6 +207,18 @@ impl Planner {
         plan.search(stats, (index, larger), &mut nodes[larger], histogram, fill);
     }
 
+    /// Whether a histogram saves a node's children more than it costs in time and memory.
+    fn is_worth_keeping(&self, stats: &RowStats, n_rows: usize) -> bool {
+        let (n_updates, n_words) =
+            ((n_rows as f64 * self.cells_per_row) as usize, stats.n_words(self.n_cells));
+        if (self.n_histograms - self.unused.len()) * n_words <= FEW_WORDS {
+            2 * n_updates >= self.n_cells * stats.n_values()
+        } else {
+            // The nodes do not overlap, so these come to at most 4 bytes for each value of the table.
+            n_updates >= 2 * n_words
+        }
+    }
+
     /// Builds the node's histogram unless it has one, and decides whether its children get it.
     fn plan_node(&mut self, stats: &RowStats, at: Address, node: &mut SearchNode, plan: &mut Plan) {
         let is_small = node.rows.len() < self.few_rows;
@@ -217,9 +231,7 @@ impl Planner {
             let fill = if is_small { Fill::Small(source) } else { Fill::Build(source) };
             plan.search(stats, at, node, self.take_histogram(), fill);
         }
-        // A kept histogram is no larger than its node's share of the table.
-        let share = node.rows.len() as f64 * self.cells_per_row;
-        let is_large = !is_small && share >= (self.n_cells * stats.n_values()) as f64 / 2.0;
+        let is_large = !is_small && self.is_worth_keeping(stats, node.rows.len());
         plan.finished.extend(node.histogram.take_if(|_| !(node.has_future && is_large)));
     }
 }
