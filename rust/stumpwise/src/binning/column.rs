@@ -158,7 +158,8 @@ impl BinnedColumn {
         (0..self.bins.len()).flat_map(|bin| self.rows(self.span(bin)).map(move |row| (row, bin)))
     }
 
-    fn span(&self, bin: usize) -> Range<usize> {
+    /// Where a bin's listed rows are in the order.
+    pub fn span(&self, bin: usize) -> Range<usize> {
         let start = if bin == 0 { 0 } else { self.bins[bin - 1].end };
         start as usize..self.bins[bin].end as usize
     }

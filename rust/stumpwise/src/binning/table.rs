@@ -6,6 +6,7 @@ use super::bin_count::{BinCount, bundle_bins};
 use super::column::{BinnedColumn, SortedRow};
 use super::dealing::make_shards;
 use super::encode::bin_columns;
+use super::layout::Layout;
 use super::shard::Shard;
 use crate::data::{Feature, Question, RowSet, Table};
 use crate::options::TreeOptions;
@@ -65,6 +66,19 @@ impl<'a> BinnedTable<'a> {
 
     pub fn column(&self, column: usize) -> &BinnedColumn {
         &self.columns[column]
+    }
+
+    /// How many of all the rows each cell of a shard's histogram gets.
+    pub fn row_counts(&self, layout: &Layout) -> Vec<u32> {
+        let mut counts = vec![0; layout.n_cells()];
+        for strip in &layout.strips[layout.bundles.len()..] {
+            let (column, own) = (self.column(strip.column()), &mut counts[strip.cell(0)..]);
+            (0..strip.n_bins()).for_each(|bin| own[bin] = column.span(bin).len() as u32);
+            if let Some(mode) = column.mode_bin.filter(|_| !layout.is_sparse) {
+                own[usize::from(mode)] = (self.n_rows() - column.n_listed()) as u32;
+            }
+        }
+        counts
     }
 
     /// The column, with its rows grouped by bin.

@@ -82,6 +82,8 @@ impl<'a> SplitFinder<'a> {
         let (slots, node) = (root.live_slots(&stats), root.is_wanted.then_some((0, 0)));
         let query = node.map(|_| Query::new(&root, &stats, &self.rules));
         let step = Step { histogram, slots, fill, node };
+        let stats =
+            RowStats { common_hessian: self.planner.common_hessian(&stats, &root), ..stats };
         let found =
             self.crew.run(&self.data, &self.planner, &stats, (&[step], &[query], vec![source]), 1);
         root.candidates = found.into_iter().map(|own| own.1).collect();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::node::{Candidate, SearchNode, Siblings};
 use super::query::Query;
 use super::sources::Source;
-use super::stats::{FixedPoint, PerComponent, RowStats};
+use super::stats::{Extremes, FixedPoint, HESSIAN, PerComponent, RowStats};
 use crate::binning::{BinnedTable, Cells};
 
 /// Histograms of so many words in all stay in cache, and are no burden however small the table.
@@ -152,6 +152,15 @@ impl Planner {
             }
         }
         self.unused.iter().copied().filter(|&histogram| is_transient[histogram]).collect()
+    }
+
+    /// The hessian that every row has, if the `root` is long enough to gain by leaving them out.
+    pub fn common_hessian(&self, stats: &RowStats, root: &SearchNode) -> Option<u64> {
+        let Extremes { least, most } = stats.extremes;
+        let is_long = stats.n_rows as f64 * self.cells_per_row > 12.0 * self.n_cells as f64;
+        let is_plain = stats.has_gradients() && stats.is_complete && stats.minimums.is_empty();
+        (is_long && is_plain && least[1] == most[1])
+            .then(|| root.totals[HESSIAN] / stats.n_rows as u64)
     }
 
     /// About how many nanoseconds the shards need for some steps.

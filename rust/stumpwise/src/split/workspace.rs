@@ -13,6 +13,7 @@ pub struct Workspace {
     histograms: Vec<Histogram>,
     /// The bins whose scan waits until all shards have raised the best gain.
     shortlist: Shortlist,
+    row_counts: Option<Vec<u32>>,
 }
 
 /// What a thread needs for any shard.
@@ -56,7 +57,7 @@ pub fn deferred<'a>(
     workspaces: impl Iterator<Item = (usize, &'a mut Workspace)>,
 ) -> Vec<Batch<'a>> {
     let batch = |(place, own): (usize, &'a mut Workspace)| {
-        let Workspace { histograms, shortlist: Shortlist { bins, sums } } = own;
+        let Workspace { histograms, shortlist: Shortlist { bins, sums }, .. } = own;
         bins.retain(|bin| {
             let query = &level.queries[bin.step as usize];
             query.as_ref().is_some_and(|query| bin.bound >= query.cutoff())
@@ -136,7 +137,14 @@ impl Workspace {
                         histogram.combine(&sums[place], &step.slots, u64::wrapping_add)
                     }),
                 }
-                histogram.unpack(layout, &step.slots);
+                match level.stats.common_hessian {
+                    Some(hessian) => {
+                        let counts =
+                            self.row_counts.get_or_insert_with(|| level.data.row_counts(layout));
+                        histogram.unpack_residuals(layout, counts, hessian)
+                    }
+                    None => histogram.unpack(layout, &step.slots),
+                }
             }
             Fill::Subtract { sibling, sibling_slots, .. } => {
                 histogram.combine(&self.histograms[*sibling], sibling_slots, u64::wrapping_sub)

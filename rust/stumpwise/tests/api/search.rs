@@ -289,11 +289,15 @@ fn tables_large_enough_for_threads_and_for_blocks_of_bins() {
 fn long_tables_of_few_values_whose_columns_are_bundled_and_whose_rows_are_shared_out() {
     let few = [Values::Few, Values::Category, Values::Few, Values::Duplicate, Values::Category];
     let others = [Values::MostlyZero, Values::MostlyMissing, Values::Distinct];
-    let methods = [(Method::Samme, 2), (Method::Samme, 3), (Method::Gradient(Loss::LogLoss), 2)];
-    for (method, n_classes) in methods {
+    for (method, n_classes, weights) in [
+        (Method::Samme, 2, Weights::Counts),
+        (Method::Samme, 3, Weights::Equal),
+        (Method::Gradient(Loss::LogLoss), 2, Weights::Counts),
+        (Method::Gradient(Loss::SquaredError), 0, Weights::Equal),
+    ] {
         for (n_rows, depth, min_rows) in [(30_000, 2, 1), (12_000, 3, 20), (6000, 6, 1)] {
             let columns = [&few[..], &others].concat();
-            let recipe = Recipe { columns, ..Recipe::mixed(n_rows, n_classes) };
+            let recipe = Recipe { columns, weights, ..Recipe::mixed(n_rows, n_classes) };
             let min_samples_leaf = Amount::Count(min_rows);
             check(
                 &recipe,

@@ -135,7 +135,13 @@ pub fn add(sums: &mut [u64], stats: &RowStats, cells: impl CellsOfRows, runs: Ru
     }
     let Values::Gradients { pairs, .. } = stats.values else { return };
     let fetch = move |row| prefetch(pairs, row);
-    if form == CellForm::BySign {
+    if stats.common_hessian.is_some() {
+        vectorized!(|simd| for (sign, rows, scale) in runs.of_gradients() {
+            let slot = sums[sign * stride..][..n_cells].as_chunks_mut().0;
+            let amounts = inlined!(move |_: &u32, row: usize| [scale.apply(simd, &pairs[row])[0]]);
+            add_run(slot, cells.of_rows(pairs.len()), (rows, rows), amounts, fetch);
+        })
+    } else if form == CellForm::BySign {
         vectorized!(|simd| for (sign, rows, scale) in runs.of_gradients() {
             let slot = sums[sign * stride..][..stride].as_chunks_mut().0;
             let amounts =

@@ -7,7 +7,7 @@ use fearless_simd::{prelude::*, u64x4};
 
 use super::coarse_bins::CoarseBins;
 use super::kernel::{add, add_to_shard};
-use super::unpack::{plus, unpack};
+use super::unpack::{insert_hessians, plus, unpack};
 use crate::binning::{Layout, Shard, Strip};
 use crate::split::criterion::Sums;
 use crate::split::stats::{CellForm, HESSIAN, NEGATIVE, POSITIVE, RowStats, Runs};
@@ -147,6 +147,14 @@ impl Histogram {
                 (CellForm::BySign, 0 | 1) => unpack::<2>(layout, sums.as_chunks_mut().0),
                 _ => unpack::<1>(layout, sums.as_chunks_mut().0),
             }
+        }
+    }
+
+    /// The same where only residuals were added. Each of a cell's rows then brings a `hessian`.
+    pub fn unpack_residuals(&mut self, layout: &Layout, row_counts: &[u32], hessian: u64) {
+        for (slot, hessian) in [hessian, 0].into_iter().enumerate() {
+            unpack::<1>(layout, self.slot_mut(slot).as_chunks_mut().0);
+            insert_hessians(self.slot_mut(slot), row_counts, hessian);
         }
     }
 

@@ -1,5 +1,6 @@
 //! Moves sums from spare cells and bundles to the cells of the columns' own bins.
 
+use std::array::from_fn;
 use std::iter::zip;
 use std::mem::replace;
 
@@ -40,6 +41,23 @@ fn unbundle<const SPAN: usize>(layout: &Layout, cells: &mut [[u64; SPAN]]) {
             joint = first;
         }
         joint[0] = [0; SPAN];
+    });
+}
+
+/// Spreads the words in the first half of `sums` out, each followed by the hessians of its rows.
+pub fn insert_hessians(sums: &mut [u64], row_counts: &[u32], hessian: u64) {
+    let (rest, lines) = row_counts.as_rchunks::<LANES>();
+    vectorized!(|| {
+        // From the end, so that no word is overwritten before it is read.
+        for (index, counts) in lines.iter().enumerate().rev() {
+            let first = rest.len() + index * LANES;
+            let sizes: [u64; LANES] = *sums[first..].first_chunk().expect("there is a word a cell");
+            let pairs: [_; LANES] = from_fn(|at| [sizes[at], u64::from(counts[at]) * hessian]);
+            sums[2 * first..][..2 * LANES].copy_from_slice(pairs.as_flattened());
+        }
+        for (cell, &count) in rest.iter().enumerate().rev() {
+            [sums[2 * cell], sums[2 * cell + 1]] = [sums[cell], u64::from(count) * hessian];
+        }
     });
 }
 

@@ -184,6 +184,7 @@ impl Gradients {
             extremes,
             total_hessian: totals[1],
             steepest: self.largest_step.min(most[0] / least_hessian),
+            common_hessian: None,
             penalty: self.penalty,
         }
     }

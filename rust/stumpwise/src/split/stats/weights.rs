@@ -175,6 +175,7 @@ impl ClassWeights {
             extremes: Extremes::default(),
             total_hessian: 0.0,
             steepest: 1.0,
+            common_hessian: None,
             penalty: 0.0,
         }
     }
