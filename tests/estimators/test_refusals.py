@@ -10,6 +10,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from stumpwise import GradientBoostingRegressor
+
 X, y = two_classes(60)
 NEVER_RIGHT = ["nonsense", np.nan, np.inf, -1.5, 1j, object(), [[1], 2], np.ones((2, 2))]
 OUT_OF_RANGE = {
@@ -224,3 +226,12 @@ def test_stumps_that_underfit_many_classes_warn_once():
     with pytest.warns(ConvergenceWarning, match="algorithm='gentle'") as caught:
         make("samme", n_estimators=50).fit(table, signal.argsort().argsort() // 50)
     assert len(caught) == 1
+
+
+def test_a_target_whose_squares_would_underflow_is_refused():
+    values = np.random.default_rng(0).normal(size=(200, 2))
+    model = GradientBoostingRegressor(n_estimators=5, max_leaf_nodes=5)
+    expected = model.fit(values, values[:, 0]).predict(values)
+    assert_allclose(model.fit(values, values[:, 0] * 1e-139).predict(values) * 1e139, expected)
+    with pytest.raises(ValueError, match="rescale y"):
+        model.fit(values, values[:, 0] * 1e-200)

@@ -1,5 +1,6 @@
 //! Where a histogram has its *cells*: one for each bin of each column of its shard.
 
+use std::iter::repeat_n;
 use std::ops::Range;
 
 use super::column::BinnedColumn;
@@ -121,8 +122,9 @@ impl Layout {
             (Self { strips, is_sparse, ..Self::default() }, bundles.len() + singles.len());
         for members in bundles {
             let n_bins = members.iter().map(|member| member.1.n_used_bins()).product();
+            // Like a category's, its bins have no order, and so are never merged. It is not searched.
             let strip = Strip { is_category: true, has_missing: false, ..Strip::of(&members[0]) };
-            layout.push(with_spares(strip), std::iter::repeat_n(false, n_bins));
+            layout.push(with_spares(strip), repeat_n(false, n_bins));
             layout.bundles.push(place..place + members.len());
             place += members.len();
         }
@@ -133,6 +135,23 @@ impl Layout {
             );
         }
         layout
+    }
+
+    /// The lane that holds the column at `place`, and the column's bin for each of that lane's cells.
+    /// Those start [`SPARES`] before its bin 0.
+    pub fn bins_by_cell(&self, place: usize) -> (usize, Vec<u16>) {
+        let lane = self.bundles.iter().position(|places| places.contains(&place)).unwrap_or(place);
+        let later_columns = self.bundles.get(lane).map_or(0..0, |places| place + 1..places.end);
+        let repeats = self.strips[later_columns].iter().map(|own| own.used_bins().len()).product();
+        let bins = self.strips[place].used_bins().flat_map(|bin| repeat_n(bin as u16, repeats));
+        let strip = self.strips[lane];
+        let mut by_cell = vec![0; SPARES + strip.used_bins().start];
+        by_cell.extend(bins.cycle().take(strip.used_bins().len()));
+        if strip.has_spares {
+            let common = by_cell[SPARES + strip.mode_bin()];
+            by_cell[..SPARES].fill(common);
+        }
+        (lane, by_cell)
     }
 
     /// Adds a column like `strip`, with these bins after its bin 0.

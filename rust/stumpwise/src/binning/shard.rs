@@ -53,18 +53,8 @@ impl Shard {
         let Layout { strips, bundles, .. } = &self.layout;
         let place =
             (bundles.len()..strips.len()).find(|&place| strips[place].column() == column)?;
-        let lane = bundles.iter().position(|places| places.contains(&place)).unwrap_or(place);
-        let later = bundles.get(lane).map_or(0..0, |places| place + 1..places.end);
-        let run: usize = strips[later].iter().map(|strip| strip.used_bins().len()).product();
-        let bins = strips[place].used_bins().flat_map(|bin| std::iter::repeat_n(bin as u16, run));
+        let (lane, by_cell) = self.layout.bins_by_cell(place);
         let (strip, width) = (strips[lane], lanes.div_ceil(2));
-        // The column's bin for each of the lane's cells, from the spares on.
-        let mut by_cell = vec![0; SPARES + strip.used_bins().start];
-        by_cell.extend(bins.cycle().take(strip.used_bins().len()));
-        if strip.has_spares {
-            let common = by_cell[SPARES + strip.mode_bin()];
-            by_cell[..SPARES].fill(common);
-        }
         let mut codes = vec![0; (words.len() - LANES / 2) / width];
         let work = codes.len() * (n_threads - 1);
         let blocks = codes.chunks_mut(BLOCK).zip(words.chunks(BLOCK * width));

@@ -89,6 +89,12 @@ impl Dataset {
                     "y{suffix} is NaN, infinite or beyond ±1e100 in row {}; drop such rows, or rescale y",
                     bad.unwrap_or(0)
                 );
+                // Gains are squares, which would underflow.
+                let largest = values.iter().fold(0.0, |most: f64, value| most.max(value.abs()));
+                ensure!(
+                    largest == 0.0 || largest >= 1e-140,
+                    "y{suffix} is all within ±1e-140 of zero; rescale y"
+                );
                 data.values = values.to_vec();
             }
         }

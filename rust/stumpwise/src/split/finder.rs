@@ -1,17 +1,15 @@
-//! Finds the near-best splits of a level's nodes: plans their histograms, and shares the shards among tasks.
+//! Finds the near-best splits of a level's nodes, or of a root.
 
 use std::sync::Arc;
 
+use super::crew::Crew;
 use super::node::{ANY_VALUE, SearchNode, Siblings};
-use super::plan::{Build, Fill, Found, Level, Plan, Planner, Step};
+use super::plan::{Build, Fill, Plan, Planner, Step};
 use super::query::{Query, Rules};
-use super::scan::{Scanner, scan_deferred};
-use super::sources::{RowShares, Source};
+use super::sources::Source;
 use super::stats::{ClassWeights, Gradients, LeafMinimum, Request, RootState, RowStats};
-use super::workspace::{Tools, Workspace, deferred};
 use crate::binning::BinnedTable;
 use crate::data::RowSet;
-use crate::util::parallel;
 
 /// What a tree is fitted to.
 pub enum TreeTarget<'a> {
@@ -37,9 +35,7 @@ pub struct SplitFinder<'a> {
 
 impl<'a> SplitFinder<'a> {
     pub fn new(data: BinnedTable<'a>, rules: Rules, n_roots: usize) -> Self {
-        let workspaces = data.shards.iter().map(|_| Workspace::default()).collect();
-        let crew = Crew { workspaces, ..Crew::default() };
-        Self { planner: Planner::new(&data, n_roots), data, rules, crew }
+        Self { planner: Planner::new(&data, n_roots), crew: Crew::new(&data), data, rules }
     }
 
     /// Starts a round's tree number `index`, and searches its root if `prepare` wants that.
@@ -122,53 +118,5 @@ impl<'a> SplitFinder<'a> {
     /// Frees the histogram of a node that will be searched again, or never split.
     pub fn release(&mut self, node: &mut SearchNode) {
         self.planner.release(node.histogram.take());
-    }
-}
-
-/// What the threads keep between levels.
-#[derive(Default)]
-struct Crew {
-    workspaces: Vec<Workspace>,
-    tools: Vec<Tools>,
-    scanners: Vec<Scanner>,
-    shares: RowShares,
-}
-
-impl Crew {
-    fn run(
-        &mut self,
-        data: &BinnedTable,
-        planner: &Planner,
-        stats: &RowStats,
-        (steps, queries, mut sources): (&[Step], &[Option<Query>], Vec<Source>),
-        n_pairs: usize,
-    ) -> Found {
-        self.shares.sum(data, stats, &mut sources);
-        let work = planner.work(steps, sources.iter().map(Source::n_rows).sum());
-        let keeps_histograms = planner.keeps_histograms(stats, n_pairs);
-        let transients = if keeps_histograms { Vec::new() } else { planner.transients(steps) };
-        let level = Level {
-            data,
-            stats,
-            steps,
-            sources: &sources,
-            queries,
-            n_histograms: planner.n_histograms,
-            keeps_histograms,
-            transients: &transients,
-        };
-        // A task takes a run of shards, so that each stays in one core's cache from level to level.
-        let (n_shards, threads) = (self.workspaces.len(), parallel::threads());
-        let n_tasks =
-            if threads == 1 { 1 } else { threads * (n_shards / (16 * threads)).clamp(1, 4) };
-        let step = n_shards.div_ceil(n_tasks).max(1);
-        self.tools.resize_with(n_tasks.max(self.tools.len()), Tools::default);
-        let tasks = (0..).step_by(step).zip(self.workspaces.chunks_mut(step)).zip(&mut self.tools);
-        let done =
-            parallel::map(tasks, work, |((first, own), tools)| tools.run(&level, first, own));
-        let waiting = self.workspaces.iter_mut().enumerate().filter(|own| done[own.0 / step].1);
-        let later = scan_deferred(&level, &deferred(&level, waiting), &mut self.scanners);
-        self.shares.recycle(sources);
-        done.into_iter().map(|own| own.0).chain(later).flatten().collect()
     }
 }

@@ -5,6 +5,7 @@
 
 #[cfg(test)]
 mod bound_tests;
+mod crew;
 mod criterion;
 mod finder;
 mod histogram;

@@ -14,8 +14,7 @@ use super::stats::{HESSIAN, NEGATIVE, POSITIVE, PerComponent, RowStats};
 use crate::binning::{Evidence, Strip};
 use crate::data::Question;
 use crate::options::Impurity;
-use crate::util::parallel::Padded;
-use crate::util::{TIE, vectorized};
+use crate::util::{Padded, TIE, vectorized};
 
 /// What makes a split legal and good, for a whole fit.
 #[derive(Clone, Default)]
@@ -77,7 +76,8 @@ impl<'a> Query<'a> {
             let penalty = stats.penalty / hessian;
             criterion =
                 Criterion::Newton(Newton::new(&totals, &units, penalty, range, steepest, least));
-            gain_scale = sizes * step;
+            // If it underflowed, all the node's splits would tie.
+            gain_scale = (sizes * step).max(1e-290);
             // Residuals of both signs prove the node mixed, so a split that gains nothing may lead on.
             least_gain = if totals[POSITIVE] > 0 && totals[NEGATIVE] > 0 { -TIE } else { TIE };
         } else {

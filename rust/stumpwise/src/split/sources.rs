@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::histogram::Histogram;
 use super::stats::{Entries, Request, RowStats};
 use crate::binning::BinnedTable;
-use crate::util::parallel;
+use crate::util::{Padded, parallel};
 
 pub enum Source<'a> {
     Rows(Request<'a>),
@@ -63,7 +63,7 @@ impl Listing {
 #[derive(Default)]
 pub struct RowShares {
     /// For each thread, its entries and its spare histograms.
-    spares: Vec<parallel::Padded<(Entries, Vec<Vec<Histogram>>)>>,
+    spares: Vec<Padded<(Entries, Vec<Vec<Histogram>>)>>,
 }
 
 impl RowShares {

@@ -22,7 +22,7 @@ pub use parallel::{BLOCK, blocks, single_threaded};
 pub use quantile::lower_quantile;
 pub use random::{Purpose, Random};
 pub use simd::{
-    LANES, SlotSums, baseline, bits_where, once, prefetch, prefetch_for_writing, set_bits, sum,
-    sum_of, to_float,
+    LANES, Padded, SlotSums, baseline, bits_where, once, prefetch, prefetch_for_writing, set_bits,
+    sum, sum_of, to_float,
 };
 pub(crate) use simd::{inlined, vectorized};

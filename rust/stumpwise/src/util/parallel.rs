@@ -9,11 +9,6 @@ pub const BLOCK: usize = 2048;
 /// Less work than this many nanoseconds is faster on one thread.
 const WORTH_SHARING: usize = 2_000;
 
-/// Has its cache lines to itself, so that writing it does not slow another thread's use of its neighbours.
-#[derive(Default)]
-#[repr(align(128))]
-pub struct Padded<T>(pub T);
-
 thread_local! {
     static CONFINED: Cell<bool> = const { Cell::new(false) };
 }
@@ -52,7 +47,7 @@ pub fn n_tasks(nanoseconds: usize) -> usize {
 /// Each thread starts on its own run of the items, and then takes others from the ends of theirs.
 pub fn map<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
-    nanoseconds: usize,
+    #[cfg_attr(not(feature = "parallel"), expect(unused_variables))] nanoseconds: usize,
     job: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
     #[cfg(feature = "parallel")]
@@ -74,7 +69,7 @@ fn map_shared<T: Send, R: Send>(items: Vec<T>, job: impl Fn(T) -> R + Sync) -> V
     let mut rest = &mut slots[..];
     let run = |seat: usize| {
         let length = (n_items + n_seats - 1 - seat) / n_seats;
-        Padded(Mutex::new(rest.split_off_mut(..length).unwrap_or_default().iter_mut()))
+        super::Padded(Mutex::new(rest.split_off_mut(..length).unwrap_or_default().iter_mut()))
     };
     let runs: smallvec::SmallVec<[_; 4]> = (0..n_seats).map(run).collect();
     super::team::share(n_seats, &|seat| {

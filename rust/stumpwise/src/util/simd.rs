@@ -1,9 +1,14 @@
-//! Vector instructions, chosen at run time. Most kernels are plain loops that the compiler vectorises.
+//! Caches, and vector instructions chosen at run time. Most kernels are plain loops that the compiler vectorises.
 
 use fearless_simd::Simd;
 
 /// The most dense columns that share a histogram, and the fixed width of every vector sum.
 pub const LANES: usize = 8;
+
+/// Has its cache lines to itself, so that writing it does not slow another thread's use of its neighbours.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct Padded<T>(pub T);
 
 /// Runs a closure compiled for the best instructions of this CPU. What it calls must be inlined.
 /// If it takes an argument, that is the token with which to make explicit vectors.

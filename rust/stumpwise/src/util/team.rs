@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::parallel::Padded;
+use super::simd::Padded;
 
 /// A helper goes back to its pool after so long without a job.
 const PATIENCE: Duration = Duration::from_millis(1);
@@ -25,10 +25,14 @@ struct Job<'a> {
 }
 
 /// Holds the job that is on offer to one helper, or one of these marks.
+///
+/// The caller puts an offer there, and may turn it back into `WAITING`. The helper turns an offer into
+/// `BUSY`, that into `WAITING`, and that into `VACANT` as it leaves.
 type Seat = Padded<AtomicPtr<()>>;
 
 /// No helper has been sent for.
 const VACANT: *mut () = ptr::null_mut();
+/// The helper is idle, or still on its way.
 const WAITING: *mut () = ptr::without_provenance_mut(1);
 const BUSY: *mut () = ptr::without_provenance_mut(2);
 

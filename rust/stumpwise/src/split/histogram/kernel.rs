@@ -150,6 +150,7 @@ pub fn add(sums: &mut [u64], stats: &RowStats, cells: impl CellsOfRows, runs: Ru
         })
     } else {
         vectorized!(|simd| for (sign, rows, scale) in runs.of_gradients() {
+            // A cell is the positive residuals, the hessians, the negative residuals and the count.
             let positive = (sign as u64).wrapping_sub(1);
             let taken = u64x4::load_array(simd, [positive, !0, !positive, 0]);
             let count = u64x4::load_array(simd, [0, 0, 0, if scale.is_negated() { !0 } else { 1 }]);
@@ -174,7 +175,10 @@ fn add_run<T, const SPAN: usize>(
 ) {
     /// So many rows take about as long as a read from memory.
     const LOOK_AHEAD: usize = 96;
-    let fetch = inlined!(|row: u32| (cells.prefetch(row as usize), fetch(row as usize)).0);
+    let fetch = inlined!(|row: u32| {
+        cells.prefetch(row as usize);
+        fetch(row as usize);
+    });
     let read = inlined!(|(&row, item): (&u32, &T)| (
         cells.read(row as usize),
         amounts(item, row as usize)

@@ -75,7 +75,7 @@ pub struct RowStats<'a> {
     pub total_hessian: f64,
     /// No row's residual size over its hessian is larger.
     pub steepest: f64,
-    /// Set while all the rows are summed, if each has this fixed-point hessian. Only their residuals
+    /// Set only while a root is summed, if each row has this fixed-point hessian. Only their residuals
     /// are then added, to the first half of each slot, and the bins' sizes give the rest.
     pub common_hessian: Option<u64>,
     /// The L2 penalty on leaf values, with gradients.
