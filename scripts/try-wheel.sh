@@ -46,6 +46,12 @@ try_oldest() {
     install_and_run --constraint oldest.txt "$wheel"
 }
 
+try_oldest_onnxruntime() {
+    install_and_run "${wheel}[onnx]" onnxruntime==1.21.0 pandas pytest
+    cp "$root/tests/export/test_onnx_export.py" .
+    "$trial/bin/python" -m pytest --quiet test_onnx_export.py >&2
+}
+
 try_no_avx2() {
     # Nehalem has SSE4.2, but no AVX or FMA. OpenBLAS must choose its kernels by that CPU too.
     env -u OPENBLAS_CORETYPE qemu-x86_64 -cpu Nehalem wheel/bin/python fingerprint.py
@@ -61,7 +67,7 @@ try_crate() {
     cargo run --quiet --manifest-path user/Cargo.toml
 }
 
-[ $# -gt 0 ] || set -- newest_python oldest no_avx2 sdist git crate
+[ $# -gt 0 ] || set -- newest_python oldest oldest_onnxruntime no_avx2 sdist git crate
 for trial in wheel "$@"; do
     echo "== $trial"
     "try_$trial" >"$trial.out"

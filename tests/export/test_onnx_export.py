@@ -125,6 +125,34 @@ def test_tied_votes_give_the_same_label(seed):
     assert_agrees(model, np.indices((3, 3, 3), float).reshape(3, -1).T)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(120))
+def test_random_models_of_small_categories(seed):
+    """Their subtrees are often alike, which tempts a runtime to merge them."""
+    random = np.random.default_rng(seed)
+    template, n_classes = CASES[seed % len(CASES)]
+    X = random.integers(0, random.integers(3, 9), (100, 3)).astype(float)
+    y = random.integers(n_classes or 3, size=(9, 9))[*X[:, :2].astype(int).T]
+    X[random.random(X.shape) < random.choice([0, 0.1])] = np.nan
+    model = clone(template).set_params(
+        n_estimators=int(random.integers(1, 6)),
+        max_depth=int(random.integers(1, 6)),
+        max_leaf_nodes=[None, 5][seed % 3 // 2],
+        categorical_features=[0, 1],
+        random_state=seed,
+    )
+    model.fit(X, y)
+    assert_agrees(model, np.vstack([X, np.where(random.random(X.shape) < 0.3, np.nan, X)]))
+    assert len(run(model, X[:0])[0]) == 0
+
+
+def test_nested_splits_of_one_category_stay_apart():
+    y = np.repeat(np.arange(4), [10, 40, 30, 20])
+    X = y[:, None].astype(float)
+    model = AdaBoostClassifier(max_depth=3, n_estimators=1, categorical_features=[0]).fit(X, y)
+    assert_array_equal(run(model, X)[0], y)
+
+
 @pytest.mark.parametrize("labels", [["né", "<b>$"], [False, True], [-1.0, 2.0], [2**40, -3]])
 def test_labels_keep_their_values(labels):
     X, y = table(2, 100)

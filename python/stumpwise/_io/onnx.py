@@ -10,13 +10,19 @@ from .._data.table import feature_entries
 from .._data.targets import Floats
 from .._model.native import NativeModel
 from .._util.extras import require
-from .onnx_trees import Forest
+from .onnx_trees import CODE_SHIFT, Forest
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
 _ML = "ai.onnx.ml"
 _OPSETS, _IR_VERSION = {"": 21, _ML: 5}, 10
+
+
+def _array(value: Any) -> Any:
+    """ONNX wants 64-bit integers, which are not the default of NumPy 1 on Windows."""
+    array = np.asarray(value)
+    return array.astype(np.int64) if array.dtype.kind == "i" else array
 
 
 class _Graph:
@@ -32,7 +38,7 @@ class _Graph:
         if isinstance(value, str):
             return value
         name = f"{self._prefix}constant_{len(self._constants)}"
-        self._constants.append(self.onnx.numpy_helper.from_array(np.asarray(value), name))
+        self._constants.append(self.onnx.numpy_helper.from_array(_array(value), name))
         return name
 
     def add(self, operator: str, *inputs: Any, to_names: Any = None, **attributes: Any) -> str:
@@ -100,23 +106,27 @@ def _combined(graph: _Graph, fitted: NativeModel) -> str:
 
 
 def _known_levels(graph: _Graph, fitted: NativeModel) -> str:
-    """Return X with NaN for every category code that stands for no level."""
+    """Return X with its category codes shifted, and NaN for each that stands for no level."""
     is_number = np.array([feature.kind != "category" for feature in fitted.features])
     if is_number.all():
         return "X"
     counts = np.array([len(feature.levels) for feature in fitted.features], float)
     is_whole = graph.add("Equal", "X", graph.add("Abs", graph.add("Floor", "X")))
     is_level = graph.add("And", is_whole, graph.add("Less", "X", counts))
-    return graph.add("Where", graph.add("Or", is_level, is_number), "X", np.nan)
+    shifted = graph.add("Add", "X", np.where(is_number, 0.0, CODE_SHIFT))
+    return graph.add("Where", graph.add("Or", is_level, is_number), shifted, np.nan)
 
 
 def _median(graph: _Graph, values: str, weights: Floats, half: float) -> str:
     """Return each row's lowest value with at least half of the weight at or below it."""
-    order = graph.add("TopK", values, [len(weights)], largest=0, to_names=["sorted", "order"])
+    # A row is added for now, as sorting none crashes onnxruntime 1.23 and 1.24.
+    padded = graph.add("Pad", values, [0, 0, 1, 0])
+    order = graph.add("TopK", padded, [len(weights)], largest=0, to_names=["sorted", "order"])
     running = graph.add("CumSum", graph.add("Gather", weights, order), 1)
     is_below = graph.add("Less", running, half)
     place = graph.add("ReduceSum", graph.cast(is_below, np.int64), [1])
-    return graph.add("GatherElements", "sorted", place, axis=1)
+    medians = graph.add("GatherElements", "sorted", place, axis=1)
+    return graph.add("Slice", medians, [0], [-1], [0])
 
 
 def _sum_vectors(graph: _Graph, leaves: str, values: Floats) -> str:
@@ -143,7 +153,7 @@ def _classify(graph: _Graph, scores: str, fitted: NativeModel) -> list[Any]:
         # The softmax of (0, s) is the sigmoid, and a tie still goes to the first class.
         scores = graph.add("Mul", scores, [0.0, 1.0])
     is_text = any(isinstance(label, str) for label in classes)
-    labels = np.array([str(label) for label in classes], object) if is_text else np.array(classes)
+    labels = np.array([str(label) for label in classes], object) if is_text else _array(classes)
     graph.add("Gather", labels, graph.add("ArgMax", scores, axis=1, keepdims=0), to_names=["label"])
     scaled = graph.add("Mul", scores, float(header.probability_scale))
     graph.add("Softmax", scaled, axis=1, to_names=["probabilities"])

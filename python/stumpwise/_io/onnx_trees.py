@@ -9,6 +9,12 @@ from .._model.flat import FlatTree, flat_trees
 from .._model.native import NativeModel
 
 _AT_MOST, _MEMBER = 0, 6
+# onnxruntime before 1.24 takes a root for a leaf if its children have the same number, even where
+# one is a leaf and the other a split. Starting the leaves here keeps those numbers apart.
+_UNUSED_LEAVES = 2
+#: Added to every category code. onnxruntime packs sets of numbers up to 64 into masks, and gets
+#: that wrong: 1.21 and 1.22 garble some, and 1.32 merges nested ones whose subtrees look alike.
+CODE_SHIFT = 100
 
 
 class Forest:
@@ -24,6 +30,7 @@ class Forest:
         # The operator needs a tree, so a model without rounds gets one that adds 0.
         if not self.leaves:
             self._add_constant(0, [0.0])
+        self.leaves[:0] = self.leaves[:1] * _UNUSED_LEAVES
 
     @property
     def n_trees(self) -> int:
@@ -55,14 +62,14 @@ class Forest:
     ) -> None:
         splits = self._splits
         if levels:
-            splits["membership_values"] += [*levels, np.nan]
+            splits["membership_values"] += [*np.add(levels, CODE_SHIFT), np.nan]
         splits["nodes_modes"].append(_MEMBER if levels else _AT_MOST)
         # No code is at most -1, which serves for an empty set of levels.
         splits["nodes_splits"].append(cut if levels is None else -1.0)
         splits["nodes_featureids"].append(int(feature))
         splits["nodes_missing_value_tracks_true"].append(int(missing_left))
         for side, (place, is_leaf) in zip(("true", "false"), children, strict=True):
-            splits[f"nodes_{side}nodeids"].append(int(place))
+            splits[f"nodes_{side}nodeids"].append(int(place) + _UNUSED_LEAVES * int(is_leaf))
             splits[f"nodes_{side}leafs"].append(int(is_leaf))
 
     def ensemble(self, targets: Any, values: Any, n_targets: int) -> dict[str, Any]:
