@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::node::{Candidate, SearchNode, Siblings};
 use super::query::Query;
 use super::sources::Source;
-use super::stats::{Extremes, FixedPoint, HESSIAN, PerComponent, RowStats};
+use super::stats::{FixedPoint, HESSIAN, PerComponent, RowStats};
 use crate::binning::{BinnedTable, Cells};
 
 /// Histograms of so many words in all stay in cache, and are no burden however small the table.
@@ -156,17 +156,21 @@ impl Planner {
 
     /// The hessian that every row has, if the `root` is long enough to gain by leaving them out.
     pub fn common_hessian(&self, stats: &RowStats, root: &SearchNode) -> Option<u64> {
-        let Extremes { least, most } = stats.extremes;
-        let is_long = stats.n_rows as f64 * self.cells_per_row > 12.0 * self.n_cells as f64;
+        let is_long = self.n_updates(stats.n_rows) > 12 * self.n_cells;
         let is_plain = stats.has_gradients() && stats.is_complete && stats.minimums.is_empty();
-        (is_long && is_plain && least[1] == most[1])
+        (is_long && is_plain && stats.extremes.have_equal_hessians())
             .then(|| root.totals[HESSIAN] / stats.n_rows as u64)
+    }
+
+    /// How many additions it takes to sum so many rows.
+    fn n_updates(&self, n_rows: usize) -> usize {
+        (n_rows as f64 * self.cells_per_row) as usize
     }
 
     /// About how many nanoseconds the shards need for some steps.
     pub fn work(&self, steps: &[Step], n_rows: usize) -> usize {
         let n_slots: usize = steps.iter().map(|step| step.slots.len()).sum();
-        ((n_rows as f64 * self.cells_per_row) as usize + n_slots * self.n_cells) / 2
+        (self.n_updates(n_rows) + n_slots * self.n_cells) / 2
     }
 
     pub fn plan(&mut self, stats: &RowStats, pairs: &mut [Siblings]) -> Plan {
@@ -218,8 +222,7 @@ impl Planner {
 
     /// Whether a histogram saves a node's children more than it costs in time and memory.
     fn is_worth_keeping(&self, stats: &RowStats, n_rows: usize) -> bool {
-        let (n_updates, n_words) =
-            ((n_rows as f64 * self.cells_per_row) as usize, stats.n_words(self.n_cells));
+        let (n_updates, n_words) = (self.n_updates(n_rows), stats.n_words(self.n_cells));
         if (self.n_histograms - self.unused.len()) * n_words <= FEW_WORDS {
             2 * n_updates >= self.n_cells * stats.n_values()
         } else {

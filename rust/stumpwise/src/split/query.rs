@@ -55,6 +55,10 @@ pub fn tolerance(gain: f64) -> f64 {
     TIE * gain.max(1.0)
 }
 
+pub fn ratio([above, below]: [f64; 2]) -> f64 {
+    above / below.max(f64::MIN_POSITIVE)
+}
+
 impl<'a> Query<'a> {
     pub fn new(node: &'a SearchNode, stats: &'a RowStats<'a>, rules: &'a Rules) -> Self {
         let (components, unit) = (node.live_components(stats), &node.fixed.unit);
@@ -150,6 +154,11 @@ impl<'a> Query<'a> {
         let mut responses = Vec::new();
         self.criterion.add_responses(&self.totals, &self.units, &mut responses);
         responses
+    }
+
+    /// The whole node's value of each response.
+    pub fn means(&self) -> Vec<f64> {
+        self.responses().into_iter().map(ratio).collect()
     }
 
     pub fn may_use(&self, column: usize) -> bool {

@@ -55,7 +55,7 @@ impl GoalSearch {
         Method::RobustBoost { error_goal: Some(self.goal) }
     }
 
-    /// Moves on from a fit that ended so. If no goal is met, the largest is kept.
+    /// Moves on from a fit that ended so. Without validation, the largest goal is kept if none is met.
     pub fn record(&mut self, reason: Option<StopReason>, validation_loss: Option<f64>) {
         let Some(mut bracket) = self.bracket else { return };
         bracket[usize::from(reason == Some(StopReason::GoalMet))] = self.goal;

@@ -2,7 +2,7 @@
 
 use std::iter::zip;
 
-use super::levels::{Levels, Prefix, REST, ratio};
+use super::levels::{Levels, Prefix, REST};
 use super::thresholds::Buffers;
 use crate::binning::{
     BinnedTable, Evidence, FEW_LEVELS, Strip, chance_peak, chance_spread, level_variance, strongest,
@@ -10,7 +10,7 @@ use crate::binning::{
 use crate::data::{Question, RowSet, Test};
 use crate::split::histogram::Histogram;
 use crate::split::node::Candidate;
-use crate::split::query::Query;
+use crate::split::query::{Query, ratio};
 use crate::util::TIE;
 
 /// The best split of a category, if it could win.
@@ -109,7 +109,6 @@ fn noise_of(query: &Query, rows: &RowSet, responses: &[[f64; 2]]) -> f64 {
         to_share[component] = to_units[component] * unit;
     }
     let moments = query.stats.moments(rows, &to_share);
-    let means: Vec<f64> = query.responses().into_iter().map(ratio).collect();
-    let variances = query.criterion.squared_deviations(&means, moments, &query.components);
+    let variances = query.criterion.squared_deviations(&query.means(), moments, &query.components);
     zip(variances, responses).map(|(variance, [_, weight])| ratio([variance, *weight])).sum()
 }

@@ -6,9 +6,9 @@ use super::thresholds::Buffers;
 use crate::binning::Strip;
 use crate::split::criterion::{FREE, TILE};
 use crate::split::histogram::Histogram;
-use crate::split::query::{Query, tolerance};
+use crate::split::query::{Query, ratio, tolerance};
 use crate::split::stats::PerComponent;
-use crate::util::{TIE, ordered_bits};
+use crate::util::{MAX_LEVELS, TIE, ordered_bits};
 
 /// Each order is weighed over all classes, so trying one for every class would be quadratic in them.
 const MOST_ORDERS: usize = 32;
@@ -33,10 +33,6 @@ pub struct Prefix {
     pub left: PerComponent<u64>,
     pub order: Vec<usize>,
     pub length: usize,
-}
-
-pub fn ratio([above, below]: [f64; 2]) -> f64 {
-    above / below.max(f64::MIN_POSITIVE)
 }
 
 impl<'a> Levels<'a> {
@@ -87,7 +83,7 @@ impl<'a> Levels<'a> {
     /// Calls `add` with a level's place, a response, and what the level adds to that response's
     /// spread between levels: its weight times its squared deviation.
     pub fn for_each_spread(&self, mut add: impl FnMut(usize, usize, f64)) {
-        let means: Vec<f64> = self.query.responses().into_iter().map(ratio).collect();
+        let means = self.query.means();
         for place in 0..self.bins.len() {
             for (response, (&[above, below], mean)) in
                 zip(self.responses_of(place), &means).enumerate()
@@ -161,7 +157,7 @@ impl<'a> Levels<'a> {
 }
 
 /// A level's place fits in this many values.
-const PLACES: i64 = 1 << 13;
+const PLACES: i64 = (MAX_LEVELS + 1).next_power_of_two() as i64;
 
 /// An integer that sorts as `value` does, but for its rounding. Its last bits are free for a place.
 fn rounded_bits(value: f64) -> i64 {

@@ -67,6 +67,10 @@ pub struct Extremes {
 }
 
 impl Extremes {
+    pub fn have_equal_hessians(self) -> bool {
+        self.most[1] <= self.least[1]
+    }
+
     /// Whether at these scales [`round_plain`] does all that [`to_fixed`] does.
     pub fn are_plain(self, to_units: [f64; 2]) -> bool {
         (0..2).all(|at| {

@@ -166,11 +166,10 @@ impl Gradients {
 
     pub fn stats<'a>(&'a self, minimums: &'a [LeafMinimum]) -> RowStats<'a> {
         let Summary { totals, extremes, is_complete, .. } = self.summary;
-        let (most, least_hessian) = (extremes.most, extremes.least[1]);
         let (fewest_rows, minimums) = match (minimums, &self.repeats) {
             // Equal hessians count the rows.
             ([LeafMinimum::Rows { minimum }, others @ ..], None) => {
-                (*minimum, if most[1] <= least_hessian { others } else { minimums })
+                (*minimum, if extremes.have_equal_hessians() { others } else { minimums })
             }
             _ => (1, minimums),
         };
@@ -183,7 +182,7 @@ impl Gradients {
             fewest_rows,
             extremes,
             total_hessian: totals[1],
-            steepest: self.largest_step.min(most[0] / least_hessian),
+            steepest: self.largest_step.min(extremes.most[0] / extremes.least[1]),
             common_hessian: None,
             penalty: self.penalty,
         }

@@ -12,7 +12,7 @@ mod weights;
 
 pub use collect::Request;
 pub use entries::{Entries, Runs};
-pub use fixed::{Extremes, FixedPoint, PerComponent, scale_for, to_fixed};
+pub use fixed::{FixedPoint, PerComponent, scale_for, to_fixed};
 pub use gradients::Gradients;
 pub use moments::Moments;
 pub use node_stats::{HESSIAN, NEGATIVE, NodeStats, POSITIVE};
