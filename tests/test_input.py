@@ -20,9 +20,12 @@ from sklearn.utils import estimator_checks
 from stumpwise._data.features import read_training
 from stumpwise._data.reader import Reader
 from stumpwise._data.sources import column_names, count_rows, take_rows
-from stumpwise._data.table import Feature
+from stumpwise._data.table import Feature, SparseColumn
 
 NAN = np.nan
+# The oldest versions that are tried lack these.
+INT128 = getattr(pl, "Int128", pl.Int64)
+STRING_VIEW = pa.string_view() if int(pa.__version__.split(".")[0]) >= 18 else pa.string()
 
 
 def pandas_frame(dtype):
@@ -70,7 +73,7 @@ COLUMNS = {
         [3, None, -1],
         "number",
         [3, NAN, -1],
-        [pandas_frame("Int8"), pandas_frame("Sparse[float]"), polars_frame(pl.Int128)],
+        [pandas_frame("Int8"), pandas_frame("Sparse[float]"), polars_frame(INT128)],
     ),
     "floats": ([0.5, None, np.inf], "number", [0.5, NAN, np.inf], [pandas_frame("Float32")]),
     "booleans": ([True, None, False], "number", [1, NAN, 0], [pandas_frame("boolean")]),
@@ -114,7 +117,7 @@ TEXT_FORMS = [
     pandas_frame("string[pyarrow]"),
     polars_frame(pl.Categorical),
     polars_frame(pl.Enum(["unused", "new", "b", "", "a"])),
-    arrow_table(pa.string_view()),
+    arrow_table(STRING_VIEW),
     arrow_table(pa.dictionary(pa.uint8(), pa.string())),
 ]
 # Short and long columns take different paths.
@@ -124,6 +127,11 @@ short_and_long = pytest.mark.parametrize("repeats", [1, 600])
 def reader_for(X, categorical_features="from_dtype"):
     _, features = read_training(X, categorical_features)
     return Reader(features, range(len(features)), "Model")
+
+
+def only_column(table):
+    [column] = table if isinstance(table, list) else table.T
+    return column.dense() if isinstance(column, SparseColumn) else column
 
 
 def decode(codes, feature):
@@ -139,8 +147,8 @@ def test_every_form_gives_the_same_numbers(name, repeats):
         X = form(values * repeats)
         table, features = read_training(X, None)
         assert features == [Feature("x", kind)]
-        assert_array_equal(table[0], expected * repeats)
-        assert_array_equal(reader.read(X)[0], expected * repeats)
+        assert_array_equal(only_column(table), expected * repeats)
+        assert_array_equal(only_column(reader.read(X)), expected * repeats)
 
 
 @short_and_long
@@ -238,7 +246,7 @@ def test_a_column_of_nulls_is_missing_whatever_its_dtype(trained, repeats):
     forms = [*map(pandas_frame, dtypes), polars_frame(), arrow_table(), arrow_table(pa.string())]
     forms += map(polars_frame, [pl.String, pl.Categorical, pl.Date, pl.Boolean])
     for form in forms:
-        [column] = Reader([feature], [0], "Model").read(form([None] * repeats))
+        column = only_column(Reader([feature], [0], "Model").read(form([None] * repeats)))
         assert_array_equal(column, [-1 if feature.kind == "category" else NAN] * repeats)
 
 

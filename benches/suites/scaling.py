@@ -1,15 +1,19 @@
-"""How our fit time follows rows, columns and threads, and how far it is from a sort's."""
+"""How our fit time follows rows, columns, rounds, classes and threads, and how a sort compares."""
 
+from collections import deque
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from benches import fits, timing
 from benches.models import Job
 from benches.report import Table, duration, times, verdict
 from benches.workloads import LARGE_CONTINUOUS, load
+from stumpwise import AdaBoostClassifier, GradientBoostingClassifier
 
 _MOST_GROWTH = 13
 _LEAST_SPEED_UP = 1.8
@@ -31,6 +35,49 @@ def _growth(job: Job) -> None:
             small = load(_A_TENTH[large.name])
             short, long = (fits.ours("SAMME", each, job).seconds for each in (small, large))
             cells = small.name, duration(short), large.name, duration(long), times(long / short)
+            table.row(*cells, verdict(long / short <= _MOST_GROWTH))
+
+
+def _noise(n_rows: int, n_columns: int, n_classes: int = 2) -> tuple[Any, Any]:
+    return np.random.default_rng(0).normal(size=(n_rows, n_columns)), np.arange(n_rows) % n_classes
+
+
+def _fit(model: Any, X: Any, y: Any, **params: Any) -> Callable[[], Any]:
+    return partial(model.set_params(n_jobs=Job().threads, **params).fit, X, y)
+
+
+def _frame_columns(n_columns: int) -> Callable[[], Any]:
+    X, y = _noise(100, n_columns)
+    frame = pd.DataFrame(X).add_prefix("x").assign(town=["Ely", "Rye"] * 50)
+    return _fit(AdaBoostClassifier(), frame, y, n_estimators=5)
+
+
+def _rounds(n_rounds: int) -> Callable[[], Any]:
+    return _fit(AdaBoostClassifier(calibration="sklearn"), *_noise(100, 5), n_estimators=n_rounds)
+
+
+def _stages(n_rounds: int) -> Callable[[], Any]:
+    model, (X, _) = _rounds(n_rounds)(), _noise(100, 5)
+    return lambda: deque(model.staged_predict(X), maxlen=0)
+
+
+def _classes(kind: type, n_classes: int) -> Callable[[], Any]:
+    return _fit(kind(max_depth=3), *_noise(10_000, 10, n_classes), n_estimators=5)
+
+
+def _other_growth() -> None:
+    cases = {
+        "fit, columns of a frame": (_frame_columns, 10_000),
+        "fit, rounds": (_rounds, 5000),
+        "staged_predict, rounds": (_stages, 5000),
+        "fit, classes, SAMME": (partial(_classes, AdaBoostClassifier), 30),
+        "fit, classes, gradient": (partial(_classes, GradientBoostingClassifier), 30),
+    }
+    title = f"Ten times as many (target: at most {_MOST_GROWTH}x the time)"
+    with Table(title, "what", "few", "their time", "ten times", "growth", "") as table:
+        for name, (prepare, few) in cases.items():
+            short, long = (timing.best(name, prepare(size)).seconds for size in (few, 10 * few))
+            cells = name, str(few), duration(short), duration(long), times(long / short)
             table.row(*cells, verdict(long / short <= _MOST_GROWTH))
 
 
@@ -66,6 +113,7 @@ def _limit() -> None:
 
 def run() -> None:
     _limit()
+    _other_growth()
     for depth in (1, 3):
         _growth(Job(depth))
         _threads("SAMME", depth)

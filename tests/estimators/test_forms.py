@@ -1,6 +1,7 @@
 """The form in which X, y and the weights come never changes the model."""
 
 import datetime as dt
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 import stumpwise
 from stumpwise import AdaBoostClassifier
+from stumpwise._data.sources import take_rows
 
 
 def read_only(X):
@@ -250,3 +252,59 @@ def test_balanced_counts_the_sample_weights():
     weights = np.where(y, 9.0, 1.0) * (1 + np.arange(len(y)) % 3)
     model = make("samme", class_weight="balanced").fit(X, y, weights)
     assert_allclose(np.bincount(y, model.row_weights(X, y, weights, n_rounds=0)), [0.5, 0.5])
+
+
+@pytest.mark.parametrize("kind", ["samme", "log_loss"])
+def test_sparse_columns_of_any_fill_value_beside_others(kind):
+    X, signal = numbers(2000, 6)
+    X = np.where(np.abs(X) < 1.3, [0, np.nan, -1, 0, 0, 7], X.round(1))
+    dense = pd.DataFrame(X).astype({3: bool}).assign(town=["Ely", "Rye"] * 1000).rename(columns=str)
+    fills = {"0": 0.0, "1": np.nan, "2": -1.0, "3": False, "5": 0.0}
+    frame = dense.astype({k: pd.SparseDtype(dense[k].dtype, fill) for k, fill in fills.items()})
+    model, expected = (make(kind, max_depth=3).fit(table, signal > 0) for table in (frame, dense))
+    assert_same_outputs(outputs(model, frame), outputs(expected, dense))
+    assert_same_outputs(outputs(model, frame[:3]), outputs(expected, dense[:3]))
+
+
+def test_a_sparse_frame_is_never_made_dense():
+    # Dense, it would take 8 GB.
+    column = pd.arrays.SparseArray(np.arange(10**6) % 10**4 == 0, fill_value=False).astype(float)
+    frame = pd.DataFrame(dict.fromkeys(range(1000), column), copy=False)
+    tracemalloc.start()
+    model = make("samme").fit(frame, np.asarray(column) > 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6 and model.predict(frame).sum() == 100
+
+
+def test_a_frame_with_very_many_columns_of_one_block():
+    X, signal = numbers(50, 700)
+    frame = pd.DataFrame(X).astype({0: np.float32}).iloc[::-1]
+    model, expected = (make("samme").fit(own, signal > 0) for own in (frame, frame.to_numpy()))
+    assert_same_outputs(outputs(model, frame), outputs(expected, frame.to_numpy()))
+
+
+@pytest.mark.skipif(int(pa.__version__.split(".")[0]) < 18, reason="it cannot cast string views")
+@pytest.mark.parametrize("n_rows", [8, 36, 3000])
+@pytest.mark.parametrize("dtype", [pl.String, pl.Binary, pl.Categorical, "enum"])
+def test_arrow_string_views_as_columns_and_labels(dtype, n_rows):
+    levels = [f"a level with the number {index}" for index in range(200)]
+    values = [*levels[:3], None] * (n_rows // 4)
+    column = pl.Series(values).cast(pl.Enum(levels) if dtype == "enum" else dtype)
+    frame = pl.DataFrame({"x": column, "y": ["a", "b", "b", "a"] * (n_rows // 4)})
+    table = frame.to_arrow(compat_level=pl.CompatLevel.newest())
+    assert table["y"].type == pa.string_view()
+    model = make("samme", max_depth=3).fit(table.select(["x"]), table["y"])
+    assert model.predict(table.select(["x"])).tolist() == frame["y"].to_list()
+    assert take_rows(table, [1]).to_pylist() == frame[1].to_dicts()
+
+
+@pytest.mark.parametrize(
+    "level", ["<duration abc>", "<duration 5s>", "<number 5>", "<datetime 1T>"]
+)
+def test_text_that_is_spelled_like_another_kind_of_level_stays_text(level):
+    for other in "b", "0", "<time 1s>":
+        model = make("samme").fit(pd.DataFrame({"x": [level, other] * 5}), [0, 1] * 5)
+        assert {level, other} < set(model.shape_functions()["label"])
+        assert any(text in model.describe() for text in (level, other))
+        assert len(model.predict(pd.DataFrame({"x": [level, level, "new"]}))) == 3

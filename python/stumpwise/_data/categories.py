@@ -16,8 +16,9 @@ _MISSING, _UNSEEN = -1, -2
 
 
 def _to_labels(column: Column) -> Labels:
-    if not isinstance(column, Numbers):
+    if isinstance(column, Labels):
         return column
+    assert isinstance(column, Numbers)
     kind, values = column
     codes = None
     if len(values) > FEW_ROWS:

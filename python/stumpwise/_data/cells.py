@@ -30,7 +30,10 @@ _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
 _MISSING_TYPES = frozenset({"NoneType", "NAType", "NaTType", "MaskedConstant"})
 # A level is text, an i64 or a finite float. Other values are spelled "<kind value>", so that a
 # saved model still knows what kind of column it was trained on.
-SPELLED_LEVEL = re.compile(r"<(number|datetime|datetime_utc|duration|time) (\S+)>")
+_SPELLINGS = re.compile(
+    r"<(number) (-?(?:\d+|inf))>|<(datetime|datetime_utc) (-?\d+-\d\d-\d\d(?:T[\d:.]+)?)>"
+    r"|<(duration|time) (-?\d+(?:\.\d+)?(?:e-\d+)?)s>"
+)
 
 
 class Cell(NamedTuple):
@@ -128,17 +131,23 @@ def to_level(cell: Cell) -> Level:
     return f"<{kind} {np.datetime_as_string(moment, unit='auto')}>"
 
 
+def read_level(level: Level) -> tuple[str, str]:
+    """Return the kind of value that a level seems to name, and the value as text."""
+    spelled = _SPELLINGS.fullmatch(level) if isinstance(level, str) else None
+    if spelled is None:
+        return "text" if isinstance(level, str) else "number", str(level)
+    kind, text = filter(None, spelled.groups())
+    return kind, text
+
+
 def kind_of_levels(levels: Sequence[Level]) -> str | None:
     """Tell which kind of values the levels were made from, if there are any."""
-    kind = None
-    for level in levels:
-        if not isinstance(level, str):
-            return "number"
-        spelled = SPELLED_LEVEL.fullmatch(level)
-        if spelled is None:
-            return "text"
-        kind = spelled[1]
-    return kind
+    if not levels:
+        return None
+    # Text may look like another kind, but a column has only one.
+    kind = read_level(levels[0])[0]
+    is_certain = kind == "text" or not isinstance(levels[0], str)
+    return kind if is_certain or all(read_level(own)[0] == kind for own in levels) else "text"
 
 
 def common_kind(cells: Sequence[Cell | None]) -> CellKind | None:

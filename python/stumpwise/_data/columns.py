@@ -1,4 +1,4 @@
-"""The two forms to which every library's columns are reduced."""
+"""The forms to which every library's columns are reduced."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .cells import CellKind, common_kind, read_cell, to_seconds
-from .table import Array
+from .table import Array, Buffer, SparseColumn, dense_buffer
 
 # Up to this many rows, a Python list is quicker than the fixed cost of a library's factorizing.
 FEW_ROWS = 32
@@ -54,7 +54,8 @@ class Labels(NamedTuple):
         return [label if used else None for label, used in zip(labels, in_use, strict=False)]
 
 
-Column: TypeAlias = Numbers | Labels
+# A column that is read as a category is never sparse.
+Column: TypeAlias = Numbers | Labels | SparseColumn
 
 
 def factorize(values: list[Any]) -> tuple[list[Any], Array]:
@@ -86,10 +87,12 @@ def holds_text(column: Labels) -> bool:
     return first is not None and first.kind == "text"
 
 
-def to_numbers(column: Column) -> tuple[CellKind | None, Array]:
+def to_numbers(column: Column) -> tuple[CellKind | None, Buffer]:
     """Return a column's kind and its numbers. Text has no numbers, and gives NaN."""
+    if isinstance(column, SparseColumn):
+        return "number", column
     if isinstance(column, Numbers):
-        return column
+        return column.kind, dense_buffer(column.values)
     labels = column.labels_in_use()
     if _PLAIN_NUMBERS.issuperset(map(type, labels)):
         return "number", column.per_row(np.array(labels, np.float64), np.nan)
@@ -97,6 +100,13 @@ def to_numbers(column: Column) -> tuple[CellKind | None, Array]:
     kind = common_kind(cells)
     numbers = [cell.value if cell and kind != "text" else None for cell in cells]
     return kind, column.per_row(np.array(numbers, np.float64), np.nan)
+
+
+def is_blank(numbers: Buffer) -> bool:
+    """Tell whether every value is missing."""
+    if isinstance(numbers, SparseColumn):
+        return is_blank(np.append(numbers.values, numbers.fill))
+    return bool(np.isnan(numbers).all())
 
 
 def name_column(error: Exception, name: str | None, index: int) -> Exception:

@@ -12,7 +12,7 @@ from .columns import Column, Labels, holds_text, name_column, to_numbers
 from .disguised import refuse_disguised
 from .names import as_keys, in_column_order
 from .sources import feature_names, open_source
-from .table import UNNAMED_NUMBER, Array, Feature, Table, dense_buffer, sparse_buffers
+from .table import UNNAMED_NUMBER, Buffer, Feature, Table, dense_buffer, sparse_buffers
 
 
 def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Table, list[Feature]]:
@@ -28,10 +28,11 @@ def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Tab
                 "array, or one-hot encode the categories."
             )
         return sparse_buffers(source.data, "csc"), [UNNAMED_NUMBER] * n_columns
-    if source.is_numeric_array and not listed:
-        return dense_buffer(source.data), [UNNAMED_NUMBER] * n_columns
+    if source.numbers is not None and not listed:
+        named = [Feature(name, "number") for name in names or ()]
+        return dense_buffer(source.numbers), named or [UNNAMED_NUMBER] * n_columns
 
-    buffers: list[Array | None] = []
+    buffers: list[Buffer | None] = []
     features = []
     by_dtype = categorical_features is not None
     for index in range(n_columns):
@@ -60,7 +61,7 @@ def check_listed(
 
 def _read_feature(
     column: Column, name: str | None, is_listed: bool, by_dtype: bool
-) -> tuple[Array, Feature]:
+) -> tuple[Buffer, Feature]:
     is_text = False
     if isinstance(column, Labels):
         column = column._replace(labels=column.labels().copy)
@@ -80,7 +81,7 @@ def _read_feature(
             "it holds text, but categorical_features is None. Set "
             "categorical_features='from_dtype', or convert the column to numbers."
         )
-    return dense_buffer(numbers), Feature(name, kind or "number")
+    return numbers, Feature(name, kind or "number")
 
 
 def listed_columns(choice: Any, names: list[str] | None, n_columns: int) -> set[int]:

@@ -9,7 +9,21 @@ from .cells import to_seconds
 from .columns import FEW_ROWS, Column, Labels, Numbers, from_numpy
 from .orders import merge_orders
 
-_TEXT_TYPES = frozenset({pa.string().id, pa.large_string().id, pa.string_view().id})
+_TEXT_TYPES = frozenset({pa.string().id, pa.large_string().id})
+# By name, as older versions have no views.
+_PLAIN_TYPES = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
+
+
+def without_views(data: Any) -> Any:
+    """Return a table or array whose text is in a layout that all of Arrow's functions take."""
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return data.from_arrays(list(map(without_views, data.columns)), names=data.schema.names)
+    dtype = data.type
+    if plain := _PLAIN_TYPES.get(str(dtype)):
+        return data.cast(plain)
+    if types.is_dictionary(dtype) and (plain := _PLAIN_TYPES.get(str(dtype.value_type))):
+        return data.cast(pa.dictionary(dtype.index_type, plain, dtype.ordered))
+    return data
 
 
 def read_column(table: Any, index: int, as_category: bool) -> Column:
@@ -19,6 +33,7 @@ def read_column(table: Any, index: int, as_category: bool) -> Column:
 
 def read_array(array: Any, as_category: bool) -> Column:
     """Read an Array or ChunkedArray."""
+    array = without_views(array)
     dtype = array.type
     declared = types.is_dictionary(dtype)
     if declared and dtype.ordered:

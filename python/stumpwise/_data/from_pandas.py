@@ -7,6 +7,7 @@ import pandas as pd
 
 from .cells import to_seconds
 from .columns import Column, Labels, Numbers, from_numpy
+from .table import SparseColumn, dense_buffer
 
 
 def read_column(frame: Any, index: int, as_category: bool) -> Column:
@@ -35,4 +36,9 @@ def read_column(frame: Any, index: int, as_category: bool) -> Column:
     if isinstance(array, pd.arrays.IntegerArray | pd.arrays.FloatingArray | pd.arrays.BooleanArray):
         dtype = np.float32 if array.dtype == "Float32" else np.float64
         return Numbers("number", array.to_numpy(dtype, na_value=np.nan))
+    if isinstance(array, pd.arrays.SparseArray) and array.dtype.kind in "fiub" and not as_category:
+        fill = np.nan if pd.isna(array.fill_value) else float(array.fill_value)
+        rows = np.require(array.sp_index.indices, np.int32, ["C", "A"])
+        values = np.ascontiguousarray(dense_buffer(array.sp_values))
+        return SparseColumn(len(array), rows, values, fill)
     return from_numpy(np.asarray(array))

@@ -8,10 +8,10 @@ import numpy as np
 from .._util.warn import warn
 from .categories import LevelMatcher
 from .cells import changed_kind
-from .columns import Column, name_column, to_numbers
+from .columns import Column, is_blank, name_column, to_numbers
 from .names import check_names
 from .sources import check_columns, open_source
-from .table import Array, Feature, Table, dense_buffer, sparse_buffers
+from .table import Array, Buffer, Feature, Table, dense_buffer, sparse_buffers
 
 
 class Reader:
@@ -51,7 +51,7 @@ class Reader:
                 return dense_buffer(X)
 
         source = open_source(X)
-        data, names, read_column = source
+        data, names, read_column, numbers = source
         n_rows, n_columns = data.shape
         if names and str not in map(type, names):
             names = None
@@ -62,10 +62,10 @@ class Reader:
             check_names(source.names, self._keys, (names is None) == (self._names is None))
         if read_column is None:
             return self._read_sparse(data)
-        if not self._not_numbers and source.is_numeric_array:
-            return dense_buffer(data)
+        if not self._not_numbers and numbers is not None:
+            return dense_buffer(numbers)
 
-        buffers: list[Array | None] = [None] * n_columns
+        buffers: list[Buffer | None] = [None] * n_columns
         if not self._used:
             # The core learns the number of rows from an array.
             buffers[0] = np.full(n_rows, np.nan, np.float32)
@@ -91,12 +91,12 @@ class Reader:
             )
         return codes
 
-    def _numbers(self, column: Column, index: int) -> Array:
+    def _numbers(self, column: Column, index: int) -> Buffer:
         kind, numbers = to_numbers(column)
         trained = self._features[index].kind
-        if kind and kind != trained and (kind == "text" or not np.isnan(numbers).all()):
+        if kind and kind != trained and (kind == "text" or not is_blank(numbers)):
             raise changed_kind(kind, trained)
-        return dense_buffer(numbers)
+        return numbers
 
     def _read_sparse(self, matrix: Any) -> Table:
         if self._not_numbers:

@@ -26,18 +26,13 @@ class Source(NamedTuple):
     data: Any
     names: list[Any] | None
     read_column: Callable[[Any, int, bool], Column] | None
-
-    @property
-    def is_numeric_array(self) -> bool:
-        return isinstance(self.data, np.ndarray) and self.data.dtype.kind in "fiub"
+    #: All of it, if it is a matrix of numbers or is best read as one.
+    numbers: Array | None = None
 
 
 def open_source(X: Any) -> Source:
     """Recognise X, and check that it has rows and columns."""
-    if issparse(X):
-        source = Source(X, None, None)
-    else:
-        source = _open_frame(X) or Source(_to_array(X), None, _read_array_column)
+    source = Source(X, None, None) if issparse(X) else _open_frame(X) or _open_array(_to_array(X))
     data = source.data
     shape = data.shape
     if len(shape) != 2 or 0 in shape or (source.names is None and data.dtype.kind == "c"):
@@ -59,7 +54,7 @@ def _open_frame(X: Any) -> Source | None:
     if isinstance(X, nw.DataFrame | nw.LazyFrame):
         X = X.to_native()
     if nw.dependencies.is_pandas_dataframe(X):
-        return Source(X, X.columns.tolist(), _pandas_reader(X))
+        return _open_pandas(X)
     if nw.dependencies.is_polars_dataframe(X):
         return Source(X, X.columns, _column_reader("polars"))
     pyarrow = nw.dependencies.get_pyarrow()
@@ -75,14 +70,19 @@ def _open_frame(X: Any) -> Source | None:
     return _open_frame(frame.to_arrow()) if isinstance(frame, nw.DataFrame) else None
 
 
-def _pandas_reader(frame: Any) -> Callable[[Any, int, bool], Column]:
+def _open_pandas(frame: Any) -> Source:
     """Making a Series is slow, so a short frame of one dtype is read as a matrix."""
+    source = Source(frame, frame.columns.tolist(), _column_reader("pandas"))
     if len(frame) > 4096 or len(dtypes := set(frame.dtypes.tolist())) != 1:
-        return _column_reader("pandas")
+        return source
     if not isinstance(dtype := dtypes.pop(), np.dtype) or dtype.kind not in "fiub":
-        return _column_reader("pandas")
+        return source
     matrix = frame.to_numpy()
-    return lambda _, index, as_category: _read_array_column(matrix, index, as_category)
+    return Source(frame, source.names, lambda _, index, __: from_numpy(matrix[:, index]), matrix)
+
+
+def _open_array(array: Array) -> Source:
+    return Source(array, None, _read_array_column, array if array.dtype.kind in "fiub" else None)
 
 
 @cache
@@ -193,6 +193,8 @@ def take_rows(X: Any, rows: Array | Sequence[int]) -> Any:
         return [X[row] for row in rows.tolist()]
     if issparse(X):
         return (X if X.format in ("csr", "csc") else X.tocsr())[rows]
+    if type(X).__module__ == "pyarrow.lib":
+        X = import_module(".from_arrow", __package__).without_views(X)
     if hasattr(X, "take"):
         return X.take(rows)
     wrapped = nw.from_native(X, pass_through=True, allow_series=True)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,25 @@ Kind: TypeAlias = Literal["number", "category", "datetime", "datetime_utc", "dur
 Level: TypeAlias = str | int | float | bool
 # Format, rows, columns, indptr, indices, data.
 Sparse: TypeAlias = tuple[Literal["csc", "csr"], int, int, Array, Array, Array]
-# A list has an array for each column, or None where the model does not read the column.
-Table: TypeAlias = Array | list[Array | None] | Sparse
+
+
+class SparseColumn(NamedTuple):
+    """The values of some rows, which ascend. All others have the value `fill`."""
+
+    n_rows: int
+    rows: NDArray[np.int32]
+    values: Array
+    fill: float
+
+    def dense(self) -> Array:
+        values = np.full(self.n_rows, self.fill)
+        values[self.rows] = self.values
+        return values
+
+
+Buffer: TypeAlias = Array | SparseColumn
+# A list has a buffer for each column, or None where the model does not read the column.
+Table: TypeAlias = Array | list[Buffer | None] | Sparse
 # Matrices of one dtype, one below the other. A Dask worker fits on them without joining them.
 RowBlocks: TypeAlias = tuple[Array, ...]
 
@@ -72,7 +89,8 @@ def features_from_json(entries: list[dict[str, Any]] | None, n_features: int) ->
 def table_length(table: Table) -> int:
     """Return the number of rows in a table's buffers."""
     if isinstance(table, list):
-        return next(len(column) for column in table if column is not None)
+        column = next(column for column in table if column is not None)
+        return column.n_rows if isinstance(column, SparseColumn) else len(column)
     return table[1] if isinstance(table, tuple) else len(table)
 
 

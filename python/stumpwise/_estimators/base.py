@@ -139,9 +139,15 @@ class BaseBooster(BaseEstimator):
             "error_goal_": header.error_goal,
         }
         state = {name: value for name, value in vars(self).items() if name not in attributes}
-        # One assignment, so that an interrupt cannot leave half of each fit.
+        # One assignment, so that no interrupt or other thread can find half of each fit.
         self.__dict__ = state | {k: v for k, v in attributes.items() if v is not None}
         return self
+
+    def _as_now(self) -> Self:
+        """Return a view that keeps the present fit, even if another thread refits meanwhile."""
+        view = object.__new__(type(self))
+        view.__dict__ = self.__dict__
+        return view
 
     def _evaluate(self, X: Any, output: Output) -> Floats:
         return self._fitted.evaluate(X, output, jobs(self.n_jobs))
@@ -195,10 +201,11 @@ class BaseBooster(BaseEstimator):
             It sums to 1.
         """
         params = resolve_estimator(self._parameters(), self._is_classifier)[0]
-        data = Dataset.read(y, sample_weight, self._fitted.classes, params.get("class_weight"))
-        n_rounds = self.n_iter_ if n_rounds is None else n_rounds
+        fitted = self._fitted
+        data = Dataset.read(y, sample_weight, fitted.classes, params.get("class_weight"))
+        n_rounds = fitted.header.n_rounds if n_rounds is None else n_rounds
         n_rounds = count("n_rounds", n_rounds, "None or an integer of at least 0")
-        return self._fitted.row_weights(X, data, n_rounds, jobs(self.n_jobs))
+        return fitted.row_weights(X, data, n_rounds, jobs(self.n_jobs))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, which `stumpwise.load` and the Rust crate read.
@@ -206,7 +213,7 @@ class BaseBooster(BaseEstimator):
         Parameters
         ----------
         path : str or path
-            The file. If writing fails, an earlier file there stays whole.
+            Where `open(path, "w")` would write. If writing fails, an earlier file stays whole.
         """
         model_file.save(self._fitted, _own_class(type(self)), self._parameters(), path)
 
@@ -225,8 +232,9 @@ class BaseBooster(BaseEstimator):
         return to_onnx(NativeModel.require(self._fitted, "ONNX export"))
 
     def __getstate__(self) -> dict[str, Any]:
-        model = {"_fitted_": pickles.to_plain(self._fitted)} if "_fitted_" in vars(self) else {}
-        return super().__getstate__() | model
+        now = self._as_now()
+        model = {"_fitted_": pickles.to_plain(now._fitted)} if "_fitted_" in vars(now) else {}
+        return super(BaseBooster, now).__getstate__() | model
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -242,10 +250,11 @@ class BaseBooster(BaseEstimator):
         return other
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        now = self._as_now()
         other = memo[id(self)] = object.__new__(type(self))
-        other.__setstate__(copy.deepcopy(self.__getstate__(), memo))
+        other.__setstate__(copy.deepcopy(now.__getstate__(), memo))
         if other.__sklearn_is_fitted__():
-            other._fitted.draws = self._fitted.draws  # Unlike a pickle, a copy keeps them.
+            other._fitted.draws = now._fitted.draws  # Unlike a pickle, a copy keeps them.
         return other
 
     def __len__(self) -> int:

@@ -37,7 +37,8 @@ class BaseClassifier(ClassifierMixin, ExplainedBooster):
     @prediction_method(_BY_ROW)
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's class. A tie goes to the first."""
-        return self._labels(self._evaluate(X, "prediction"))
+        now = self._as_now()
+        return now._labels(now._evaluate(X, "prediction"))
 
     @prediction_method(_BY_CLASS)
     def predict_proba(self, X: Any) -> Floats:
@@ -57,7 +58,8 @@ class BaseClassifier(ClassifierMixin, ExplainedBooster):
     @prediction_method(_BY_ROW)
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """Yield `predict` after each round."""
-        yield from map(self._labels, self._fitted.staged(X, "prediction"))
+        now = self._as_now()
+        yield from map(now._labels, now._fitted.staged(X, "prediction"))
 
     @prediction_method(_BY_CLASS)
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
@@ -77,18 +79,20 @@ class BaseClassifier(ClassifierMixin, ExplainedBooster):
     @prediction_method("float")
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy."""
+        now = self._as_now()
         # By index, since scikit-learn's metrics refuse labels of dtype object or bytes.
-        predicted, true = self._evaluate(X, "prediction")[:, 0], class_indices(y, self.classes_)
+        predicted, true = now._evaluate(X, "prediction")[:, 0], class_indices(y, now.classes_)
         return accuracy_score(true, predicted, sample_weight=sample_weight)
 
     @prediction_method("float")
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """Yield the accuracy after each round."""
-        stages = map(_squeeze, self._fitted.staged(X, "prediction"))
+        now = self._as_now()
+        stages = map(_squeeze, now._fitted.staged(X, "prediction"))
         if (first := next(stages, None)) is None:
             return
         # The metric's checks take far longer than a round, and one pass serves for all.
-        indices = class_indices(y, self.classes_)
+        indices = class_indices(y, now.classes_)
         yield accuracy_score(indices, first, sample_weight=sample_weight)
         weights = None if sample_weight is None else column_or_1d(sample_weight)
         for predicted in stages:
@@ -114,11 +118,11 @@ class BaseClassifier(ClassifierMixin, ExplainedBooster):
         ndarray of shape (n_rows,)
             Positive where the row is classified right, negative where wrong, and 0 at a tie.
         """
-        fitted = self._fitted
-        codes, n_kept = encode_labels(y, self.classes_), fitted.header.n_rounds
+        fitted = (now := self._as_now())._fitted
+        codes, n_kept = encode_labels(y, now.classes_), fitted.header.n_rounds
         n_rounds = n_kept if n_rounds is None else count("n_rounds", n_rounds)
         if n_rounds >= n_kept:  # The core refuses more rounds than there are.
-            scores = self._evaluate(X, "scores")
+            scores = now._evaluate(X, "scores")
         elif n_rounds == 0:
             scores = _core.Stages(fitted.core, count_rows(X)).evaluate("scores")
         else:

@@ -46,7 +46,10 @@ def _steps(index: int, feature: Feature, thresholds: list[float], digits: int) -
     name = feature_name(index, feature)
     steps: list[tuple[str, float, float, Any, str]]
     if feature.kind == "category":
-        steps = [("level", np.nan, np.nan, level, level_text(level)) for level in feature.levels]
+        steps = [
+            ("level", np.nan, np.nan, level, level_text(feature, index))
+            for index, level in enumerate(feature.levels)
+        ]
     else:
         bounds = pairwise([-np.inf, *thresholds, np.inf])
         labels = interval_texts(feature, thresholds, digits)

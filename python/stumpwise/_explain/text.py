@@ -4,9 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
-from typing import Any
 
-from .._data.cells import SPELLED_LEVEL
+from .._data.cells import kind_of_levels, read_level
 from .._data.table import Feature
 from .._model.flat import FlatTree
 
@@ -43,14 +42,16 @@ def _in_seconds(kind: str, value: float) -> str:
     return f"{value} seconds" + " from 1970" * kind.startswith("datetime")
 
 
-def level_text(level: Any) -> str:
+def level_text(feature: Feature, index: int) -> str:
     """Return a category's level as the user wrote it."""
-    spelled = SPELLED_LEVEL.fullmatch(str(level))
-    if spelled is None:
-        return str(level)
-    kind, text = spelled.groups()
+    levels = feature.levels
+    if kind_of_levels([levels[index], levels[0], levels[-1]]) == "text":
+        return str(levels[index])
+    kind, text = read_level(levels[index])
     if kind in ("duration", "time"):
-        return value_text(kind, float(text.removesuffix("s")))
+        return value_text(kind, float(text))
+    if kind == "number":
+        return text
     return text.replace("T", " ") + " UTC" * (kind == "datetime_utc")
 
 
@@ -78,9 +79,9 @@ def condition_text(feature: Feature, tree: FlatTree, node: int, digits: Mapping[
         return f"{name} is missing"
     elif feature.ordered and levels:
         is_all = len(levels) == len(feature.levels)
-        condition = "is not missing" if is_all else f"<= {level_text(feature.levels[levels[-1]])}"
+        condition = "is not missing" if is_all else f"<= {level_text(feature, levels[-1])}"
     else:
-        shown = [level_text(feature.levels[level]) for level in levels[:_MOST_LEVELS]]
+        shown = [level_text(feature, level) for level in levels[:_MOST_LEVELS]]
         n_more = len(levels) - len(shown)
         listed = ", ".join(shown) + f" and {n_more} more" * (n_more > 0)
         condition = f"is {listed}" if len(shown) == 1 else f"in {{{listed}}}"

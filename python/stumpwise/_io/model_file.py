@@ -31,12 +31,14 @@ _BYTES_OBJECTS = "bytes"
 
 
 @contextmanager
-def _naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Add the path to an error of the system, which the core reports without it."""
+def _naming_file(path: Any) -> Iterator[str]:
+    """Give the path as text, and add it to an error of the system, which comes without it."""
     try:
-        yield
+        yield os.fsdecode(path)
     except OSError as error:
-        raise type(error)(f"{error}: {os.fspath(path)!r}") from None
+        if error.errno is not None:
+            error.filename = os.fspath(path)
+        raise
 
 
 def _encode(value: Any, seed: int) -> Any:
@@ -122,14 +124,14 @@ def save(model: FittedModel, kind: type, parameters: dict[str, Any], path: Any) 
             "Python objects. Use pickle or joblib, or fit with estimator=None."
         )
     metadata = _metadata(kind, parameters, model)
-    with _naming_file(path):
-        model.core.save(path, metadata)
+    with _naming_file(path) as name:
+        model.core.save(name, metadata)
 
 
 def load(path: Any, estimators: Mapping[str, type]) -> tuple[Any, NativeModel]:
     """Return a file's unfitted estimator, which is one of `estimators`, and its model."""
-    with _naming_file(path):
-        core = _core.Model.load(path)
+    with _naming_file(path) as name:
+        core = _core.Model.load(name)
     header = Header.of(core)
     if not header.n_features or (header.n_rounds and not core.flat_trees(0)):
         raise ValueError("not a usable stumpwise model: it has no features, or no trees")

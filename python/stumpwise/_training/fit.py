@@ -14,6 +14,7 @@ from .._data.table import Feature, features_to_json
 from .._model.custom import CustomModel
 from .._model.fitted import FittedModel
 from .._model.native import NativeModel
+from .._util.shutdown import holding_up_exit
 from .progress import progress_bar, warn_about
 from .weak_learner import CustomLearner, check_takes_weights
 
@@ -41,7 +42,9 @@ def run_core(
 ) -> tuple[_core.Model, list[tuple[str, bool]], list[tuple[int, bytes]]]:
     """Return the model, its warnings and its draws."""
     others = {"classes": data.labels_json(), "n_jobs": plan.n_jobs} | others
-    return _core.fit(json.dumps(plan.options), data, features=features_to_json(features), **others)
+    others["features"] = features_to_json(features)
+    with holding_up_exit(any(others.get(name) for name in ("learner", "exchange", "report"))):
+        return _core.fit(json.dumps(plan.options), data, **others)
 
 
 def fit(

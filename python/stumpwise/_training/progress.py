@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from sklearn.exceptions import ConvergenceWarning
 
+from .._util.shutdown import stop_if_exiting
 from .._util.warn import warn
 
 #: The rounds tried, the last one's error, and the validation loss.
@@ -22,6 +23,7 @@ def progress_bar(is_on: bool, n_rounds: int, title: str) -> Iterator[Callable[..
     with tqdm(total=n_rounds, desc=title, unit="round") as bar:
 
         def report(rounds: int, error: float | None, validation_loss: float | None) -> None:
+            stop_if_exiting()
             figures = {"error": error, "validation_loss": validation_loss}
             bar.set_postfix({k: v for k, v in figures.items() if v is not None}, refresh=False)
             bar.update(rounds - bar.n)

@@ -87,7 +87,7 @@ def contributions(
 
 def _value(feature: Feature, value: float) -> str:
     if feature.kind == "category":
-        return level_text(feature.levels[int(value)]) if value >= 0 else "missing or unknown"
+        return level_text(feature, int(value)) if value >= 0 else "missing or unknown"
     return "missing" if np.isnan(value) else value_text(feature.kind, value, digits=4)
 
 

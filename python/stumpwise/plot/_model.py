@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from .._data.table import SparseColumn
 from .._data.targets import Floats
 from .._estimators.base import BaseBooster
 from .._model.fitted import FittedModel
@@ -60,4 +61,8 @@ def numbers(fitted: FittedModel, X: Any) -> Floats:
     if not isinstance(fitted, NativeModel):
         return np.asarray(X, float)
     table: Any = fitted.read_whole(X)
-    return np.asarray(np.column_stack(table) if isinstance(table, list) else table, float)
+    if isinstance(table, list):
+        table = np.column_stack(
+            [own.dense() if isinstance(own, SparseColumn) else own for own in table]
+        )
+    return np.asarray(table, float)

@@ -5,7 +5,8 @@ use numpy::{
 };
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyList, PyMemoryView, PyTuple};
 use stumpwise::{ClassWeight, Column, Examples, Table, Target};
 
 use crate::errors::to_python;
@@ -47,6 +48,11 @@ macro_rules! any_dtype {
             fn column(&self) -> Column<'_> {
                 match self { $(Self::$variant(array) => Column::new(array.as_array())),* }
             }
+
+            fn sparse_column<'a>(&'a self, n_rows: usize, rows: &'a [i32], fill: f64) -> PyResult<Column<'a>> {
+                match self { $(Self::$variant(array) => Column::sparse(n_rows, rows, array.as_slice()?, fill)),* }
+                    .map_err(to_python)
+            }
         }
     };
 }
@@ -61,21 +67,66 @@ fn unknown_dtype() -> PyErr {
     PyTypeError::new_err("the core cannot read an array of this dtype")
 }
 
+/// A column of a frame: None, an array, or a `stumpwise._data.table.SparseColumn`.
+pub enum FrameColumn<'py> {
+    Unread,
+    Dense(Vector<'py>),
+    Sparse { n_rows: usize, rows: PyReadonlyArray1<'py, i32>, values: Vector<'py>, fill: f64 },
+}
+
+impl<'py> FrameColumn<'py> {
+    /// Each array goes through `own` first.
+    fn borrow(
+        column: Bound<'py, PyAny>,
+        own: impl Fn(Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>>,
+    ) -> PyResult<Self> {
+        if column.is_none() {
+            Ok(Self::Unread)
+        } else if column.is_instance_of::<PyTuple>() {
+            let (n_rows, rows, values, fill) = column.extract()?;
+            let (rows, values) = (own(rows)?.extract()?, Vector::borrow(&own(values)?)?);
+            Ok(Self::Sparse { n_rows, rows, values, fill })
+        } else {
+            Ok(Self::Dense(Vector::borrow(&own(column)?)?))
+        }
+    }
+
+    fn column(&self) -> PyResult<Column<'_>> {
+        match self {
+            Self::Unread => Ok(Column::missing()),
+            Self::Dense(values) => Ok(values.column()),
+            Self::Sparse { n_rows, rows, values, fill } => {
+                values.sparse_column(*n_rows, rows.as_slice()?, *fill)
+            }
+        }
+    }
+}
+
+/// The same memory, as an array that is no view of another.
+///
+/// rust-numpy compares each borrow with all others of the same base array, which for the columns of
+/// one pandas block takes quadratic time.
+fn without_base(array: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
+    static ASARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    ASARRAY.import(array.py(), "numpy", "asarray")?.call1((PyMemoryView::from(&array)?,))
+}
+
 /// The forms of `stumpwise._data.table.Table`, and `RowBlocks`.
 pub enum Buffers<'py> {
     Dense(Matrix<'py>),
     Blocks(Vec<Matrix<'py>>),
-    Columns(Vec<Option<Vector<'py>>>),
+    Columns(Vec<FrameColumn<'py>>),
     Sparse { by_columns: bool, n_places: usize, parts: [Vector<'py>; 3] },
 }
 
 impl<'py> Buffers<'py> {
     pub fn borrow(table: &Bound<'py, PyAny>) -> PyResult<Self> {
         if let Ok(columns) = table.cast::<PyList>() {
-            let column = |column: Bound<'py, PyAny>| {
-                (!column.is_none()).then(|| Vector::borrow(&column)).transpose()
-            };
-            Ok(Self::Columns(columns.iter().map(column).collect::<PyResult<_>>()?))
+            const FEW_COLUMNS: usize = 500;
+            let own =
+                |array| if columns.len() > FEW_COLUMNS { without_base(array) } else { Ok(array) };
+            let columns = columns.iter().map(|column| FrameColumn::borrow(column, own));
+            Ok(Self::Columns(columns.collect::<PyResult<_>>()?))
         } else if let Ok(blocks) = table.cast::<PyTuple>()
             && blocks.get_item(0)?.cast::<PyUntypedArray>().is_ok()
         {
@@ -109,12 +160,9 @@ impl<'py> Buffers<'py> {
         let table = match self {
             Self::Dense(matrix) => matrix.table(),
             Self::Blocks(blocks) => Matrix::stack(blocks)?,
-            Self::Columns(columns) => {
-                let columns = columns.iter().map(|column| column.as_ref().map(Vector::column));
-                Table::from_columns(
-                    columns.map(|own| own.unwrap_or_else(Column::missing)).collect(),
-                )
-            }
+            Self::Columns(columns) => Table::from_columns(
+                columns.iter().map(FrameColumn::column).collect::<PyResult<_>>()?,
+            ),
             Self::Sparse { by_columns, n_places, parts } => {
                 sparse!(*by_columns, *n_places, parts, I32 F32, I32 F64, I64 F32, I64 F64)
             }

@@ -4,9 +4,8 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray1, PyReado
 use pyo3::prelude::*;
 
 use crate::arrays::Buffers;
-use crate::errors::to_python;
 use crate::model::Model;
-use crate::threads;
+use crate::threads::Threads;
 
 /// A feature's index, its thresholds, and its scores at each step.
 type Shape<'py> = (usize, Vec<f64>, Bound<'py, PyArray2<f64>>);
@@ -20,8 +19,9 @@ pub fn margins<'py>(
     n_rounds: usize,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let (scores, classes) = (scores.as_array(), classes.as_slice()?);
-    let margins = py.detach(|| model.0.margins_from_scores(scores, classes, n_rounds));
-    Ok(margins.map_err(to_python)?.into_pyarray(py))
+    let margins =
+        Threads::CALLER.run(py, || model.0.margins_from_scores(scores, classes, n_rounds));
+    Ok(margins?.into_pyarray(py))
 }
 
 #[pyfunction]
@@ -34,7 +34,7 @@ pub fn contributions<'py>(
     let buffers = Buffers::borrow(table)?;
     let table = buffers.table()?;
     let work = table.n_rows() * (table.n_columns() + model.0.rounds.len());
-    Ok(threads::run(py, n_jobs, work, || model.0.contributions(&table))?.into_pyarray(py))
+    Ok(Threads::new(py, n_jobs, work)?.run(py, || model.0.contributions(&table))?.into_pyarray(py))
 }
 
 #[pyfunction]
@@ -42,7 +42,7 @@ pub fn shape_functions<'py>(
     py: Python<'py>,
     model: &Model,
 ) -> PyResult<(Vec<f64>, Vec<Shape<'py>>)> {
-    let found = py.detach(|| model.0.shape_functions()).map_err(to_python)?;
+    let found = Threads::CALLER.run(py, || model.0.shape_functions())?;
     let convert =
         |shape: stumpwise::Shape| (shape.feature, shape.thresholds, shape.scores.into_pyarray(py));
     Ok((found.bias, found.shapes.into_iter().map(convert).collect()))

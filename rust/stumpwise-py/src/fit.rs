@@ -1,4 +1,4 @@
-//! Drives a fit in short slices, between which the caller's thread checks for signals and reports progress.
+//! Drives a fit in short slices, between which the caller's thread reports progress.
 
 use std::time::{Duration, Instant};
 
@@ -66,23 +66,22 @@ pub fn fit<'py>(
     if let Some(link) = &mut link {
         training = training.exchange(link);
     }
-    Threads::lend(py, n_jobs, work, |threads| {
-        let mut booster = threads.run(py, || training.start())?;
-        let mut is_over = false;
-        while !is_over {
-            py.check_signals()?;
-            let progress;
-            (progress, is_over) = threads.run(py, || run_slice(&mut booster))?;
-            if let (Some(report), Some(progress)) = (report, progress) {
-                report.call1((progress.attempts, progress.error, progress.validation_loss))?;
-            }
+    let threads = Threads::new(py, n_jobs, work)?;
+    let mut booster = threads.run(py, || training.start())?;
+    let mut is_over = false;
+    while !is_over {
+        py.check_signals()?;
+        let progress;
+        (progress, is_over) = threads.run(py, || run_slice(&mut booster))?;
+        if let (Some(report), Some(progress)) = (report, progress) {
+            report.call1((progress.attempts, progress.error, progress.validation_loss))?;
         }
-        let fitted = threads.run(py, || booster.finish())?;
-        let describe = |warning: &Warning| {
-            (warning.to_string(), !matches!(warning, Warning::MostlyIgnoredColumn { .. }))
-        };
-        Ok((Model(fitted.model), fitted.warnings.iter().map(describe).collect(), fitted.draws))
-    })
+    }
+    let fitted = threads.run(py, || booster.finish())?;
+    let describe = |warning: &Warning| {
+        (warning.to_string(), !matches!(warning, Warning::MostlyIgnoredColumn { .. }))
+    };
+    Ok((Model(fitted.model), fitted.warnings.iter().map(describe).collect(), fitted.draws))
 }
 
 /// The last progress made, and whether the fit is over.

@@ -9,6 +9,8 @@ mod flat;
 mod model;
 #[cfg(target_os = "linux")]
 mod pages;
+mod pools;
+mod signals;
 mod threads;
 
 #[pyo3::pymodule]
@@ -23,4 +25,10 @@ mod _core {
     #[pymodule_export]
     #[expect(non_upper_case_globals, reason = "it is Python's name")]
     const __version__: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        crate::errors::record_panics();
+        Ok(())
+    }
 }

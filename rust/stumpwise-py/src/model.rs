@@ -1,6 +1,7 @@
 //! The fitted model and its stages, as Python objects.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::PathBuf;
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
@@ -14,7 +15,7 @@ use crate::arrays::{Buffers, Rows};
 use crate::callbacks::Learner;
 use crate::errors::{bad_json, to_python};
 use crate::flat::{FlatTree, flatten};
-use crate::threads;
+use crate::threads::Threads;
 
 fn output(name: &str) -> PyResult<Output> {
     Ok(match name {
@@ -26,6 +27,20 @@ fn output(name: &str) -> PyResult<Output> {
     })
 }
 
+/// Bytes that give an error where they cannot grow.
+struct Buffer(Vec<u8>);
+
+impl io::Write for Buffer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.try_reserve(bytes.len())?;
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 #[pyclass(frozen, module = "stumpwise._core")]
 pub struct Model(pub stumpwise::Model);
 
@@ -33,26 +48,31 @@ pub struct Model(pub stumpwise::Model);
 impl Model {
     #[new]
     fn from_json(py: Python<'_>, json: &[u8]) -> PyResult<Self> {
-        py.detach(|| stumpwise::Model::from_json(json)).map(Self).map_err(to_python)
+        Threads::CALLER.run(py, || stumpwise::Model::from_json(json)).map(Self)
     }
 
-    fn __getnewargs__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyBytes>,) {
-        (self.to_json(py),)
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>,)> {
+        Ok((self.to_json(py)?,))
     }
 
-    fn to_json<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
-        PyBytes::new(py, py.detach(|| self.0.to_json()).as_bytes())
+    fn to_json<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let mut json = Buffer(Vec::new());
+        Threads::CALLER.run(py, || self.0.write_json(&mut json, &self.0.metadata))?;
+        // Unlike `PyBytes::new`, this does not panic where there is no memory.
+        PyBytes::new_with(py, json.0.len(), |bytes| {
+            bytes.copy_from_slice(&json.0);
+            Ok(())
+        })
     }
 
     #[staticmethod]
     fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
-        py.detach(|| stumpwise::Model::load(path)).map(Self).map_err(to_python)
+        Threads::CALLER.run(py, || stumpwise::Model::load(path)).map(Self)
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf, metadata: &str) -> PyResult<()> {
         let metadata = serde_json::from_str(metadata).map_err(bad_json)?;
-        py.detach(|| stumpwise::Model::new(Ensemble { metadata, ..self.0.clone() })?.save(path))
-            .map_err(to_python)
+        Threads::CALLER.run(py, || self.0.save_with_metadata(path, &metadata))
     }
 
     /// The fields of `stumpwise._model.fitted.Header`.
@@ -136,7 +156,9 @@ impl Model {
         let (buffers, output) = (Buffers::borrow(table)?, output(name)?);
         let table = buffers.table()?;
         let work = table.n_rows() * (1 + self.0.rounds.len() / 4);
-        Ok(threads::run(py, n_jobs, work, || self.0.evaluate(&table, output))?.into_pyarray(py))
+        Ok(Threads::new(py, n_jobs, work)?
+            .run(py, || self.0.evaluate(&table, output))?
+            .into_pyarray(py))
     }
 
     /// Each row's leaf in one tree.
@@ -149,7 +171,7 @@ impl Model {
     ) -> PyResult<Bound<'py, PyArray1<usize>>> {
         let buffers = Buffers::borrow(table)?;
         let table = buffers.table()?;
-        Ok(py.detach(|| self.0.leaves(&table, round, tree)).map_err(to_python)?.into_pyarray(py))
+        Ok(Threads::CALLER.run(py, || self.0.leaves(&table, round, tree))?.into_pyarray(py))
     }
 
     fn row_weights<'py>(
@@ -165,7 +187,8 @@ impl Model {
         let work = table.as_ref().map_or(0, stumpwise::Table::n_stored);
         let examples = rows.examples(table)?;
         let learner = learner.as_mut().map(|learner| learner as &mut dyn WeakLearner);
-        Ok(threads::run(py, n_jobs, work, || self.0.row_weights(examples, n_rounds, learner))?
+        Ok(Threads::new(py, n_jobs, work)?
+            .run(py, || self.0.row_weights(examples, n_rounds, learner))?
             .into_pyarray(py))
     }
 }
@@ -187,7 +210,7 @@ impl Stages {
     fn add_trees(&mut self, py: Python<'_>, table: &Bound<'_, PyAny>) -> PyResult<()> {
         let buffers = Buffers::borrow(table)?;
         let table = buffers.table()?;
-        py.detach(|| self.stages.add_trees(&self.model.get().0, &table)).map_err(to_python)
+        Threads::CALLER.run(py, || self.stages.add_trees(&self.model.get().0, &table))
     }
 
     fn add_predictions(
@@ -196,13 +219,12 @@ impl Stages {
         predictions: PyReadonlyArray1<f64>,
     ) -> PyResult<()> {
         let predictions = predictions.as_slice()?;
-        py.detach(|| self.stages.add_predictions(&self.model.get().0, predictions))
-            .map_err(to_python)
+        Threads::CALLER.run(py, || self.stages.add_predictions(&self.model.get().0, predictions))
     }
 
     fn evaluate<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let output = output(name)?;
-        let values = py.detach(|| self.stages.evaluate(&self.model.get().0, output));
-        Ok(values.map_err(to_python)?.into_pyarray(py))
+        let values = Threads::CALLER.run(py, || self.stages.evaluate(&self.model.get().0, output));
+        Ok(values?.into_pyarray(py))
     }
 }

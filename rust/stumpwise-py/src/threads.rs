@@ -1,20 +1,21 @@
-//! Private thread pools. rayon's global one would hang in a forked child.
+//! Runs the core for Python: without the GIL, on the threads asked for, and open to Ctrl-C.
 
-use std::sync::{Mutex, PoisonError};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
-/// Pools not in use, with the process that made them. The lock is only taken under the GIL, so a
-/// fork never copies it locked.
-static IDLE: Mutex<Vec<(u32, ThreadPool)>> = Mutex::new(Vec::new());
+use crate::errors::{from_panic, to_python};
+use crate::pools::{self, Pool};
+use crate::signals::{PERIOD, Signals};
 
 /// Below this many cells times passes, waking other threads costs more than they give.
 const WORTH_A_POOL: usize = 200_000;
 
 /// The threads of one call.
-pub struct Threads(Option<ThreadPool>);
+pub struct Threads(Option<Arc<Pool>>);
 
 fn count(n_jobs: Option<isize>) -> usize {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -34,65 +35,51 @@ fn count(n_jobs: Option<isize>) -> usize {
 }
 
 impl Threads {
-    /// Lends `job` the threads that `n_jobs` asks for, if there is enough `work` for them.
-    pub fn lend<R>(
-        py: Python<'_>,
-        n_jobs: Option<isize>,
-        work: usize,
-        job: impl FnOnce(&Self) -> PyResult<R>,
-    ) -> PyResult<R> {
+    /// Only the calling thread.
+    pub const CALLER: Self = Self(None);
+
+    /// Those that `n_jobs` asks for, if there is enough `work` for them and they can be started.
+    pub fn new(py: Python<'_>, n_jobs: Option<isize>, work: usize) -> PyResult<Self> {
         if n_jobs == Some(0) {
             return Err(PyValueError::new_err(
                 "n_jobs must not be 0; use None for all cores, or 1 for one",
             ));
         }
         let wanted = if work < WORTH_A_POOL { 1 } else { count(n_jobs) };
-        if wanted == 1 {
-            return job(&Self(None));
-        }
-        let threads = Self(Some(take_pool(py, wanted)?));
-        let result = job(&threads);
-        IDLE.lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .extend(threads.0.map(|pool| (std::process::id(), pool)));
-        result
+        Ok(Self(if wanted > 1 { pools::take(py, wanted) } else { None }))
     }
 
-    /// Runs `job` without the GIL.
     pub fn run<R: Send>(
         &self,
         py: Python<'_>,
         job: impl FnOnce() -> stumpwise::Result<R> + Send,
     ) -> PyResult<R> {
+        let signals = Arc::new(Signals::new());
+        let watcher = signals.clone();
+        let job = || {
+            catch_unwind(AssertUnwindSafe(|| stumpwise::interruptible(move || watcher.poll(), job)))
+        };
         let result = py.detach(|| match &self.0 {
-            Some(pool) => pool.install(job),
+            Some(pool) => run_on(pool, &signals, job),
             None => stumpwise::single_threaded(job),
         });
-        result.map_err(crate::errors::to_python)
+        match signals.raised.get() {
+            Some(raised) => Err(raised.clone_ref(py)),
+            None => result.map_err(from_panic)?.map_err(to_python),
+        }
     }
 }
 
-/// [`Threads::run`] for a call that has only one job.
-pub fn run<R: Send>(
-    py: Python<'_>,
-    n_jobs: Option<isize>,
-    work: usize,
-    job: impl FnOnce() -> stumpwise::Result<R> + Send,
-) -> PyResult<R> {
-    Threads::lend(py, n_jobs, work, |threads| threads.run(py, job))
-}
-
-fn take_pool(_gil: Python<'_>, size: usize) -> PyResult<ThreadPool> {
-    let mut idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner);
-    // A parent's pools have no threads here. They are left alone: even dropping one could hang.
-    let suits = |(owner, pool): &(u32, ThreadPool)| {
-        *owner == std::process::id() && pool.current_num_threads() == size
-    };
-    if let Some(index) = idle.iter().position(suits) {
-        return Ok(idle.swap_remove(index).1);
-    }
-    let builder = ThreadPoolBuilder::new().thread_name(|index| format!("stumpwise-{index}"));
-    builder.num_threads(size).build().map_err(|cause| {
-        PyRuntimeError::new_err(format!("cannot start {size} threads ({cause}); set n_jobs=1"))
+/// The calling thread stays out of the work, to check for signals.
+fn run_on<R: Send>(pool: &Pool, signals: &Signals, job: impl FnOnce() -> R + Send) -> R {
+    let (sender, receiver) = sync_channel(1);
+    pool.threads.in_place_scope(|scope| {
+        scope.spawn(move |_| drop(sender.send(job())));
+        loop {
+            match receiver.recv_timeout(PERIOD) {
+                Err(RecvTimeoutError::Timeout) => _ = signals.poll(),
+                result => return result.expect("the job catches its panics"),
+            }
+        }
     })
 }

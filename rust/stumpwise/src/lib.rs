@@ -59,5 +59,5 @@ pub use train::{Booster, Fitted, Lesson, Progress, Rows, Training, WeakLearner, 
 pub use tree::Exchange;
 pub use util::{
     CallbackError, Error, MAX_CLASSES, MAX_COLUMNS, MAX_FILE_BYTES, MAX_LEVELS, MAX_ROWS, Result,
-    single_threaded,
+    interruptible, single_threaded,
 };

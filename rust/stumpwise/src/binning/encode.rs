@@ -6,7 +6,7 @@ use super::bin_count::{BinCount, SAMPLES_PER_BIN};
 use super::column::{Bin, BinnedColumn, Codes};
 use super::edges::{Edges, MISSING, count_ranks, rank_levels};
 use crate::data::{Feature, Lines, NEIGHBOURS, Table};
-use crate::util::{bits_where, ordered_bits};
+use crate::util::{bits_where, checkpoint, ordered_bits};
 
 /// A column lists only its other rows when no more than one in this many differ from its mode.
 const SPARSE_RATIO: usize = 4;
@@ -154,13 +154,14 @@ impl Encoder {
     }
 }
 
-fn bin_sparse(lines: &dyn Lines, column: usize, bin_count: BinCount) -> BinnedColumn {
+fn bin_sparse(lines: &dyn Lines, line: usize, bin_count: BinCount) -> BinnedColumn {
+    let mode = lines.fill() + 0.0;
     let (mut rows, mut values) = (Vec::new(), Vec::new());
-    lines.copy(column, &mut rows, &mut values);
+    lines.copy(line, &mut rows, &mut values);
     let sample = sorted(bin_count.sample(values.len()).iter().map(|&at| values[at as usize]));
-    let mut encoder = Encoder::new(edges(&sample, Some(0.0)), None, Some(0.0), values.len());
+    let mut encoder = Encoder::new(edges(&sample, Some(mode)), None, Some(mode), values.len());
     encoder.listed_rows.reserve(values.len());
-    encoder.encode_listed(&mut values, 0.0, |index| rows[index]);
+    encoder.encode_listed(&mut values, mode, |index| rows[index]);
     encoder.finish()
 }
 
@@ -177,9 +178,9 @@ pub fn bin_columns(
     let mut sample = None;
     for column in columns.clone() {
         let levels = features[column].is_unordered().then_some(features[column].levels.len());
-        match table.sparse_columns() {
-            Some(lines) if levels.is_none() && SPARSE_RATIO * lines.length(column) <= n_rows => {
-                binned[column - columns.start] = bin_sparse(lines, column, bin_count);
+        match table.sparse_column(column).filter(|_| !features[column].is_category()) {
+            Some((lines, line)) if SPARSE_RATIO * lines.length(line) <= n_rows => {
+                binned[column - columns.start] = bin_sparse(lines, line, bin_count);
             }
             _ => {
                 let sample =
@@ -192,6 +193,7 @@ pub fn bin_columns(
     // The padding keeps the columns out of each other's cache sets.
     let mut tiles = vec![[0.0; TILE + 8]; encoders.len().min(NEIGHBOURS)];
     for start in (0..if encoders.is_empty() { 0 } else { n_rows }).step_by(TILE) {
+        checkpoint();
         let rows = start..n_rows.min(start + TILE);
         for (encoders, columns) in encoders.chunks_mut(NEIGHBOURS).zip(dense.chunks(NEIGHBOURS)) {
             table.read_columns(columns, rows.clone(), &mut tiles);

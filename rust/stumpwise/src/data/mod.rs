@@ -1,5 +1,6 @@
 //! Borrowed tables, their targets, and sets of their rows.
 
+mod column;
 mod dataset;
 mod dense;
 mod examples;
@@ -10,6 +11,7 @@ mod sparse;
 mod split_rule;
 mod table;
 
+pub use column::Column;
 pub use dataset::{Dataset, Task, n_scores};
 pub(crate) use dense::NEIGHBOURS;
 pub use dense::Value;
@@ -19,4 +21,4 @@ pub use recoding::Recoding;
 pub use row_set::{Mask, RowSet, keep_rows};
 pub use sparse::{Index, Lines};
 pub use split_rule::{Question, Test};
-pub use table::{Column, Table};
+pub use table::Table;

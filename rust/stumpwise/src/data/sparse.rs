@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::dense::Value;
-use crate::util::{Result, ensure};
+use crate::util::{BLOCK, Result, checkpoint, ensure};
 
 /// An integer type that can index a sparse matrix.
 pub trait Index: Copy + Send + Sync + 'static {
@@ -26,30 +26,38 @@ indices!(i32, i64, u32, usize);
 
 pub trait Lines: Send + Sync {
     fn n_stored(&self) -> usize;
+    /// The value wherever none is stored.
+    fn fill(&self) -> f64;
     fn length(&self, line: usize) -> usize;
     /// Replaces `places` and `values` with the line's stored entries.
     fn copy(&self, line: usize, places: &mut Vec<u32>, values: &mut Vec<f64>);
     fn get(&self, line: usize, place: usize) -> f64;
-    /// Fills `out` with the line's values, zeros included, from `start` on.
+    /// Fills `out` with the line's values, stored or not, from `start` on.
     fn read(&self, line: usize, start: usize, out: &mut [f64]);
 }
 
-pub struct Compressed<'a, I: Index, T: Value> {
-    starts: Cow<'a, [I]>,
+pub struct Compressed<'a, S: Index, I: Index, T: Value> {
+    starts: Cow<'a, [S]>,
     places: Cow<'a, [I]>,
     values: Cow<'a, [T]>,
+    fill: f64,
 }
 
-impl<'a, I: Index, T: Value> Compressed<'a, I, T> {
-    pub fn new(n_places: usize, starts: &'a [I], places: &'a [I], values: &'a [T]) -> Result<Self> {
+impl<'a, S: Index, I: Index, T: Value> Compressed<'a, S, I, T> {
+    pub fn new(
+        n_places: usize,
+        starts: Cow<'a, [S]>,
+        (places, values): (&'a [I], &'a [T]),
+        fill: f64,
+    ) -> Result<Self> {
         let stored = places.len().min(values.len());
         let ascending = starts.windows(2).all(|pair| pair[0].to_usize() <= pair[1].to_usize());
         ensure!(
             ascending && starts.last().is_some_and(|end| end.to_usize() <= stored),
             "the sparse matrix is damaged: its index pointers must ascend and stay within its values"
         );
-        let lines = Self { starts: starts.into(), places: places.into(), values: values.into() };
-        for line in 0..starts.len() - 1 {
+        let lines = Self { starts, places: places.into(), values: values.into(), fill };
+        for line in 0..lines.starts.len() - 1 {
             let places = &places[lines.span(line)];
             let pairs = places.iter().zip(places.iter().skip(1));
             let sorted = pairs.fold(true, |all, (a, b)| all & (a.to_usize() < b.to_usize()));
@@ -73,11 +81,14 @@ impl<'a, I: Index, T: Value> Compressed<'a, I, T> {
     }
 }
 
-impl Compressed<'static, usize, f64> {
+impl Compressed<'static, usize, usize, f64> {
     pub fn transpose(lines: &dyn Lines, n_lines: usize, n_places: usize) -> Self {
         let (mut line_places, mut line_values) = (Vec::new(), Vec::new());
         let mut starts = vec![0; n_places + 1];
         for line in 0..n_lines {
+            if line % BLOCK == 0 {
+                checkpoint();
+            }
             lines.copy(line, &mut line_places, &mut line_values);
             line_places.iter().for_each(|&place| starts[place as usize + 1] += 1);
         }
@@ -85,6 +96,9 @@ impl Compressed<'static, usize, f64> {
         let (mut places, mut values) = (vec![0; starts[n_places]], vec![0.0; starts[n_places]]);
         let mut next = starts.clone();
         for line in 0..n_lines {
+            if line % BLOCK == 0 {
+                checkpoint();
+            }
             lines.copy(line, &mut line_places, &mut line_values);
             for (&place, &value) in line_places.iter().zip(&line_values) {
                 let at = &mut next[place as usize];
@@ -92,13 +106,22 @@ impl Compressed<'static, usize, f64> {
                 *at += 1;
             }
         }
-        Self { starts: starts.into(), places: places.into(), values: values.into() }
+        Self {
+            starts: starts.into(),
+            places: places.into(),
+            values: values.into(),
+            fill: lines.fill(),
+        }
     }
 }
 
-impl<I: Index, T: Value> Lines for Compressed<'_, I, T> {
+impl<S: Index, I: Index, T: Value> Lines for Compressed<'_, S, I, T> {
     fn n_stored(&self) -> usize {
         self.values.len()
+    }
+
+    fn fill(&self) -> f64 {
+        self.fill
     }
 
     fn length(&self, line: usize) -> usize {
@@ -114,11 +137,11 @@ impl<I: Index, T: Value> Lines for Compressed<'_, I, T> {
 
     fn get(&self, line: usize, place: usize) -> f64 {
         let next = self.entries_from(line, place).next();
-        next.filter(|entry| entry.0 == place).map_or(0.0, |entry| entry.1)
+        next.filter(|entry| entry.0 == place).map_or(self.fill, |entry| entry.1)
     }
 
     fn read(&self, line: usize, start: usize, out: &mut [f64]) {
-        out.fill(0.0);
+        out.fill(self.fill);
         let end = start + out.len();
         for (place, value) in self.entries_from(line, start).take_while(|entry| entry.0 < end) {
             out[place - start] = value;

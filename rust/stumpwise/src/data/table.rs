@@ -4,29 +4,14 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{ArrayView1, ArrayView2, Axis};
+use ndarray::ArrayView2;
 
+use super::column::{Cells, Column};
 use super::dense::{NEIGHBOURS, Source, Stack, Value};
 use super::feature::Feature;
 use super::recoding::Recoding;
 use super::sparse::{Compressed, Index, Lines};
 use crate::util::{Error, MAX_COLUMNS, MAX_ROWS, Result, ensure};
-
-/// One borrowed column, for [`Table::from_columns`].
-pub struct Column<'a>(Option<(usize, Box<dyn Source + 'a>)>);
-
-impl<'a> Column<'a> {
-    /// Borrows a slice or a one-dimensional view.
-    pub fn new<T: Value>(values: impl Into<ArrayView1<'a, T>>) -> Self {
-        let values = values.into();
-        Self(Some((values.len(), Box::new(values.insert_axis(Axis(1))))))
-    }
-
-    /// A column whose values are all missing. Use it for those that a model does not read.
-    pub fn missing() -> Self {
-        Self(None)
-    }
-}
 
 enum Storage<'a> {
     Dense(Box<dyn Source + 'a>),
@@ -104,8 +89,7 @@ impl<'a> Table<'a> {
 
     /// Borrows separate columns, which may differ in type.
     pub fn from_columns(columns: Vec<Column<'a>>) -> Result<Self> {
-        let mut lengths =
-            columns.iter().enumerate().filter_map(|(i, c)| Some((i, c.0.as_ref()?.0)));
+        let mut lengths = columns.iter().enumerate().filter_map(|(i, c)| Some((i, c.n_rows?)));
         let n_rows = lengths.next().map_or(0, |(_, length)| length);
         for (index, length) in lengths {
             ensure!(
@@ -125,7 +109,7 @@ impl<'a> Table<'a> {
         rows: &'a [I],
         values: &'a [T],
     ) -> Result<Self> {
-        let lines = Compressed::new(n_rows, starts, rows, values)?;
+        let lines = Compressed::new(n_rows, starts.into(), (rows, values), 0.0)?;
         Self::new(n_rows, starts.len() - 1, Storage::SparseColumns(Box::new(lines)))
     }
 
@@ -136,7 +120,7 @@ impl<'a> Table<'a> {
         columns: &'a [I],
         values: &'a [T],
     ) -> Result<Self> {
-        let lines = Compressed::new(n_columns, starts, columns, values)?;
+        let lines = Compressed::new(n_columns, starts.into(), (columns, values), 0.0)?;
         Self::new(starts.len() - 1, n_columns, Storage::SparseRows(Box::new(lines)))
     }
 
@@ -165,7 +149,11 @@ impl<'a> Table<'a> {
     pub fn n_stored(&self) -> usize {
         match &*self.storage {
             Storage::SparseColumns(lines) | Storage::SparseRows(lines) => lines.n_stored(),
-            _ => self.n_rows.saturating_mul(self.n_columns),
+            Storage::Columns(_) => {
+                let stored = |column| self.sparse_column(column).map(|own| own.0.n_stored());
+                (0..self.n_columns).map(|column| stored(column).unwrap_or(self.n_rows)).sum()
+            }
+            Storage::Dense(_) => self.n_rows.saturating_mul(self.n_columns),
         }
     }
 
@@ -188,8 +176,15 @@ impl<'a> Table<'a> {
         self.recodings.get(column)?.as_ref()
     }
 
-    pub(crate) fn sparse_columns(&self) -> Option<&dyn Lines> {
-        if let Storage::SparseColumns(lines) = &*self.storage { Some(&**lines) } else { None }
+    /// The lines that hold a sparse column, and which of them it is.
+    pub(crate) fn sparse_column(&self, column: usize) -> Option<(&dyn Lines, usize)> {
+        match &*self.storage {
+            Storage::SparseColumns(lines) => Some((&**lines, column)),
+            Storage::Columns(columns) if let Cells::Sparse(line) = &columns[column].cells => {
+                Some((&**line, 0))
+            }
+            _ => None,
+        }
     }
 
     pub(crate) fn sparse_rows(&self) -> Option<&dyn Lines> {
@@ -210,9 +205,10 @@ impl<'a> Table<'a> {
     pub(crate) fn read(&self, column: usize, start: usize, out: &mut [f64]) {
         match &*self.storage {
             Storage::Dense(source) => source.read(column, start, out),
-            Storage::Columns(columns) => match &columns[column].0 {
-                Some((_, source)) => source.read(0, start, out),
-                None => out.fill(f64::NAN),
+            Storage::Columns(columns) => match &columns[column].cells {
+                Cells::Dense(source) => source.read(0, start, out),
+                Cells::Sparse(line) => line.read(0, start, out),
+                Cells::Missing => out.fill(f64::NAN),
             },
             Storage::SparseColumns(lines) => lines.read(column, start, out),
             Storage::SparseRows(lines) => {
@@ -246,9 +242,11 @@ impl<'a> Table<'a> {
     pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
         let mut value = [match &*self.storage {
             Storage::Dense(source) => source.get(row, column),
-            Storage::Columns(columns) => {
-                columns[column].0.as_ref().map_or(f64::NAN, |(_, source)| source.get(row, 0))
-            }
+            Storage::Columns(columns) => match &columns[column].cells {
+                Cells::Dense(source) => source.get(row, 0),
+                Cells::Sparse(line) => line.get(0, row),
+                Cells::Missing => f64::NAN,
+            },
             Storage::SparseColumns(lines) => lines.get(column, row),
             Storage::SparseRows(lines) => lines.get(row, column),
         }];
@@ -259,7 +257,7 @@ impl<'a> Table<'a> {
     pub(crate) fn gather(&self, column: usize, rows: &[u32]) -> Vec<f64> {
         let mut values = match &*self.storage {
             Storage::Dense(source) => source.gather(column, rows),
-            Storage::Columns(columns) if let Some((_, source)) = &columns[column].0 => {
+            Storage::Columns(columns) if let Cells::Dense(source) = &columns[column].cells => {
                 source.gather(0, rows)
             }
             _ => return rows.iter().map(|&row| self.get(row as usize, column)).collect(),

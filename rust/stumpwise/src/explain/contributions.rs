@@ -10,7 +10,10 @@ use super::shape_functions::{Shape, StepFinder, is_deep, merge_stumps};
 use super::tree_shap::{Scratch, ShapTree, TILE, Tile};
 use crate::data::Table;
 use crate::predict::Model;
-use crate::util::{Result, parallel, try_zeros};
+use crate::util::{Result, checkpoint, parallel, try_zeros};
+
+/// So many nodes take long enough, on one tile, for a checkpoint to cost nothing.
+const LARGE_TREE: usize = 30;
 
 impl Model {
     /// Exact SHAP values, by row, column and score. The bias is an extra, last column, so the sum
@@ -84,12 +87,16 @@ impl<'a> Explainer<'a> {
         let mut totals = try_zeros(self.inputs.len() * n_scores, TILE)?;
         let totals = totals.as_chunks_mut().0;
         for (out, start) in out.chunks_mut(TILE * width).zip((first..).step_by(TILE)) {
+            checkpoint();
             let n_rows = out.len() / width;
             for (&column, values) in self.inputs.iter().zip(&mut values) {
                 table.read(column, start, &mut values[..n_rows]);
             }
             totals.fill([0.0; TILE]);
             for tree in &self.trees {
+                if tree.n_nodes() > LARGE_TREE {
+                    checkpoint();
+                }
                 tree.add(&self.rules[&tree.n_points], &values, &mut scratch, totals);
             }
             self.write_totals(totals, out);

@@ -1,14 +1,17 @@
 //! The versioned JSON file of a model.
 
-use std::io::{Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::wire::least_version;
+use super::disk::write_file;
+use super::wire::{Annotated, least_version};
+use crate::data::Feature;
 use crate::model::Ensemble;
 use crate::predict::Model;
-use crate::util::{Error, MAX_FILE_BYTES, Result, check_memory, ensure};
+use crate::util::{Error, MAX_FILE_BYTES, Result, check_memory, checkpoint, ensure};
 
 const FORMAT: &str = "stumpwise";
 const VERSION: u64 = 2;
@@ -39,18 +42,57 @@ fn check_size(bytes: u64) -> Result<()> {
     Ok(())
 }
 
+/// Counts what passes through it, and stops at a file's limit.
+struct Metered<W> {
+    out: W,
+    bytes: u64,
+}
+
+impl<W: Write> Write for Metered<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        checkpoint();
+        let count =
+            if self.bytes > MAX_FILE_BYTES { bytes.len() } else { self.out.write(bytes)? };
+        self.bytes += count as u64;
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
 impl Model {
+    fn file<'a>(&'a self, metadata: &'a Value) -> File<Annotated<'a>> {
+        let model = Annotated::new(self, metadata);
+        File { format: FORMAT.into(), version: least_version(self), model }
+    }
+
     /// The model in its file format.
     pub fn to_json(&self) -> String {
-        let file = File { format: FORMAT.into(), version: least_version(self), model: &**self };
-        serde_json::to_string(&file)
+        serde_json::to_string(&self.file(&self.metadata))
             .expect("a model has no map keys or other values that JSON lacks")
+    }
+
+    /// Streams the model's file to `out`, with `metadata` in place of its own, and returns its length.
+    pub fn write_json(&self, out: impl Write, metadata: &Value) -> Result<u64> {
+        let mut out = BufWriter::with_capacity(1 << 16, Metered { out, bytes: 0 });
+        serde_json::to_writer(&mut out, &self.file(metadata)).map_err(io::Error::from)?;
+        out.flush()?;
+        check_size(out.get_ref().bytes)?;
+        Ok(out.get_ref().bytes)
     }
 
     /// Reads and checks a model file's contents. Nothing in them is run.
     pub fn from_json(json: &[u8]) -> Result<Self> {
         check_size(json.len() as u64)?;
-        check_memory(json.len().saturating_mul(4))?;
+        // Some editors start a file with a byte order mark.
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+        // A plain feature is far larger in memory than its `{}`, and their list doubles as it grows.
+        let n_plain = json.array_windows().filter(|&pair| pair == b"{}").count();
+        check_memory(
+            json.len().saturating_mul(4).saturating_add(3 * n_plain * size_of::<Feature>()),
+        )?;
         let whole = parse::<Ensemble>(json);
         // Another format or version is the better explanation of a file that does not parse.
         let (format, version) = match &whole {
@@ -69,26 +111,21 @@ impl Model {
         Self::new(whole?.model)
     }
 
-    /// Writes the model's file. If that fails, an earlier file at `path` is left whole.
+    /// Writes the model's file, wherever opening `path` for writing would.
+    ///
+    /// A regular file keeps its owner and mode, and stays whole if writing fails.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.save_with_metadata(path, &self.metadata)
+    }
+
+    /// [`save`](Self::save), with `metadata` in place of the model's own.
+    pub fn save_with_metadata(&self, path: impl AsRef<Path>, metadata: &Value) -> Result<()> {
         ensure!(
             self.is_native(),
             Unsupported,
             "this model has a custom base estimator, which a model file cannot hold; pickle it, or use the built-in trees"
         );
-        let json = self.to_json();
-        check_size(json.len() as u64)?;
-        // Following a link replaces the file that it points to, as an ordinary write would.
-        let path = path.as_ref().canonicalize().or_else(|_| std::path::absolute(path))?;
-        let create = |temporary: &Path| std::fs::File::create_new(temporary);
-        let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
-        if let Ok(earlier) = path.metadata() {
-            file.as_file().set_permissions(earlier.permissions())?;
-        }
-        file.write_all(json.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(&path).map_err(|failure| failure.error)?;
-        Ok(())
+        write_file(path.as_ref(), |out| self.write_json(out, metadata))
     }
 
     /// Reads and checks a model's file.

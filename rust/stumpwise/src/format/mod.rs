@@ -1,5 +1,6 @@
 //! The model file, and the checks on any model that comes from outside.
 
+mod disk;
 mod file;
 mod validate;
 mod wire;

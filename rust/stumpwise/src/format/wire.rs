@@ -2,7 +2,9 @@
 //!
 //! A field that a later version adds is left out at its default, so older readers open what they can.
 
+use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
 
 use crate::data::{Feature, Kind, Label, Question, Test};
 use crate::model::{Combine, Ensemble, Leaf, Node, Role, Round, Split, StopReason, Tree, Vote};
@@ -44,20 +46,76 @@ macro_rules! wire {
     )*};
 }
 
-wire! {
-    Ensemble: "Ensemble" => #[serde(deny_unknown_fields)] struct {
-        features: Vec<Feature>,
-        classes: Vec<Label>,
-        intercept: Vec<f64>,
-        combine: Combine,
-        probability_scale: f64,
-        options: Options,
-        stop_reason: StopReason,
-        attempts: usize,
-        #[serde(default, skip_serializing_if = "is_default")] error_goal: Option<f64>,
-        #[serde(default)] metadata: serde_json::Value,
-        rounds: Vec<Round>,
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Ensemble", deny_unknown_fields)]
+struct EnsembleWire {
+    features: Vec<Feature>,
+    classes: Vec<Label>,
+    intercept: Vec<f64>,
+    combine: Combine,
+    probability_scale: f64,
+    options: Options,
+    stop_reason: StopReason,
+    attempts: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    error_goal: Option<f64>,
+    #[serde(default, skip_serializing)]
+    metadata: Value,
+    #[serde(skip_serializing)]
+    rounds: Vec<Round>,
+}
+
+/// An ensemble as it is written. It can get other metadata without being copied.
+#[derive(Serialize)]
+pub struct Annotated<'a> {
+    #[serde(flatten, with = "EnsembleWire")]
+    ensemble: &'a Ensemble,
+    metadata: &'a Value,
+    rounds: &'a [Round],
+}
+
+impl<'a> Annotated<'a> {
+    pub fn new(ensemble: &'a Ensemble, metadata: &'a Value) -> Self {
+        Self { ensemble, metadata, rounds: &ensemble.rounds }
     }
+}
+
+impl Serialize for Ensemble {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        Annotated::new(self, &self.metadata).serialize(out)
+    }
+}
+
+impl<'de> Deserialize<'de> for Ensemble {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        EnsembleWire::deserialize(input)
+    }
+}
+
+impl Serialize for Label {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Bool(value) => value.serialize(out),
+            Self::Integer(value) => value.serialize(out),
+            Self::Number(value) => value.serialize(out),
+            Self::Text(value) => value.serialize(out),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Label {
+    // An untagged enum cannot read a float once any crate turns on serde_json's `arbitrary_precision`.
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let label = match Value::deserialize(input)? {
+            Value::Bool(value) => Some(Self::Bool(value)),
+            Value::String(value) => Some(Self::Text(value)),
+            other => other.as_i64().map(Self::Integer).or(other.as_f64().map(Self::Number)),
+        };
+        label.ok_or_else(|| D::Error::custom("a label must be text, a number or a truth value"))
+    }
+}
+
+wire! {
     Feature: "Feature" => #[serde(deny_unknown_fields)] struct {
         #[serde(default, skip_serializing_if = "is_default")] name: Option<String>,
         #[serde(default, skip_serializing_if = "is_default")] kind: Kind,
@@ -88,7 +146,6 @@ wire! {
         #[serde(default, skip_serializing_if = "is_default")] shares: Vec<(u32, f64)>,
         #[serde(default, skip_serializing_if = "is_default")] variance: Option<f64>,
     }
-    Label: "Label" => #[serde(untagged)] enum { Bool(bool), Integer(i64), Number(f64), Text(String) }
     Role: "Role" => #[serde(rename_all = "snake_case")] enum { Split(Split), Leaf(Leaf) }
     Test: "Test" => #[serde(rename_all = "snake_case")] enum { AtMost(f64), NegativeInfinity, Present, In(Vec<u32>) }
     Vote: "Vote" => #[serde(rename_all = "snake_case")] enum { Class(u32), Score(f64), Scores(Vec<f64>) }

@@ -106,10 +106,15 @@ impl Ensemble {
 
     /// What the sum of the first `n_rounds` rounds is multiplied by, before the intercept is added.
     pub fn score_factor(&self, n_rounds: usize) -> f64 {
-        if self.options.calibration == Calibration::Fitted || n_rounds == 0 {
+        let sizes = self.rounds.iter().take(n_rounds).map(|round| round.weight.abs());
+        if n_rounds == 0 { 1.0 } else { self.factor_for(sizes.sum()) }
+    }
+
+    /// The same, for rounds whose weights' sizes have this `total`.
+    pub(crate) fn factor_for(&self, total: f64) -> f64 {
+        if self.options.calibration == Calibration::Fitted {
             return 1.0;
         }
-        let total: f64 = self.rounds.iter().take(n_rounds).map(|round| round.weight.abs()).sum();
         let n_classes = self.classes.len().max(2) as f64;
         n_classes / (n_classes - 1.0) / total.max(f64::MIN_POSITIVE)
     }
@@ -126,13 +131,17 @@ impl Ensemble {
 
     /// Each round's weight in the final model, after the decay of later rounds.
     pub fn final_weights(&self) -> Vec<f64> {
-        let mut kept = 1.0;
-        let mut weights = vec![0.0; self.rounds.len()];
-        for (weight, round) in weights.iter_mut().zip(&self.rounds).rev() {
-            *weight = round.weight * kept;
-            kept *= round.decay;
+        let decays = self.later_decays();
+        self.rounds.iter().zip(&decays[1..]).map(|(round, decay)| round.weight * decay).collect()
+    }
+
+    /// What the rounds after the first none, one, two and so on multiply the score by.
+    pub(crate) fn later_decays(&self) -> Vec<f64> {
+        let mut decays = vec![1.0; self.rounds.len() + 1];
+        for (index, round) in self.rounds.iter().enumerate().rev() {
+            decays[index] = decays[index + 1] * round.decay;
         }
-        weights
+        decays
     }
 
     /// Every tree with its weight in the final model.

@@ -3,6 +3,7 @@
 use std::iter::zip;
 
 use crate::data::{Feature, Question, RowSet, Table};
+use crate::util::checkpoint;
 
 /// A leaf's value, before its round's weight.
 #[derive(Clone, Debug, PartialEq)]
@@ -157,6 +158,7 @@ impl Tree {
                 Role::Leaf(leaf) => visit(leaf, index, &rows),
                 Role::Split(Split { question, children, .. }) => {
                     let n_levels = features[question.feature].levels.len();
+                    checkpoint();
                     let values = table.gather(question.feature, &rows);
                     let goes_left = values.iter().map(|&value| question.goes_left(value, n_levels));
                     pending.extend(zip(*children, RowSet::split_list(&rows, goes_left)));

@@ -11,7 +11,7 @@ use super::stump_table::{Steps, add_rows};
 use crate::binning::{Edges, MISSING, left_ranks, rank_levels};
 use crate::data::{Lines, NEIGHBOURS, Question, Table};
 use crate::model::{Combine, Ensemble, Role, Split, Tree};
-use crate::util::{Rounding, parallel};
+use crate::util::{Rounding, checkpoint, parallel};
 
 /// A column that the model reads.
 struct Input {
@@ -129,6 +129,7 @@ impl BatchPredictor {
             let mut values = vec![[0.0; _]; NEIGHBOURS.min(ranks.len())];
             let mut votes = vec![0.0; TILE * self.n_scores];
             for (out, start) in out.chunks_mut(TILE * width).zip((first..).step_by(TILE)) {
+                checkpoint();
                 let n_rows = out.len() / width;
                 if let Some(sparse) = &sparse {
                     sparse.rank(&self.inputs, start..start + n_rows, &mut ranks);

@@ -10,7 +10,7 @@ use super::batch::BatchPredictor;
 use super::output::Output;
 use crate::data::{Table, Value};
 use crate::model::{Combine, Ensemble};
-use crate::util::{Error, Result, Rounding, ensure, lower_quantile, try_zeros};
+use crate::util::{Error, Result, Rounding, checkpoint, ensure, lower_quantile, try_zeros};
 
 /// A fitted model. It is immutable, `Send` and `Sync`, and dereferences to its [`Ensemble`].
 pub struct Model {
@@ -101,6 +101,7 @@ impl Model {
             _ => {
                 let mut predictor = self.row_predictor();
                 for (row, out) in out.chunks_exact_mut(width).enumerate() {
+                    checkpoint();
                     link(predictor.votes(|column| table.get(row, column)), out);
                 }
             }

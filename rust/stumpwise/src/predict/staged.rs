@@ -33,8 +33,12 @@ pub struct Stages {
     rounding: Rounding,
     /// The weight of the round being added.
     weight: f64,
+    /// The sum of the sizes of the weights so far.
+    total_weight: f64,
     /// A finished model's weights, with all decay in them, so that the last stage is its prediction.
-    final_weights: Option<Vec<f64>>,
+    final_weights: Vec<f64>,
+    /// For each of its stages, the decay that is yet to come.
+    later_decays: Vec<f64>,
     votes: Vec<f64>,
     /// One for each row, or none where rounds are summed.
     medians: Vec<RunningMedian>,
@@ -45,18 +49,30 @@ impl Stages {
     pub fn new(model: &Model, n_rows: usize) -> Result<Self> {
         let n_values = if model.combine == Combine::Median { model.rounds.len() } else { 0 };
         check_memory(n_rows.saturating_mul(2 * n_values * size_of::<WeightedValue>()))?;
-        let (rounding, final_weights) = (model.rounding, Some(model.final_weights()));
-        Ok(Self { rounding, final_weights, ..Self::unrounded(model, n_rows)? })
+        let (final_weights, later_decays) = (model.final_weights(), model.later_decays());
+        Ok(Self {
+            rounding: model.rounding,
+            final_weights,
+            later_decays,
+            ..Self::unrounded(model, n_rows)?
+        })
     }
 
     /// For an ensemble that is still growing.
     pub(crate) fn unrounded(ensemble: &Ensemble, n_rows: usize) -> Result<Self> {
-        let (n_scores, votes) = (ensemble.n_scores(), try_zeros(n_rows, ensemble.n_scores())?);
         let n_medians = if ensemble.combine == Combine::Median { n_rows } else { 0 };
-        let medians = vec![RunningMedian::default(); n_medians];
-        let (rounding, final_weights) = (Rounding::default(), None);
-        let (n_rounds, weight) = (0, 0.0);
-        Ok(Self { n_rows, n_scores, n_rounds, rounding, weight, final_weights, votes, medians })
+        Ok(Self {
+            n_rows,
+            n_scores: ensemble.n_scores(),
+            n_rounds: 0,
+            rounding: Rounding::default(),
+            weight: 0.0,
+            total_weight: 0.0,
+            final_weights: Vec::new(),
+            later_decays: Vec::new(),
+            votes: try_zeros(n_rows, ensemble.n_scores())?,
+            medians: vec![RunningMedian::default(); n_medians],
+        })
     }
 
     /// Adds the next round, by its trees' votes on `table`.
@@ -80,9 +96,8 @@ impl Stages {
         self.check_model(model)?;
         let width = model.width(output)?;
         let mut out = try_zeros(self.n_rows, width)?;
-        let to_come = model.rounds[self.n_rounds..].iter().filter(|_| self.final_weights.is_some());
-        let factor =
-            model.score_factor(self.n_rounds) / to_come.map(|round| round.decay).product::<f64>();
+        let factor = if self.n_rounds == 0 { 1.0 } else { model.factor_for(self.total_weight) };
+        let factor = factor / self.later_decays.get(self.n_rounds).unwrap_or(&1.0);
         model.write_output(&mut self.votes.clone(), factor, output, &mut out);
         Ok(matrix(out, width))
     }
@@ -127,11 +142,12 @@ impl Stages {
 
     /// Starts a round, whose votes are then cast one by one.
     pub(crate) fn begin(&mut self, round: &Round) {
-        let settled = self.final_weights.as_ref().and_then(|weights| weights.get(self.n_rounds));
+        let settled = self.final_weights.get(self.n_rounds);
         if settled.is_none() && round.decay != 1.0 {
             self.votes.iter_mut().for_each(|vote| *vote *= round.decay);
         }
         (self.weight, self.n_rounds) = (*settled.unwrap_or(&round.weight), self.n_rounds + 1);
+        self.total_weight += round.weight.abs();
     }
 
     /// [`Self::cast`] for the rows of each leaf.

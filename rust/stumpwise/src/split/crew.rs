@@ -7,7 +7,7 @@ use super::sources::{RowShares, Source};
 use super::stats::RowStats;
 use super::workspace::{Tools, Workspace, deferred};
 use crate::binning::BinnedTable;
-use crate::util::parallel;
+use crate::util::{WORTH_A_CHECKPOINT, parallel};
 
 /// What the threads keep between levels.
 #[derive(Default)]
@@ -46,6 +46,7 @@ impl Crew {
             n_histograms: planner.n_histograms,
             keeps_histograms,
             transients: &transients,
+            is_long: work >= WORTH_A_CHECKPOINT,
         };
         // A task takes a run of shards, so that each stays in one core's cache from level to level.
         let (n_shards, threads) = (self.workspaces.len(), parallel::threads());

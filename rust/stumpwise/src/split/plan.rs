@@ -85,6 +85,8 @@ pub struct Level<'a> {
     pub keeps_histograms: bool,
     /// Otherwise, the histograms that are needed neither before this level nor after it.
     pub transients: &'a [usize],
+    /// Whether it takes long enough to need checkpoints.
+    pub is_long: bool,
 }
 
 /// Hands out histograms, which are known by their index in every shard.

@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::histogram::Histogram;
 use super::stats::{Entries, Request, RowStats};
 use crate::binning::BinnedTable;
-use crate::util::{Padded, parallel};
+use crate::util::{Padded, checkpoint, parallel};
 
 pub enum Source<'a> {
     Rows(Request<'a>),
@@ -124,6 +124,7 @@ fn sum_share(
     let pieces = request.rows.pieces(stats.n_rows, n_shares);
     let count = pieces.len().div_ceil(n_shares);
     for piece in pieces.skip(share * count).take(count) {
+        checkpoint();
         entries.clear();
         stats.collect(request, piece, entries);
         zip(&mut *sums, &data.shards)

@@ -5,6 +5,7 @@ use super::plan::{Fill, Found, Level};
 use super::prune::{Pruner, Shortlist};
 use super::scan::{Batch, Scanner, scan_work};
 use super::sources::{Listing, Source};
+use crate::util::checkpoint;
 
 /// What one shard keeps between searches. Histograms are known by their index.
 #[derive(Default)]
@@ -76,6 +77,9 @@ impl Workspace {
         self.shortlist.bins.clear();
         self.shortlist.sums.clear();
         for (index, step) in level.steps.iter().enumerate() {
+            if level.is_long {
+                checkpoint();
+            }
             let coarse = self.fill(level, place, index, &tools.listing);
             let Some(query) = &level.queries[index] else { continue };
             let listed = (self.shortlist.bins.len(), self.shortlist.sums.len());

@@ -8,11 +8,11 @@ use super::tracked::Tracked;
 use super::weak_learner::{Learner, RoundContext};
 use crate::algorithms::{Algorithm, GoalSearch, Outcome, Setup, Warning};
 use crate::data::{Dataset, Task};
-use crate::model::{Ensemble, Round, StopReason, Tree};
+use crate::model::{Ensemble, Node, Round, StopReason, Tree};
 use crate::options::Calibration;
 use crate::predict::Stages;
 use crate::tree::{Fit, clip_votes};
-use crate::util::{Result, parallel};
+use crate::util::{Growth, Result, checkpoint, parallel};
 
 /// How far a fit has come.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +51,8 @@ pub struct Booster<'a> {
     pub(super) to_replay: Vec<Round>,
     pub(super) stop: Option<StopReason>,
     pub(super) warnings: Vec<Warning>,
+    /// About how many bytes the rounds take, and will take again for predicting at the end.
+    pub(super) size: (usize, Growth),
 }
 
 impl<'a> Booster<'a> {
@@ -141,6 +143,7 @@ impl<'a> Booster<'a> {
     }
 
     fn fit_learner(&mut self, output: usize) -> Result<Fit> {
+        checkpoint();
         let (options, attempt) = (&self.ensemble.options, self.ensemble.attempts);
         let context = RoundContext {
             data: &self.data,
@@ -178,6 +181,7 @@ impl<'a> Booster<'a> {
 
     /// Brings the weights to where a round of an earlier fit left them.
     fn replay(&mut self, mut round: Round) -> Result<()> {
+        checkpoint();
         let mut fits = self.learner.replay(&round, &self.ensemble.features, &self.data)?;
         fits.iter_mut().enumerate().for_each(|(output, fit)| self.measure_all_rows(output, fit));
         self.algorithm.reweight(&mut round, &fits);
@@ -187,10 +191,13 @@ impl<'a> Booster<'a> {
     }
 
     fn keep(&mut self, round: Round, fits: &[Fit]) -> Result<()> {
-        let Self { records, ensemble, learner, data, .. } = self;
+        let Self { records, ensemble, learner, data, size: (bytes, growth), .. } = self;
         if let (Some(draws), Some(counts)) = (&mut records.draws, &fits[0].counts) {
-            draws.push((round.attempt, pack(counts)));
+            *bytes += draws.push_mut((round.attempt, pack(counts))).1.len();
         }
+        let n_nodes: usize = round.trees.iter().map(|tree| tree.nodes.len()).sum();
+        *bytes += 2 * (size_of::<Round>() + n_nodes * size_of::<Node>());
+        growth.check(*bytes)?;
         ensemble.rounds.push(round);
         let last = ensemble.rounds.len() - 1;
         if let Some(stages) = &mut records.scores {

@@ -5,7 +5,7 @@ use crate::algorithms::{Setting, Spec, settled_method};
 use crate::data::{Dataset, Feature, Label, Table, Target, Task};
 use crate::options::{Amount, Options, require};
 use crate::predict::Model;
-use crate::util::{MAX_CLASSES, Result, check_memory, ensure};
+use crate::util::{MAX_CLASSES, Result, check_memory, ensure, parallel};
 
 impl Training<'_> {
     /// The classes' labels, or none for regression.
@@ -61,11 +61,7 @@ impl Training<'_> {
         );
         self.earlier.map_or(Ok(()), |model| self.check_warm_start(model, classes))?;
 
-        let n_stored = self.examples.table.as_ref().map_or(0, Table::n_stored);
-        let n_bins = (n_stored as f64 * n_columns.unwrap_or(0) as f64).sqrt() as usize * 4;
-        let for_rows = data.n_rows() * (100 + spec.bytes_per_class * n_classes);
-        let for_bins = 16 * n_bins * n_classes.max(2);
-        check_memory(n_stored.saturating_mul(8).saturating_add(for_rows + for_bins))
+        check_memory(bytes_needed(self.examples.table.as_ref(), spec, data))
     }
 
     fn check_warm_start(&self, model: &Model, classes: &[Label]) -> Result<()> {
@@ -94,6 +90,25 @@ impl Training<'_> {
             )
         })
     }
+}
+
+/// About the most that a fit holds, apart from its trees.
+fn bytes_needed(table: Option<&Table>, spec: &Spec, data: &Dataset) -> usize {
+    /// glibc reserves this much for each thread that allocates.
+    const ARENA: f64 = (64 << 20) as f64;
+    let [n_stored, n_columns] =
+        table.map_or([0; 2], |own| [own.n_stored(), own.n_columns()]).map(|count| count as f64);
+    let (n_rows, n_classes) = (data.n_rows() as f64, data.n_classes as f64);
+    let per_value = if n_stored < n_rows * n_columns { 16.0 } else { 8.0 };
+    let copy = table.and_then(Table::sparse_rows).map_or(0.0, |_| 16.0 * (n_stored + n_columns));
+    let n_bins = 4.0 * (n_stored * n_columns).sqrt();
+    let bytes = per_value * n_stored
+        + copy
+        + 200.0 * n_columns
+        + (100.0 + spec.bytes_per_class as f64 * n_classes) * n_rows
+        + 16.0 * n_classes.max(2.0) * n_bins;
+    let n_helpers = if parallel::threads() > 1 { parallel::threads() } else { 0 };
+    (bytes + bytes.min(ARENA * n_helpers as f64)) as usize
 }
 
 /// `features` are those of all workers.

@@ -93,6 +93,7 @@ impl<'a> Training<'a> {
                 (search, Records { validation: None, scores, draws })
             }),
             to_replay: Vec::new(),
+            size: Default::default(),
             records,
             warnings,
             n_trees,

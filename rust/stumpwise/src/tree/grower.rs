@@ -16,7 +16,10 @@ use crate::split::{
     LeafMinimum, RowStats, Rules, SearchNode, Siblings, SplitFinder, TreeTarget, best_of,
     scale_for, to_fixed,
 };
-use crate::util::{Purpose, Random, Result, TIE, parallel};
+use crate::util::{Growth, Purpose, Random, Result, TIE, checkpoint, parallel};
+
+/// About what a node takes while its tree grows.
+const BYTES_PER_OPEN_NODE: usize = 400;
 
 /// Which nodes are searched, and with which features.
 struct GrowthLimits {
@@ -62,6 +65,7 @@ pub struct Grower<'a> {
     directions: Vec<i8>,
     /// The starting weights, if they are not all equal, with their sum and how many are positive.
     unequal_weights: Option<(Arc<[f64]>, f64, usize)>,
+    growth: Growth,
 }
 
 impl<'a> Grower<'a> {
@@ -100,7 +104,15 @@ impl<'a> Grower<'a> {
         let are_unequal = weights.iter().any(|&weight| weight != weights[0]);
         let unequal_weights = are_unequal.then(|| (weights.clone(), total, n_present));
         let finder = SplitFinder::new(table, rules, n_trees);
-        Self { finder, peers, limits, minimums, directions, unequal_weights }
+        Self {
+            finder,
+            peers,
+            limits,
+            minimums,
+            directions,
+            unequal_weights,
+            growth: Growth::default(),
+        }
     }
 
     pub fn data(&self) -> &BinnedTable<'a> {
@@ -172,6 +184,8 @@ impl<'a> Grower<'a> {
         target: &TreeTarget,
         seed: u64,
     ) -> Result<()> {
+        checkpoint();
+        self.growth.check(BYTES_PER_OPEN_NODE * (n_nodes + 2 * parents.len()))?;
         let rules: Vec<_> =
             parents.iter().map(|own| (&own.open.node.rows, &own.best.question)).collect();
         let sides = self.peers.split(&self.finder.data, &rules)?;

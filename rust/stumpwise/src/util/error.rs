@@ -33,7 +33,7 @@ pub enum Error {
     #[error("not a usable stumpwise model: {0}")]
     Format(String),
     /// The system refused the memory that the job needs.
-    #[error("cannot allocate the {} MB that this needs; use fewer rows, columns or classes", .bytes >> 20)]
+    #[error("cannot allocate the {} MB that this needs; use fewer rows, columns, classes or leaves", .bytes >> 20)]
     Memory {
         /// The size of the refused request.
         bytes: usize,
@@ -44,8 +44,8 @@ pub enum Error {
     /// The caller's own weak learner or exchange failed.
     #[error(transparent)]
     Callback(CallbackError),
-    /// The progress callback asked to stop.
-    #[error("the fit was cancelled")]
+    /// The progress callback, or the caller of [`interruptible`](crate::interruptible), asked to stop.
+    #[error("the job was cancelled")]
     Cancelled,
 }
 
@@ -66,20 +66,3 @@ macro_rules! ensure {
     };
 }
 pub(crate) use ensure;
-
-/// Asks for a job's memory up front, because a failed allocation later would abort the process.
-pub fn check_memory(bytes: usize) -> Result<()> {
-    const WORTH_CHECKING: usize = 1 << 22;
-    if bytes > WORTH_CHECKING {
-        let mut probe = Vec::<u8>::new();
-        probe.try_reserve_exact(bytes).map_err(|_| Error::Memory { bytes })?;
-        std::hint::black_box(&probe);
-    }
-    Ok(())
-}
-
-/// A zeroed `rows` by `width` buffer, or an error where there is no room for it.
-pub fn try_zeros(rows: usize, width: usize) -> Result<Vec<f64>> {
-    check_memory(rows.saturating_mul(width).saturating_mul(size_of::<f64>()))?;
-    Ok(vec![0.0; rows * width])
-}

@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use super::interrupt::{WORTH_A_CHECKPOINT, Watch, checkpoint};
+
 /// Rows in one unit of row-wise work: a whole number of mask words that stays in cache.
 pub const BLOCK: usize = 2048;
 
@@ -47,18 +49,29 @@ pub fn n_tasks(nanoseconds: usize) -> usize {
 /// Each thread starts on its own run of the items, and then takes others from the ends of theirs.
 pub fn map<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
-    #[cfg_attr(not(feature = "parallel"), expect(unused_variables))] nanoseconds: usize,
+    nanoseconds: usize,
     job: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
+    let watch = (nanoseconds >= WORTH_A_CHECKPOINT).then(Watch::current);
+    let job = |item| {
+        if watch.is_some() {
+            checkpoint();
+        }
+        job(item)
+    };
     #[cfg(feature = "parallel")]
     if nanoseconds >= WORTH_SHARING && threads() > 1 {
-        return map_shared(items.into_iter().collect(), job);
+        return map_shared(items.into_iter().collect(), watch.as_ref(), job);
     }
     items.into_iter().map(job).collect()
 }
 
 #[cfg(feature = "parallel")]
-fn map_shared<T: Send, R: Send>(items: Vec<T>, job: impl Fn(T) -> R + Sync) -> Vec<R> {
+fn map_shared<T: Send, R: Send>(
+    items: Vec<T>,
+    watch: Option<&Watch>,
+    job: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
     use std::sync::{Mutex, PoisonError};
 
     let (n_items, n_seats) = (items.len(), threads().min(items.len()));
@@ -72,18 +85,19 @@ fn map_shared<T: Send, R: Send>(items: Vec<T>, job: impl Fn(T) -> R + Sync) -> V
         super::Padded(Mutex::new(rest.split_off_mut(..length).unwrap_or_default().iter_mut()))
     };
     let runs: smallvec::SmallVec<[_; 4]> = (0..n_seats).map(run).collect();
-    super::team::share(n_seats, &|seat| {
-        single_threaded(|| {
-            for owner in (seat..n_seats).chain(0..seat) {
-                let take = || {
-                    let mut run = runs[owner].0.lock().unwrap_or_else(PoisonError::into_inner);
-                    if owner == seat { run.next() } else { run.next_back() }
-                };
-                while let Some((item, result)) = take() {
-                    *result = item.take().map(&job);
-                }
+    let work = |seat: usize| {
+        for owner in (seat..n_seats).chain(0..seat) {
+            let take = || {
+                let mut run = runs[owner].0.lock().unwrap_or_else(PoisonError::into_inner);
+                if owner == seat { run.next() } else { run.next_back() }
+            };
+            while let Some((item, result)) = take() {
+                *result = item.take().map(&job);
             }
-        })
+        }
+    };
+    super::team::share(n_seats, &|seat| {
+        single_threaded(|| watch.cloned().unwrap_or_default().during(|| work(seat)))
     });
     drop(runs);
     slots.into_iter().filter_map(|slot| slot.1).collect()

@@ -1,9 +1,11 @@
 //! Progress, cancelling, stepping, and a weak learner that fails.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use stumpwise::{
     Error, Examples, Lesson, Method, Model, Options, Output, Rows, Target, Training, WeakLearner,
+    interruptible,
 };
 
 use crate::data::{Layout, Recipe, options};
@@ -47,6 +49,35 @@ fn a_warm_start_gives_the_model_of_one_fit_to_rounding() {
         |model: &Model| model.evaluate(&data.table(Layout::Dense), Output::Scores).unwrap();
     assert_eq!(resumed.rounds.len(), 8);
     assert!((scores(&resumed) - scores(&data.fit(&whole))).iter().all(|gap| gap.abs() < 1e-12));
+}
+
+#[test]
+fn a_fit_can_be_interrupted_at_any_checkpoint() {
+    let (data, whole) = (Recipe::mixed(20_000, 3).make(), options(Method::Samme, 2, 3));
+    let stop_after = |n_checks: usize| {
+        let seen = AtomicUsize::new(0);
+        let should_stop = move || seen.fetch_add(1, Relaxed) >= n_checks;
+        interruptible(should_stop, || data.training(&whole, Layout::Dense).fit())
+    };
+    let mut limits = std::iter::successors(Some(0), |n_checks| Some(2 * n_checks + 1)).enumerate();
+    let finish = |(index, n_checks)| match stop_after(n_checks) {
+        Err(Error::Cancelled) => None,
+        result => Some((index, result.unwrap())),
+    };
+    let (n_stopped, model) = limits.find_map(finish).unwrap();
+    assert!(n_stopped > 5);
+    assert_eq!(*model, *data.fit(&whole));
+}
+
+#[test]
+fn an_interrupted_save_leaves_the_earlier_file() {
+    let model = Recipe::mixed(300, 2).make().fit(&options(Method::Samme, 2, 1));
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model.json");
+    std::fs::write(&path, "earlier").unwrap();
+    assert!(matches!(interruptible(|| true, || model.save(&path)), Err(Error::Cancelled)));
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), "earlier");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
 }
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;

@@ -2,8 +2,10 @@
 
 use fastrand::Rng;
 use proptest::test_runner::{Config, RngSeed};
-use stumpwise::ndarray::{Array2, ArrayView2, s};
-use stumpwise::{Examples, Feature, Loss, Method, Model, Options, R2Loss, Table, Target, Training};
+use stumpwise::ndarray::{Array2, ArrayView1, ArrayView2, s};
+use stumpwise::{
+    Column, Examples, Feature, Loss, Method, Model, Options, R2Loss, Table, Target, Training,
+};
 
 /// The same cases on every run.
 pub fn seeded(cases: u32) -> Config {
@@ -106,9 +108,12 @@ pub enum Layout {
     Blocks,
     Csr,
     Csc,
+    /// Sparse columns, which leave out whatever value they start with, and dense ones.
+    Columns,
 }
 
-pub const LAYOUTS: [Layout; 4] = [Layout::Dense, Layout::Blocks, Layout::Csr, Layout::Csc];
+pub const LAYOUTS: [Layout; 5] =
+    [Layout::Dense, Layout::Blocks, Layout::Csr, Layout::Csc, Layout::Columns];
 
 #[derive(Clone, Debug)]
 pub struct Recipe {
@@ -158,10 +163,17 @@ impl Recipe {
             features: self.columns.iter().map(feature).collect(),
             by_row: Compressed::new(x.view()),
             by_column: Compressed::new(x.t()),
+            sparse_columns: x.columns().into_iter().map(leave_out_first_value).collect(),
             values,
             x,
         }
     }
+}
+
+fn leave_out_first_value(column: ArrayView1<f64>) -> (f64, Vec<usize>, Vec<f64>) {
+    let others = column.iter().enumerate().filter(|own| own.1.to_bits() != column[0].to_bits());
+    let (rows, values) = others.unzip();
+    (column[0], rows, values)
 }
 
 struct Compressed {
@@ -190,6 +202,7 @@ pub struct Data {
     pub weights: Vec<f64>,
     by_row: Compressed,
     by_column: Compressed,
+    sparse_columns: Vec<(f64, Vec<usize>, Vec<f64>)>,
 }
 
 impl Data {
@@ -204,6 +217,15 @@ impl Data {
             }
             Layout::Csr => Table::from_csr(self.x.ncols(), &csr.starts, &csr.places, &csr.values),
             Layout::Csc => Table::from_csc(self.x.nrows(), &csc.starts, &csc.places, &csc.values),
+            Layout::Columns => {
+                let column = |index: usize| match &self.sparse_columns[index] {
+                    _ if index % 5 == 4 => Column::new(self.x.column(index)),
+                    (fill, rows, values) => {
+                        Column::sparse(self.x.nrows(), rows, values, *fill).unwrap()
+                    }
+                };
+                Table::from_columns((0..self.x.ncols()).map(column).collect())
+            }
         };
         table.unwrap()
     }

@@ -1,7 +1,7 @@
 //! Model files load exactly, and damaged ones give errors.
 
 use serde_json::{Value, json};
-use stumpwise::{Error, Loss, Method, Model, Output, R2Loss, Stages, Table};
+use stumpwise::{Error, Label, Loss, Method, Model, Output, R2Loss, Stages, Table};
 
 use crate::data::{Layout, METHODS, Recipe, Values, options};
 
@@ -19,6 +19,14 @@ fn every_method_is_saved_and_loaded_exactly() {
         assert_eq!(scores(&loaded), scores(&model));
     }
     assert!(matches!(Model::load(folder.path().join("absent.json")), Err(Error::Io(_))));
+}
+
+#[test]
+fn labels_of_every_type_are_read_back() {
+    let labels = [Label::Bool(true), Label::Integer(i64::MAX), Label::Number(2.0), "0.5".into()];
+    let (data, options) = (Recipe::mixed(100, 4).make(), options(Method::Samme, 1, 1));
+    let model = data.training(&options, Layout::Dense).classes(labels.clone()).fit().unwrap();
+    assert_eq!(Model::from_json(model.to_json().as_bytes()).unwrap().classes, labels);
 }
 
 /// Small files that hold every kind of vote and question, and rows to try them on.

@@ -15,10 +15,12 @@ use crate::split::node::Candidate;
 use crate::split::prune::{CandidateBin, Segments};
 use crate::split::query::{Query, tolerance};
 use crate::split::stats::{PerComponent, to_fixed};
-use crate::util::vectorized;
+use crate::util::{checkpoint, vectorized};
 
 /// The most items that are weighed at once.
 const WINDOW: usize = 4 * TILE;
+/// With more, a window takes long enough for a checkpoint to cost nothing.
+const MANY_CLASSES: usize = 16;
 
 #[derive(Clone, Copy)]
 enum Place {
@@ -128,6 +130,9 @@ impl<'a> Scan<'a> {
                 }
                 self.buffers.open.push(OpenBin { bin, start, sums_at });
                 if self.buffers.members.rows.len() >= WINDOW / 2 {
+                    if self.query.totals.len() > MANY_CLASSES {
+                        checkpoint();
+                    }
                     self.try_items();
                 }
             }
