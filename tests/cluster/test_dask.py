@@ -1,16 +1,22 @@
 """Fits on a real cluster of processes. One cluster serves all tests, as workers start slowly."""
 
 import _thread
+import datetime
 import gc
 import os
+import socket
+import subprocess
+import sys
 import threading
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
+from pyarrow import parquet
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
@@ -32,7 +38,7 @@ import dask.array as da  # noqa: E402
 import dask.dataframe as dd  # noqa: E402
 
 import stumpwise.dask  # noqa: E402
-from stumpwise.dask import _link, _share  # noqa: E402
+from stumpwise.dask import _health, _link, _share  # noqa: E402
 
 N_ROWS = 600
 # Only so that a hang fails its test.
@@ -262,6 +268,78 @@ def test_rows_stay_matched_when_their_order_is_random(client):
     model = stumpwise.dask.fit(AdaBoostClassifier(), whole.drop(columns="y"), whole["y"])
     expected = AdaBoostClassifier().fit(X, y)
     np.testing.assert_array_equal(model.estimator_errors_, expected.estimator_errors_)
+
+
+def test_only_the_columns_in_use_are_read_from_a_file(client, tmp_path):
+    X, y = binary(n_columns=3)
+    frame = pd.DataFrame(X, columns=list("abc")).assign(y=y, unused=X[:, 0])
+    frame.to_parquet(path := tmp_path / "table.parquet", row_group_size=200)
+    # Reading the spare column now fails.
+    contents, layout = bytearray(path.read_bytes()), parquet.read_metadata(path)
+    for group in range(layout.num_row_groups):
+        start = layout.row_group(group).column(4).data_page_offset
+        contents[start : start + 20] = b"\xff" * 20
+    path.write_bytes(contents)
+    lazy = dd.read_parquet(path, split_row_groups=True)
+    with pytest.raises(OSError):
+        lazy.compute(scheduler="sync")
+    assert_same_fit(AdaBoostClassifier(), (frame[list("abc")], y), (lazy[list("abc")], lazy["y"]))
+
+
+def test_dates_and_decimals_from_pandas_do_not_become_text(client):
+    days, cents = np.random.default_rng(0).integers(0, 20, (2, N_ROWS)).tolist()
+    frame = pd.DataFrame(
+        {
+            "day": [datetime.date(2020, 1, 1 + day) for day in days],
+            "price": [Decimal(amount) / 100 for amount in cents],
+            "y": pd.Series(np.add(days, cents) > 19, dtype=object),
+        }
+    )
+    X, lazy = frame.drop(columns="y"), dd.from_pandas(frame, npartitions=3)
+    model = assert_same_fit(AdaBoostClassifier(), (X, frame.y), (lazy.drop(columns="y"), lazy.y))
+    predicted = stumpwise.dask.predict(model, lazy[["day", "price"]]).compute()
+    np.testing.assert_array_equal(predicted, model.predict(X))
+    with pytest.raises(ValueError, match=r"\['day', 'price'\] into text.*convert-string"):
+        stumpwise.dask.fit(model, lazy[lazy.day > "2020-01-05"][["day", "price"]], frame.y)
+
+
+def test_a_worker_that_is_reached_by_a_host_name(any_client):
+    client = resized(any_client, 1)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "distributed.cli.dask_worker", client.scheduler.address]
+    command += ["--no-nanny", "--no-dashboard", "--nthreads=1"]
+    command += [f"--listen-address=tcp://127.0.0.1:{port}"]
+    with subprocess.Popen([*command, f"--contact-address=tcp://localhost:{port}"]) as worker:
+        try:
+            eventually(lambda: len(client.nthreads()) == 2)
+            X, y = binary()
+            assert_same_fit(AdaBoostClassifier(), (X, y), (da.from_array(X, (200, -1)), y))
+        finally:
+            worker.terminate()
+    eventually(lambda: len(client.nthreads()) == 1)
+
+
+def test_a_paused_worker_is_reported_and_then_given_up_on(client, monkeypatch):
+    def pause_at(share, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = share
+
+    monkeypatch.setattr(_health, "_SECONDS_TO_WARN", 0)
+    monkeypatch.setattr(_health, "_SECONDS_TO_GIVE_UP", 0.5)
+    (X, y), address = binary(), max(client.nthreads())
+    client.run(pause_at, 1e-9, workers=[address])
+    try:
+        eventually(lambda: client.scheduler_info()["workers"][address]["status"] == "paused")
+        message = f"paused the worker at {address}"
+        with (
+            pytest.warns(RuntimeWarning, match=message),
+            pytest.raises(RuntimeError, match=message),
+        ):
+            stumpwise.dask.fit(AdaBoostClassifier(), da.from_array(X), y)
+    finally:
+        client.run(pause_at, 0.8, workers=[address])
+    monkeypatch.undo()
+    assert_same_fit(AdaBoostClassifier(), (X, y), (da.from_array(X), y))
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -37,7 +37,7 @@ def count_columns(X: Any) -> int:
 
 def lazy_blocks(data: Any) -> list[Any]:
     """Return a collection's blocks as delayed values, row by row."""
-    # Optimised apart, X and y would each run a shuffle that they share, and rows might not match.
+    # Optimised apart, X and y might not keep their rows matched.
     blocks = data.to_delayed(optimize_graph=False)
     return blocks.ravel().tolist() if isinstance(data, da.Array) else blocks
 

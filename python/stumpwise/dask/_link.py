@@ -10,10 +10,11 @@ from collections.abc import Sequence
 from concurrent.futures import wait
 from dataclasses import dataclass, field
 
-from distributed import Status, Worker, get_worker, secede
+from distributed import Worker, get_worker, secede
 from distributed.protocol.serialize import to_serialize
 
 from .._training.progress import Progress
+from .._util.shutdown import stop_if_exiting
 
 _PATIENCE_SECONDS = 0.1
 _LINGER_SECONDS = 3
@@ -31,6 +32,7 @@ def lost_worker(address: str) -> RuntimeError:
 class _Mailbox:
     """One worker's part in one fit."""
 
+    loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop)
     #: Messages by step and sender. A quick peer's may come a step early.
     letters: dict[tuple[int, int], asyncio.Future[bytes]] = field(
         default_factory=lambda: defaultdict(asyncio.Future)
@@ -39,32 +41,38 @@ class _Mailbox:
     progress: Progress | None = None
 
 
-# By fit and by worker's address, as several workers may share a process.
+# By fit and by worker's ID. Workers may share a process, and one may have several addresses.
 _mailboxes: dict[tuple[str, str], _Mailbox] = {}
 
 
 def open_mailbox(fit_id: str, dask_worker: Worker) -> None:
     """Get ready for messages. Dask never repeats this call, so a restarted worker has no box."""
-    _mailboxes[fit_id, dask_worker.address] = _Mailbox()
-    dask_worker.handlers["stumpwise_deliver"] = _deliver
+    _mailboxes[fit_id, dask_worker.id] = _Mailbox()
+
+    def deliver(fit_id: str, step: int, sender: int, message: bytes) -> bool:
+        mailbox = _mailboxes.get((fit_id, dask_worker.id))
+        if mailbox and not (letter := mailbox.letters[step, sender]).cancelled():
+            letter.set_result(message)
+        return mailbox is not None
+
+    dask_worker.handlers["stumpwise_deliver"] = deliver
 
 
 def close_mailbox(fit_id: str, dask_worker: Worker) -> None:
     """Forget a fit."""
-    _mailboxes.pop((fit_id, dask_worker.address), None)
+    _mailboxes.pop((fit_id, dask_worker.id), None)
 
 
 def read_progress(fit_id: str, dask_worker: Worker) -> Progress | None:
     """Return what the core last reported on this worker."""
-    mailbox = _mailboxes.get((fit_id, dask_worker.address))
+    mailbox = _mailboxes.get((fit_id, dask_worker.id))
     return mailbox.progress if mailbox else None
 
 
-def _deliver(fit_id: str, to: str, step: int, sender: int, message: bytes) -> bool:
-    mailbox = _mailboxes.get((fit_id, to))
-    if mailbox and not (letter := mailbox.letters[step, sender]).cancelled():
-        letter.set_result(message)
-    return mailbox is not None
+def has_started(fit_id: str, dask_worker: Worker) -> bool:
+    """Tell whether this worker's share of the fit is running."""
+    mailbox = _mailboxes.get((fit_id, dask_worker.id))
+    return mailbox is not None and mailbox.is_claimed
 
 
 class Link:
@@ -75,7 +83,7 @@ class Link:
         self._fit_id, self._addresses, self._step = fit_id, addresses, 0
         self._worker = get_worker()
         self._task = self._worker.state.tasks[self._worker.get_current_task()]
-        mailbox = _mailboxes.get((fit_id, addresses[rank]))
+        mailbox = _mailboxes.get((fit_id, self._worker.id))
         # A task that Dask runs again would start from the first round, and its peers would not.
         if mailbox is None or mailbox.is_claimed:
             raise lost_worker(addresses[rank])
@@ -88,7 +96,7 @@ class Link:
         """Send a message to all workers, and return everyone's in order of rank."""
         self._check_wanted()
         self._step += 1
-        loop = self._worker.loop.asyncio_loop  # type: ignore[attr-defined]
+        loop = self._mailbox.loop
         exchange = asyncio.run_coroutine_threadsafe(self._exchange(self._step, message), loop)
         try:
             while not wait([exchange], _PATIENCE_SECONDS).done:
@@ -106,10 +114,11 @@ class Link:
 
     def _check_wanted(self) -> None:
         """Dask cannot stop a running task. It only marks it, also when the client has died."""
-        is_closing = self._worker.status in (Status.closing, Status.closed, Status.failed)
+        stop_if_exiting()
+        is_closing = self._worker.status.name in ("closing", "closed", "failed")
         if is_closing or self._task.state not in ("executing", "long-running"):
             close_mailbox(self._fit_id, self._worker)
-            raise lost_worker(self._worker.address)
+            raise lost_worker(self._addresses[self.rank])
 
     async def _exchange(self, step: int, message: bytes) -> list[bytes]:
         ranks, letters = range(len(self._addresses)), self._mailbox.letters
@@ -119,8 +128,9 @@ class Link:
             await asyncio.gather(*(self._send(to, step, message) for to in others))
         except RuntimeError:
             # The client may be gone too. Until then, peers must not take this worker for lost.
-            loop = asyncio.get_running_loop()
-            loop.call_later(_LINGER_SECONDS, close_mailbox, self._fit_id, self._worker)
+            self._mailbox.loop.call_later(
+                _LINGER_SECONDS, close_mailbox, self._fit_id, self._worker
+            )
             raise
         messages = [await letters[step, sender] for sender in ranks]
         for sender in ranks:
@@ -131,7 +141,6 @@ class Link:
         try:
             has_arrived = await self._worker.rpc(to).stumpwise_deliver(
                 fit_id=self._fit_id,
-                to=to,
                 step=step,
                 sender=self.rank,
                 message=to_serialize(message),

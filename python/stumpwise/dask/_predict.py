@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._estimators.base import BaseBooster
-from ._blocks import check_table
+from ._blocks import check_table, join_columns
+from ._frames import with_own_types
 
 
 def predict(model: BaseBooster, X: Any) -> da.Array:
@@ -57,9 +58,10 @@ class _Predictor:
         self._model, self._method, self._token = copy.copy(model), method, uuid4().hex
         # Dask already runs a block on each of its threads.
         self._model.n_jobs = 1 if model.n_jobs is None else model.n_jobs
-        self.empty = _no_predictions(model._fitted.classes, method)
+        self.empty = _no_predictions(self._model._fitted.classes, method)
 
     def __call__(self, block: Any) -> NDArray[Any]:
+        block = join_columns(*block) if isinstance(block, list) else block
         return getattr(self._model, self._method)(block) if block.shape[0] else self.empty
 
     def __dask_tokenize__(self) -> str:
@@ -81,12 +83,7 @@ def _by_block(model: BaseBooster, method: str, X: Any) -> da.Array:
     check_table(X)
     empty = predictor.empty
     if not isinstance(X, da.Array):
-        return X.map_partitions(predictor, meta=empty, enforce_metadata=False)
-    rows = X.rechunk({1: -1})
-    return rows.map_blocks(
-        predictor,
-        chunks=(rows.chunks[0], *empty.shape[1:]),
-        drop_axis=1 if empty.ndim == 1 else None,
-        meta=empty,
-        dtype=empty.dtype,
-    )
+        return with_own_types(X).map_partitions(predictor, meta=empty, enforce_metadata=False)
+    axes, widths = ("i", {}) if empty.ndim == 1 else ("ik", {"k": empty.shape[1]})
+    # Not all versions of Dask can join sparse blocks, so each row of blocks comes as a list.
+    return da.blockwise(predictor, axes, X, "ij", new_axes=widths, meta=empty, align_arrays=False)

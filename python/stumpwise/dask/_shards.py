@@ -1,12 +1,14 @@
 """Moves a table from blocks of rows, wherever they are, to one run of columns on each worker."""
 
+# `Future` takes a type argument only in newer versions of Dask.
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from itertools import accumulate, islice, pairwise
 from typing import Any
 
 import dask.array as da
-import dask.dataframe as dd
 from distributed import Client, Future
 
 from ._blocks import (
@@ -19,8 +21,9 @@ from ._blocks import (
     lazy_blocks,
     stack_rows,
 )
+from ._frames import FRAMES
 
-_COLLECTIONS = (da.Array, dd.DataFrame, dd.Series, dd.Index)
+_COLLECTIONS = (da.Array, *FRAMES)
 
 
 def share_columns(X: Any, n_workers: int) -> list[range]:

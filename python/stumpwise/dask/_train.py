@@ -1,5 +1,9 @@
 """The client's side of a fit: it plans, starts the workers, and watches them."""
 
+# `Future` takes a type argument only in newer versions of Dask.
+from __future__ import annotations
+
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
@@ -17,7 +21,9 @@ from .._model.native import NativeModel
 from .._training.fit import FitPlan
 from .._training.progress import progress_bar, warn_about
 from ._blocks import count_columns, join_rows
-from ._link import close_mailbox, lost_worker, open_mailbox, read_progress
+from ._frames import read_less, with_own_types
+from ._health import Health
+from ._link import close_mailbox, open_mailbox, read_progress
 from ._shards import Mover, check_inputs, share_columns
 from ._share import Outcome, Plan, fit_share
 
@@ -59,7 +65,7 @@ def fit(
     Raises
     ------
     RuntimeError
-        If a worker is lost.
+        If a worker is lost, or stays paused for a minute.
     """
     if any(data is not None for data in (X_val, y_val, sample_weight_val)):
         raise ValueError(
@@ -74,7 +80,11 @@ def _fit(estimator: Any, X: Any, y: Any, sample_weight: Any) -> NativeModel:
     check_inputs(X, y, sample_weight)
     fit, client = _prepare(estimator, X), _current_client()
     plan = _plan(fit, X, sorted(client.nthreads()))
-    with _mailboxes(client, plan), ExitStack() as running:
+    X, y, sample_weight = read_less(*map(with_own_types, (X, y, sample_weight)))
+    health = Health(client, plan.fit_id, plan.shares)
+    while not health.check():
+        time.sleep(_WATCH_SECONDS)
+    with _mailboxes(client, plan, health), ExitStack() as running:
         with ExitStack() as moving:
             mover = Mover(client, moving)
             blocks, *vectors = mover.blocks(X, y, sample_weight)
@@ -85,7 +95,7 @@ def _fit(estimator: Any, X: Any, y: Any, sample_weight: Any) -> NativeModel:
                 shard = mover.shard(X, blocks, own, at, has_categories=bool(plan.categorical))
                 tasks.append(submit(fit_share, plan, rank, shard, data, workers=[at]))
         with progress_bar(fit.is_verbose, fit.options["n_estimators"], fit.owner) as report:
-            first, *others = _watch(client, plan, tasks, report)
+            first, *others = _watch(client, plan, health, tasks, report)
     if first.fitted is None or any(other.digest != first.digest for other in others):
         raise RuntimeError(
             "The workers ended with different models. Install the same version of stumpwise on all."
@@ -132,26 +142,18 @@ def _plan(fit: FitPlan, X: Any, addresses: list[str]) -> Plan:
 
 
 @contextmanager
-def _mailboxes(client: Client, plan: Plan) -> Iterator[None]:
+def _mailboxes(client: Client, plan: Plan, health: Health) -> Iterator[None]:
     try:
         try:
             client.run(open_mailbox, plan.fit_id, workers=list(plan.shares))
         except OSError:
-            _check_workers(client, plan)
+            health.check()
             raise
         yield
     finally:
         # On whichever workers there are now: Dask would keep trying to reach a dead one.
         if client.status == "running":
             client.run(close_mailbox, plan.fit_id, on_error="ignore")
-
-
-def _check_workers(client: Client, plan: Plan) -> None:
-    """Dask would keep a lost worker's tasks waiting for its return."""
-    alive = client.nthreads()
-    for address in plan.shares:
-        if address not in alive:
-            raise lost_worker(address)
 
 
 def _outcome(task: Future[Outcome | Exception]) -> Outcome:
@@ -162,7 +164,11 @@ def _outcome(task: Future[Outcome | Exception]) -> Outcome:
 
 
 def _watch(
-    client: Client, plan: Plan, tasks: Sequence[Future[Any]], report: Callable[..., None] | None
+    client: Client,
+    plan: Plan,
+    health: Health,
+    tasks: Sequence[Future[Any]],
+    report: Callable[..., None] | None,
 ) -> list[Outcome]:
     """Wait for all tasks, and raise as soon as one fails, since the others then wait for it."""
     # Fetching a lost worker's result blocks until its task is released, so other threads do it.
@@ -173,7 +179,7 @@ def _watch(
         done, pending = wait(outcomes, _WATCH_SECONDS, FIRST_EXCEPTION)
         errors = [error for outcome in done if (error := outcome.exception())]
         if pending or errors:
-            _check_workers(client, plan)
+            health.check()
         if errors:
             raise errors[0]
         if report:
