@@ -32,6 +32,7 @@ lint: $(VENV)/has-lint
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
+	"$(BIN)/python" scripts/licenses.py | diff THIRD_PARTY_LICENSES -
 
 docs: build $(VENV)/has-docs
 	"$(BIN)/mkdocs" build --strict

@@ -42,14 +42,12 @@ try_newest_python() {
 
 try_oldest() {
     "$uv" pip compile --quiet --python "$python" --resolution lowest-direct --only-binary :all: \
-        --no-deps --no-header --no-annotate "$root/pyproject.toml" | tee oldest.txt >&2
-    install_and_run --constraint oldest.txt "$wheel"
-}
-
-try_oldest_onnxruntime() {
-    install_and_run "${wheel}[onnx]" onnxruntime==1.21.0 pandas pytest
-    cp "$root/tests/export/test_onnx_export.py" .
-    "$trial/bin/python" -m pytest --quiet test_onnx_export.py >&2
+        --no-deps --no-header --no-annotate --all-extras "$root/pyproject.toml" \
+        --group "$root/pyproject.toml:frames" --group "$root/pyproject.toml:runtimes" | tee oldest.txt >&2
+    install_and_run --requirement oldest.txt "${wheel}[plot,onnx,dask]" pytest pytest-xdist
+    cp -r "$root/tests" .
+    PYTHONPATH=tests "$trial/bin/python" -m pytest --quiet -n auto tests/{cluster,export,explain} \
+        tests/{test_input,plots/test_plot_functions}.py tests/estimators/test_{forms,dirty_columns}.py >&2
 }
 
 try_no_avx2() {
@@ -67,7 +65,7 @@ try_crate() {
     cargo run --quiet --manifest-path user/Cargo.toml
 }
 
-[ $# -gt 0 ] || set -- newest_python oldest oldest_onnxruntime no_avx2 sdist git crate
+[ $# -gt 0 ] || set -- newest_python oldest no_avx2 sdist git crate
 for trial in wheel "$@"; do
     echo "== $trial"
     "try_$trial" >"$trial.out"

@@ -21,8 +21,8 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: rustup update stable --no-self-update
@@ -38,9 +38,25 @@ jobs:
       - name: Try the wheel
         run: |
           python -m pip install dist/*.whl
-          python scripts/fingerprint.py
-      - uses: actions/upload-artifact@v4
+          python scripts/fingerprint.py | tr -d '\r' | tee fingerprint.txt
+      - uses: actions/upload-artifact@v7
         with:
           name: dist-${{ matrix.os }}
           path: dist
           if-no-files-found: error
+      - uses: actions/upload-artifact@v7
+        with:
+          name: fingerprint-${{ matrix.os }}
+          path: fingerprint.txt
+          if-no-files-found: error
+
+  compare:
+    needs: wheel
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    steps:
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: fingerprint-*
+      - name: Every platform must fit the same models
+        run: diff --from-file fingerprint-ubuntu-24.04/fingerprint.txt fingerprint-*/fingerprint.txt

@@ -75,9 +75,11 @@ def assert_agrees(model, X, codes=None):
     outputs = run(model, X if codes is None else codes)
     if hasattr(model, "classes_"):
         assert outputs[0].tolist() == model.predict(X).tolist()
-        assert_allclose(outputs[1], model.predict_proba(X), atol=1e-12, strict=True)
+        found, expected = outputs[1], model.predict_proba(X)
     else:
-        assert_allclose(outputs[0], model.predict(X), rtol=1e-12, atol=1e-12, strict=True)
+        found, expected = outputs[0], model.predict(X)
+    assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+    assert_allclose(found, expected, rtol=1e-12, atol=1e-12)
 
 
 MANY_CLASSES = [
