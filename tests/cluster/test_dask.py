@@ -299,8 +299,24 @@ def test_dates_and_decimals_from_pandas_do_not_become_text(client):
     model = assert_same_fit(AdaBoostClassifier(), (X, frame.y), (lazy.drop(columns="y"), lazy.y))
     predicted = stumpwise.dask.predict(model, lazy[["day", "price"]]).compute()
     np.testing.assert_array_equal(predicted, model.predict(X))
-    with pytest.raises(ValueError, match=r"\['day', 'price'\] into text.*convert-string"):
-        stumpwise.dask.fit(model, lazy[lazy.day > "2020-01-05"][["day", "price"]], frame.y)
+    lazy = lazy[["day", "price"]]
+    for other in lazy[lazy.day > "2020-01-05"], lazy.add_prefix("a"), lazy.random_split([1.0])[0]:
+        with pytest.raises(ValueError, match=r"\['day', 'price'\] into text.*convert-string"):
+            stumpwise.dask.fit(model, other, frame.y)
+
+
+def test_rows_stay_matched_when_a_source_or_a_filter_is_random(client):
+    X, _ = binary(n_columns=3)
+    frame = pd.DataFrame(np.nan_to_num(X), columns=list("abc")).eval("y = a > 0")
+
+    def query(_, columns=None):
+        return frame.sample(frac=1)[columns or list(frame)]
+
+    plain = dd.from_pandas(frame, npartitions=2)
+    coins = plain.b.apply(lambda _: os.urandom(1)[0] < 128, meta=("b", bool))
+    for lazy in dd.from_map(query, range(2)), plain[coins], plain.random_split([0.5, 0.5])[0]:
+        model = stumpwise.dask.fit(AdaBoostClassifier(), lazy[["a", "b"]], lazy.y)
+        assert model.stop_reason_ == "perfect_fit"
 
 
 def test_a_worker_that_is_reached_by_a_host_name(any_client):

@@ -296,6 +296,8 @@ def test_arrow_string_views_as_columns_and_labels(dtype, n_rows):
     assert table["y"].type == pa.string_view()
     model = make("samme", max_depth=3).fit(table.select(["x"]), table["y"])
     assert model.predict(table.select(["x"])).tolist() == frame["y"].to_list()
+    labels = pd.Series(table["y"], dtype=pd.ArrowDtype(pa.string_view()))
+    assert model.score(table.select(["x"]), labels) == 1
     assert take_rows(table, [1]).to_pylist() == frame[1].to_dicts()
 
 

@@ -82,6 +82,19 @@ def test_a_read_only_file_is_refused(model, folder):
     assert path.read_text() == "earlier"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and extended attributes")
+def test_an_open_file_and_extended_attributes_are_kept(model, folder):
+    with open(path := folder / "model.json", "w+b") as held:
+        model.save(f"/proc/self/fd/{held.fileno()}")
+        assert held.read(10) == b'{"format":'
+    try:
+        os.setxattr(path, "user.origin", b"audit")
+    except OSError:
+        pytest.skip("the file system has no extended attributes")
+    model.save(path)
+    assert os.getxattr(path, "user.origin") == b"audit"
+
+
 @as_root
 def test_a_file_keeps_its_owner_and_mode_whoever_saves(model, folder):
     (path := folder / "model.json").write_text("earlier")

@@ -4,6 +4,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_pandas_series
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
@@ -42,6 +43,8 @@ def _missing(name: str) -> ValueError:
 
 def find_classes(y: Any, name: str = "y") -> tuple[NDArray[Any], Codes]:
     """Return the sorted labels, and each row's index among them."""
+    if is_pandas_series(y) and "_view" in str(y.dtype):
+        y = y.array.__arrow_array__()  # pandas can neither convert Arrow's views nor take rows.
     groups = group_rows(y)
     if groups is None:
         return _index_labels(y, name)

@@ -46,7 +46,6 @@ pub fn fit<'py>(
         let features = serde_json::from_str(features).map_err(bad_json)?;
         table = table.map(|table| table.with_features(features)).transpose().map_err(to_python)?;
     }
-    // Without a table there is no work for a pool, so a Python learner runs on the caller's thread.
     let n_stored = table.as_ref().map_or(0, stumpwise::Table::n_stored);
     let work = n_stored.saturating_mul(options.n_estimators.min(8));
 

@@ -18,7 +18,7 @@ static POOLS: Mutex<Vec<(Kind, Weak<Pool>)>> = Mutex::new(Vec::new());
 
 /// It is held by the thread that waits to end it, and by the call that is using it.
 pub struct Pool {
-    pub threads: ThreadPool,
+    pub threads: Arc<ThreadPool>,
     was_taken: AtomicBool,
 }
 
@@ -42,7 +42,7 @@ fn start(size: usize) -> Option<Arc<Pool>> {
     // A thread that gets a stack, but then no memory to start with, aborts the process.
     std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact((size + 1) << 23).ok()?;
     let builder = ThreadPoolBuilder::new().thread_name(|index| format!("stumpwise-{index}"));
-    let threads = builder.num_threads(size).build().ok()?;
+    let threads = Arc::new(builder.num_threads(size).build().ok()?);
     let pool = Arc::new(Pool { threads, was_taken: AtomicBool::new(true) });
     let kept = pool.clone();
     std::thread::Builder::new()

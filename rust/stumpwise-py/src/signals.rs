@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use pyo3::prelude::*;
 
 /// The time between checks. Each takes the GIL, which another thread may hold for 5 ms.
-pub const PERIOD: Duration = Duration::from_millis(100);
+const PERIOD: Duration = Duration::from_millis(100);
 
 pub struct Signals {
     caller: ThreadId,

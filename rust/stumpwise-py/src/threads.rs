@@ -2,19 +2,18 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::errors::{from_panic, to_python};
 use crate::pools::{self, Pool};
-use crate::signals::{PERIOD, Signals};
+use crate::signals::Signals;
 
 /// Below this many cells times passes, waking other threads costs more than they give.
 const WORTH_A_POOL: usize = 200_000;
 
-/// The threads of one call.
+/// The helpers of one call. The caller's thread leads, and so runs any Python code.
 pub struct Threads(Option<Arc<Pool>>);
 
 fn count(n_jobs: Option<isize>) -> usize {
@@ -46,7 +45,7 @@ impl Threads {
             ));
         }
         let wanted = if work < WORTH_A_POOL { 1 } else { count(n_jobs) };
-        Ok(Self(if wanted > 1 { pools::take(py, wanted) } else { None }))
+        Ok(Self(if wanted > 1 { pools::take(py, wanted - 1) } else { None }))
     }
 
     pub fn run<R: Send>(
@@ -60,7 +59,7 @@ impl Threads {
             catch_unwind(AssertUnwindSafe(|| stumpwise::interruptible(move || watcher.poll(), job)))
         };
         let result = py.detach(|| match &self.0 {
-            Some(pool) => run_on(pool, &signals, job),
+            Some(pool) => stumpwise::with_helpers(&pool.threads, job),
             None => stumpwise::single_threaded(job),
         });
         match signals.raised.get() {
@@ -68,18 +67,4 @@ impl Threads {
             None => result.map_err(from_panic)?.map_err(to_python),
         }
     }
-}
-
-/// The calling thread stays out of the work, to check for signals.
-fn run_on<R: Send>(pool: &Pool, signals: &Signals, job: impl FnOnce() -> R + Send) -> R {
-    let (sender, receiver) = sync_channel(1);
-    pool.threads.in_place_scope(|scope| {
-        scope.spawn(move |_| drop(sender.send(job())));
-        loop {
-            match receiver.recv_timeout(PERIOD) {
-                Err(RecvTimeoutError::Timeout) => _ = signals.poll(),
-                result => return result.expect("the job catches its panics"),
-            }
-        }
-    })
 }

@@ -57,6 +57,8 @@ pub use options::{
 pub use predict::{Model, Output, RowPredictor, Stages};
 pub use train::{Booster, Fitted, Lesson, Progress, Rows, Training, WeakLearner, fit};
 pub use tree::Exchange;
+#[cfg(feature = "parallel")]
+pub use util::parallel::with_helpers;
 pub use util::{
     CallbackError, Error, MAX_CLASSES, MAX_COLUMNS, MAX_FILE_BYTES, MAX_LEVELS, MAX_ROWS, Result,
     interruptible, single_threaded,

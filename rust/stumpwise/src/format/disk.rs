@@ -1,6 +1,6 @@
 //! Writes to a path as opening it would, but replaces a regular file in one step.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
@@ -19,7 +19,7 @@ pub fn write_file(path: &Path, contents: impl Fn(&mut dyn Write) -> Result<u64>)
     if !earlier.is_file() {
         return contents(&mut file).map(drop);
     }
-    match replace(path, Some(&earlier), &contents) {
+    match replace(path, Some(&file), &contents) {
         Err(Error::Io(cause)) if forbids_replacing(&cause) => {
             make_room(&mut file, earlier.len(), contents(&mut io::sink())?)?;
             // To stop now would leave half of each model.
@@ -31,7 +31,7 @@ pub fn write_file(path: &Path, contents: impl Fn(&mut dyn Write) -> Result<u64>)
     }
 }
 
-/// The folder or the file is someone else's, the file is mounted on its own, or it has no name.
+/// The folder or the file is someone else's, or the file is mounted on its own or is in use.
 fn forbids_replacing(cause: &io::Error) -> bool {
     use ErrorKind::{NotFound, PermissionDenied, ReadOnlyFilesystem, ResourceBusy};
     matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem | ResourceBusy | NotFound)
@@ -48,33 +48,48 @@ fn make_room(file: &mut File, length: u64, needed: u64) -> io::Result<()> {
 /// Writes a new file beside the one that `path` leads to, and then gives it that name.
 fn replace(
     path: &Path,
-    earlier: Option<&Metadata>,
+    earlier: Option<&File>,
     contents: impl Fn(&mut dyn Write) -> Result<u64>,
 ) -> Result<()> {
-    let path = if earlier.is_some() { path.canonicalize()? } else { end_of_links(path) };
+    let links = || std::iter::successors(Some(path.to_owned()), |link| follow(link));
+    // A name such as /dev/stdout stands for an open file, whose holder would not see a new one.
+    let mut folders = links().filter_map(|link| link.parent()?.canonicalize().ok());
+    if earlier.is_some() && folders.any(|folder| folder.starts_with("/proc")) {
+        return Err(io::Error::from(ErrorKind::ResourceBusy).into());
+    }
+    let path = links().last().unwrap_or_default();
     let create = |temporary: &Path| File::create_new(temporary);
     let new = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
-    if let Some(earlier) = earlier {
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            let (owner, maker) = ([earlier.uid(), earlier.gid()], new.as_file().metadata()?);
-            if owner != [maker.uid(), maker.gid()] {
-                fchown(new.as_file(), Some(owner[0]), Some(owner[1]))?;
-            }
-        }
-        new.as_file().set_permissions(earlier.permissions())?;
-    }
+    earlier.map_or(Ok(()), |earlier| copy_access(earlier, new.as_file()))?;
     contents(&mut new.as_file())?;
     new.as_file().sync_all()?;
     new.persist(&path).map_err(|failure| failure.error)?;
     Ok(())
 }
 
-/// Where a file that does not exist yet would be made.
-fn end_of_links(path: &Path) -> PathBuf {
-    match path.read_link() {
-        Ok(target) => end_of_links(&path.with_file_name("").join(target)),
-        Err(_) => path.to_owned(),
+fn follow(link: &Path) -> Option<PathBuf> {
+    Some(link.with_file_name("").join(link.read_link().ok()?))
+}
+
+/// Copies the owner, the mode, and the extended attributes, which hold any access control list.
+fn copy_access(from: &File, to: &File) -> io::Result<()> {
+    let wanted = from.metadata()?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        use xattr::FileExt;
+
+        let made = to.metadata()?;
+        if [wanted.uid(), wanted.gid()] != [made.uid(), made.gid()] {
+            fchown(to, Some(wanted.uid()), Some(wanted.gid()))?;
+        }
+        for name in [from, to].into_iter().flat_map(File::list_xattr).flatten() {
+            match from.get_xattr(&name)? {
+                same if same == to.get_xattr(&name)? => {}
+                Some(value) => to.set_xattr(&name, &value)?,
+                None => to.remove_xattr(&name)?,
+            }
+        }
     }
+    to.set_permissions(wanted.permissions())
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::tree::{Split, Tree};
+use super::tree::{Node, Split, Tree};
 use crate::data::{Feature, Label, Task};
 use crate::objective::Link;
 use crate::options::{Calibration, Options};
-use crate::util::{Rounding, TIE};
+use crate::util::{Result, Rounding, TIE, check_memory};
 
 /// How the rounds' leaf values make a score.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +63,12 @@ impl Round {
     pub(crate) fn new(weight: f64, error: f64) -> Self {
         let (edge, validation_loss, trees) = (None, None, Vec::new());
         Self { attempt: 0, weight, decay: 1.0, error, edge, loss: error, validation_loss, trees }
+    }
+
+    /// About how much memory it takes.
+    pub(crate) fn bytes(&self) -> usize {
+        let n_nodes: usize = self.trees.iter().map(|tree| tree.nodes.len()).sum();
+        size_of::<Self>() + n_nodes * size_of::<Node>()
     }
 }
 
@@ -158,6 +164,12 @@ impl Ensemble {
     /// The columns that some split reads, ascending.
     pub fn used_features(&self) -> Vec<usize> {
         Vec::from_iter(BTreeSet::from_iter(self.splits().map(|split| split.question.feature)))
+    }
+
+    /// Gives an error unless there is room to copy it, and to prepare the copy for predicting.
+    pub(crate) fn check_room_to_copy(&self) -> Result<()> {
+        let rounds: usize = self.rounds.iter().map(Round::bytes).sum();
+        check_memory(2 * rounds + size_of_val(&self.features[..]))
     }
 
     /// The most that the rounds could add to any score.

@@ -8,7 +8,7 @@ use super::tracked::Tracked;
 use super::weak_learner::{Learner, RoundContext};
 use crate::algorithms::{Algorithm, GoalSearch, Outcome, Setup, Warning};
 use crate::data::{Dataset, Task};
-use crate::model::{Ensemble, Node, Round, StopReason, Tree};
+use crate::model::{Ensemble, Round, StopReason, Tree};
 use crate::options::Calibration;
 use crate::predict::Stages;
 use crate::tree::{Fit, clip_votes};
@@ -51,7 +51,7 @@ pub struct Booster<'a> {
     pub(super) to_replay: Vec<Round>,
     pub(super) stop: Option<StopReason>,
     pub(super) warnings: Vec<Warning>,
-    /// About how many bytes the rounds take, and will take again for predicting at the end.
+    /// About how many bytes the rounds and their draws take.
     pub(super) size: (usize, Growth),
 }
 
@@ -195,8 +195,7 @@ impl<'a> Booster<'a> {
         if let (Some(draws), Some(counts)) = (&mut records.draws, &fits[0].counts) {
             *bytes += draws.push_mut((round.attempt, pack(counts))).1.len();
         }
-        let n_nodes: usize = round.trees.iter().map(|tree| tree.nodes.len()).sum();
-        *bytes += 2 * (size_of::<Round>() + n_nodes * size_of::<Node>());
+        *bytes += round.bytes();
         growth.check(*bytes)?;
         ensemble.rounds.push(round);
         let last = ensemble.rounds.len() - 1;

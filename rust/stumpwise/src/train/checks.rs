@@ -83,6 +83,7 @@ impl Training<'_> {
                 format!("needs the same {what} as the earlier fit; turn it off to fit afresh")
             })?;
         }
+        model.check_room_to_copy()?;
         let (wanted, fitted) = (options.n_estimators, model.attempts);
         require(wanted >= fitted, "n_estimators", || {
             format!(

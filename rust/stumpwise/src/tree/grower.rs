@@ -19,7 +19,7 @@ use crate::split::{
 use crate::util::{Growth, Purpose, Random, Result, TIE, checkpoint, parallel};
 
 /// About what a node takes while its tree grows.
-const BYTES_PER_OPEN_NODE: usize = 400;
+const BYTES_PER_OPEN_NODE: usize = 250;
 
 /// Which nodes are searched, and with which features.
 struct GrowthLimits {

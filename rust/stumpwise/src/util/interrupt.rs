@@ -49,13 +49,18 @@ pub fn interruptible<R>(
     })
 }
 
-/// Unwinds to [`interruptible`] if its caller wants to stop.
-pub fn checkpoint() {
+/// Asks the watch of the call that this thread is working for.
+pub fn should_stop() -> bool {
     // It is taken out meanwhile, since it may itself call into this crate, as a signal handler can.
     let watch = WATCH.take();
-    let should_stop = watch.0.as_ref().is_some_and(|should_stop| should_stop());
+    let answer = watch.0.as_ref().is_some_and(|ask| ask());
     WATCH.set(watch);
-    if should_stop {
+    answer
+}
+
+/// Unwinds to [`interruptible`] if its caller wants to stop.
+pub fn checkpoint() {
+    if should_stop() {
         resume_unwind(Box::new(Interrupted));
     }
 }

@@ -26,10 +26,12 @@ pub struct Growth {
 }
 
 impl Growth {
-    /// Checks that there is room for its `bytes` again, each time that it has grown by a quarter.
+    /// Checks that there is ample room beside its `bytes`, each time that it has grown by a quarter.
     pub fn check(&mut self, bytes: usize) -> Result<()> {
-        if bytes >= self.next_check {
-            check_memory(bytes)?;
+        /// For the histograms, the threads and all else that is not counted.
+        const RESERVE: usize = 16 << 20;
+        if bytes >= self.next_check.max(RESERVE / 64) {
+            check_memory(2 * bytes + RESERVE)?;
             self.next_check = bytes + bytes / 4;
         }
         Ok(())

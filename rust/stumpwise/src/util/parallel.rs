@@ -12,30 +12,43 @@ pub const BLOCK: usize = 2048;
 const WORTH_SHARING: usize = 2_000;
 
 thread_local! {
-    static CONFINED: Cell<bool> = const { Cell::new(false) };
+    /// How many threads work for this one, itself included. 0 leaves that to the current rayon pool.
+    static WIDTH: Cell<usize> = const { Cell::new(0) };
+}
+
+fn with_width<R>(width: usize, job: impl FnOnce() -> R) -> R {
+    struct Restore(usize);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            WIDTH.set(self.0);
+        }
+    }
+    let _restore = Restore(WIDTH.replace(width));
+    job()
 }
 
 /// Runs `job` with all of this crate's work kept on the calling thread.
 ///
 /// No thread pool is touched or started, which also makes it safe in a forked child.
 pub fn single_threaded<R>(job: impl FnOnce() -> R) -> R {
-    struct Restore(bool);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            CONFINED.set(self.0);
-        }
-    }
-    let _restore = Restore(CONFINED.replace(true));
-    job()
+    with_width(1, job)
+}
+
+/// Runs `job` on the calling thread, with the threads of `pool` as its helpers.
+///
+/// Unlike with `ThreadPool::install`, the job and all that it calls back stay on this thread.
+#[cfg(feature = "parallel")]
+pub fn with_helpers<R>(pool: &std::sync::Arc<rayon::ThreadPool>, job: impl FnOnce() -> R) -> R {
+    super::team::recruit_from(pool, || with_width(pool.current_num_threads() + 1, job))
 }
 
 /// How many threads [`map`] would use.
 pub fn threads() -> usize {
     #[cfg(feature = "parallel")]
-    if !CONFINED.get() {
+    if WIDTH.get() == 0 {
         return rayon::current_num_threads();
     }
-    1
+    WIDTH.get().max(1)
 }
 
 /// Into how many tasks to cut `nanoseconds` of work whose result does not depend on the cuts.

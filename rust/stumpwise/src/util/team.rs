@@ -9,9 +9,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
+use rayon::ThreadPool;
+
+use super::interrupt::should_stop;
 use super::simd::Padded;
 
 /// A helper goes back to its pool after so long without a job.
@@ -38,6 +41,27 @@ const BUSY: *mut () = ptr::without_provenance_mut(2);
 
 thread_local! {
     static SEATS: RefCell<Vec<Arc<Seat>>> = const { RefCell::new(Vec::new()) };
+    /// Where new helpers come from, if not from the current pool.
+    static POOL: RefCell<Weak<ThreadPool>> = const { RefCell::new(Weak::new()) };
+    /// The pool that was last named. Its helpers may still be in their seats.
+    static LAST_POOL: RefCell<Weak<ThreadPool>> = const { RefCell::new(Weak::new()) };
+}
+
+/// Has this thread's helpers come from `pool` while `job` runs.
+pub fn recruit_from<R>(pool: &Arc<ThreadPool>, job: impl FnOnce() -> R) -> R {
+    struct Restore(Weak<ThreadPool>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            POOL.set(std::mem::take(&mut self.0));
+        }
+    }
+    let pool = Arc::downgrade(pool);
+    // After a fork, the seats of the parent's helpers would look taken for ever.
+    if !LAST_POOL.replace(pool.clone()).ptr_eq(&pool) {
+        SEATS.take();
+    }
+    let _restore = Restore(POOL.replace(pool));
+    job()
 }
 
 /// Calls `run(0)`, and offers each other seat's number to a helper. Those that are busy or late miss
@@ -51,7 +75,11 @@ pub fn share(n_seats: usize, run: &(dyn Fn(usize) + Sync)) {
     for (number, seat) in (1..).zip(offered.seats) {
         if seat.0.swap(offer, Release) == VACANT {
             let seat = seat.clone();
-            rayon::spawn(move || help(&seat.0, number));
+            let helper = move || help(&seat.0, number);
+            match POOL.with_borrow(Weak::upgrade) {
+                Some(pool) => pool.spawn(helper),
+                None => rayon::spawn(helper),
+            }
         }
     }
     run(0);
@@ -80,6 +108,8 @@ impl Drop for Offered<'_> {
                 if start.elapsed() < PATIENCE {
                     std::thread::yield_now();
                 } else {
+                    // It may be that only this thread can find out, and the helper then sees it.
+                    should_stop();
                     std::thread::sleep(PATIENCE / 20);
                 }
             }

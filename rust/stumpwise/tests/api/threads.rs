@@ -72,3 +72,16 @@ fn a_model_can_be_sent_to_and_shared_by_threads() {
         }
     });
 }
+
+#[test]
+fn helpers_give_the_same_model_and_leave_the_call_on_its_thread() {
+    let (data, options) = (Recipe::mixed(20_000, 3).make(), options(Method::Samme, 5, 3));
+    let (expected, caller) =
+        (stumpwise::single_threaded(|| data.fit(&options)), std::thread::current().id());
+    for n_helpers in [1, 3] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(n_helpers).build().unwrap().into();
+        let fit = || (data.fit(&options), std::thread::current().id());
+        let (model, thread) = stumpwise::with_helpers(&pool, fit);
+        assert_eq!((&*model, thread), (&*expected, caller));
+    }
+}
