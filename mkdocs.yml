@@ -25,6 +25,7 @@ nav:
   - Use:
       - Tables: tables.md
       - Fitting: fitting.md
+      - Losses and offsets: losses.md
       - Seeing inside: seeing-inside.md
       - Plots: plots.md
       - Examples: examples.md

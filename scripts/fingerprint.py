@@ -36,6 +36,7 @@ FITS = [
     (stumpwise.GradientBoostingRegressor(max_leaf_nodes=9, min_samples_leaf=20), X, amount),
     (stumpwise.GradientBoostingRegressor(loss="absolute_error", early_stopping=True), X, amount),
     (stumpwise.GradientBoostingRegressor(loss="quantile", monotonic_cst=[1] + [0] * 9), X, amount),
+    (stumpwise.GradientBoostingRegressor(loss="tweedie", interaction_cst=2), X, amount.clip(0)),
 ]
 
 with tempfile.TemporaryDirectory() as folder:

@@ -55,7 +55,7 @@ ANY_TYPE = [
     pandas_frame(None),
     polars_frame(),
     arrow_table(),
-    lambda values: pa.record_batch({"x": values}),
+    lambda values: pa.RecordBatch.from_pydict({"x": values}),
     lambda values: arrow_table()(values).to_pandas(types_mapper=pd.ArrowDtype),
     lambda values: nw.from_native(polars_frame()(values)),
 ]

@@ -9,6 +9,7 @@ from ._estimators.gradient import GradientBoostingClassifier, GradientBoostingRe
 from ._estimators.loading import from_sklearn, load
 from ._estimators.logitboost import LogitBoostClassifier
 from ._estimators.robustboost import RobustBoostClassifier
+from ._training.progress import Progress
 
 __all__ = [
     "AdaBoostClassifier",
@@ -16,6 +17,7 @@ __all__ = [
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",
     "LogitBoostClassifier",
+    "Progress",
     "RobustBoostClassifier",
     "__version__",
     "from_sklearn",

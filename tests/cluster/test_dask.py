@@ -181,6 +181,50 @@ def test_every_algorithm(client, estimator, n_classes):
     assert_same_fit(clone(estimator).set_params(n_estimators=8), (X, y, weights), lazy)
 
 
+def test_a_log_link_an_offset_a_scorer_and_limits_on_the_trees(client):
+    X, score = table()
+    y, offset, lazy = np.floor(np.exp(score / 4)), score / 9, da.from_array(X, (130, 4))
+    model = GradientBoostingRegressor(
+        loss="tweedie", n_estimators=9, random_state=0, early_stopping=True, scoring="r2"
+    )
+    model.set_params(
+        interaction_cst=[[0, 6], [1, 5, 6]], min_samples_split=99, min_impurity_decrease=1e-3
+    )
+    expected = clone(model).fit(X, y, offset=offset)
+    stumpwise.dask.fit(model, lazy, y, offset=da.from_array(offset, 250))
+    assert model._fitted.core.to_json() == expected._fitted.core.to_json()
+    frame = dd.from_pandas(pd.DataFrame(X), npartitions=4)
+    for rows in lazy, frame:
+        for own in (
+            offset,
+            da.from_array(offset, ((0, 77, 523),)),
+            dd.from_pandas(pd.Series(offset), 3),
+        ):
+            found = stumpwise.dask.predict(model, rows, offset=own).compute()
+            np.testing.assert_array_equal(found, model.predict(X, offset=offset))
+    with pytest.raises(ValueError, match="offset has 599 rows, but X has 600"):
+        stumpwise.dask.predict(model, lazy, offset=offset[1:])
+
+
+def test_an_offset_for_each_class_and_a_loss_of_ones_own(client):
+    X, score = table()
+    y, offset, lazy = (
+        np.digitize(score, [-2, 2]),
+        np.nan_to_num(X[:, :3]),
+        da.from_array(X, (130, -1)),
+    )
+    model = LogitBoostClassifier(n_estimators=4)
+    stumpwise.dask.fit(model, lazy, y, offset=da.from_array(offset, (250, 2)))
+    found = stumpwise.dask.predict_proba(model, lazy, offset=offset).compute()
+    np.testing.assert_array_equal(
+        found, model.fit(X, y, offset=offset).predict_proba(X, offset=offset)
+    )
+    model = GradientBoostingRegressor(
+        loss=lambda y, s: (s - y, 10.0 ** (9 * y.round())), n_estimators=3, l2_regularization=0
+    )
+    assert_same_fit(model, (X, score / 5), (lazy, score / 5))
+
+
 def test_early_stopping(client):
     X, y = binary()
     estimator = GradientBoostingClassifier(learning_rate=1.0, n_iter_no_change=3)

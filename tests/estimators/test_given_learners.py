@@ -23,8 +23,8 @@ from sklearn.utils import get_tags
 
 X, y = two_classes()
 #: A setting that stumpwise lacks makes this a custom base estimator, though it changes no stump.
-CUSTOM_STUMP = DecisionTreeClassifier(max_depth=1, min_samples_split=3)
-CUSTOM_TREE = DecisionTreeRegressor(max_depth=2, min_samples_split=3)
+CUSTOM_STUMP = DecisionTreeClassifier(max_depth=1, ccp_alpha=1e-300)
+CUSTOM_TREE = DecisionTreeRegressor(max_depth=2, ccp_alpha=1e-300)
 custom = pytest.mark.parametrize(
     ("kind", "learner"),
     [("samme", CUSTOM_STUMP), ("resample", GaussianNB()), ("r2", CUSTOM_TREE)],
@@ -37,6 +37,7 @@ custom = pytest.mark.parametrize(
         {"max_depth": None, "min_samples_leaf": 0.1},
         {"max_depth": 2, "criterion": "entropy", "max_features": 2},
         {"max_leaf_nodes": 5, "min_weight_fraction_leaf": 0.1},
+        {"max_depth": 3, "min_samples_split": 50, "min_impurity_decrease": 0.01},
         {"max_depth": 1, "class_weight": {0: 3}},
     ],
 )
@@ -51,8 +52,6 @@ def test_a_supported_tree_is_the_built_in_one(settings):
     [
         {"ccp_alpha": 0.01},
         {"splitter": "random"},
-        {"min_samples_split": 50},
-        {"min_impurity_decrease": 0.01},
         {"monotonic_cst": [1, 0, 0, 0]},
     ],
 )

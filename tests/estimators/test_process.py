@@ -106,7 +106,13 @@ def test_idle_threads_end():
 
 
 @pytest.mark.parametrize(
-    "settings", ["estimator=ExtraTreeClassifier(max_depth=2)", "verbose=1", ""]
+    "settings",
+    [
+        "estimator=ExtraTreeClassifier(max_depth=2)",
+        "verbose=1",
+        "scoring='f1', n_iter_no_change=10**7",
+        "",
+    ],
 )
 def test_a_program_may_end_while_a_daemon_thread_fits(settings):
     script = f"""

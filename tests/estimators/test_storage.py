@@ -139,6 +139,40 @@ def test_a_checked_in_file_of_version_2():
     assert "longitude <= 151.20928" in model.describe()
 
 
+def test_a_checked_in_file_of_version_3():
+    model = stumpwise.load(FOLDER / "model_v3.json")
+    assert model.predict([[1], [6]]).tolist() == [1.6995162692058066, 2.9317983970355597]
+    assert (model.used_features_.tolist(), model.stop_reason_) == ([1], "callback")
+    assert (model.loss, model.power, model.interaction_cst) == ("tweedie", 1.25, [[0, 1], [2]])
+
+
+@pytest.mark.parametrize(
+    ("settings", "version"),
+    [
+        ({"scoring": "r2", "power": 1.1}, 1),
+        ({"loss": "tweedie", "power": 1.25}, 3),
+        ({"interaction_cst": [[0, 1]]}, 3),
+        ({"interaction_cst": 2}, 3),
+        ({"min_samples_split": 0.5}, 3),
+        ({"min_impurity_decrease": 0.1}, 3),
+    ],
+)
+def test_later_parameters_come_back_in_the_oldest_version_that_holds_them(
+    settings, version, tmp_path
+):
+    make("squared_error", **settings).fit([[0, 1], [1, 0]], [1, 2]).save(
+        path := tmp_path / "m.json"
+    )
+    file = json.loads(path.read_text())
+    assert (
+        file["version"] == version and settings.items() <= stumpwise.load(path).get_params().items()
+    )
+    # As from Rust, which writes no parameters of Python's.
+    file["model"]["metadata"] = None
+    path.write_text(json.dumps(file))
+    assert (settings.items() <= stumpwise.load(path).get_params().items()) == (version == 3)
+
+
 def test_a_pickle_holds_the_versioned_format():
     pickled = pickle.dumps(fitted("samme"))
     with pytest.raises(ValueError, match="newer"):
@@ -169,7 +203,7 @@ def test_a_path_that_does_not_exist(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version":1', '"version":3', "newer"),
+        ('"version":1', '"version":99', "newer"),
         ('"format":"stumpwise"', '"format":"other"', "format"),
         ('"children":[1,', '"children":[0,', "cycle"),
         ('"children":[1,', '"children":[99,', "child that does not exist"),

@@ -205,3 +205,17 @@ def test_missing_extra_names_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(ImportError, match=r'pip install "\.\[onnx\]"'):
         model.to_onnx()
+
+
+@pytest.mark.parametrize("width", [0, 1, 3])
+def test_an_offset_is_a_second_input_and_a_compact_model_exports(width):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 30)), rng.integers(max(width, 2), size=300)
+    offset = rng.normal(size=(300, width) if width > 1 else 300)
+    model = LogitBoostClassifier() if width else GradientBoostingRegressor(loss="poisson")
+    small = model.set_params(n_estimators=9).fit(X, y, offset=offset).compact()
+    session = onnxruntime.InferenceSession(small.to_onnx(offset=True).SerializeToString())
+    found = session.run(None, {"X": X[:, small.used_features_], "offset": offset})[-1]
+    assert_allclose(found, getattr(model, "predict_proba", model.predict)(X, offset=offset))
+    with pytest.raises(ValueError, match="offset needs gradient boosting"):
+        AdaBoostClassifier().fit(X, y).to_onnx(offset=True)

@@ -35,6 +35,8 @@ LIMITS = st.builds(
     max_leaf_nodes=st.sampled_from([None, None, 2, 3, 5, 9]),
     min_samples_leaf=st.sampled_from([1, 1, 2, 4]),
     min_weight_fraction_leaf=st.sampled_from([0.0, 0.0, 0.1, 0.25]),
+    min_samples_split=st.sampled_from([2, 2, 2, 7]),
+    interaction_cst=st.sampled_from([None, None, None, 1, 2]),
 )
 
 

@@ -45,6 +45,7 @@ def assert_same_stages(problem, model, rounds, start):
             expected = totals - totals.mean(axis=1, keepdims=True)
         else:
             expected = totals[:, -1] - (totals[:, 0] if len(start) == 2 else 0)
+        expected = np.exp(expected) if getattr(model, "loss", None) == "tweedie" else expected
         assert_allclose(scores, expected, rtol=1e-8, atol=1e-8)
 
 
@@ -149,6 +150,15 @@ def test_log_loss(problem, l2, limits):
 def test_exponential_loss(problem, rate, l2, limits):
     model = GradientBoostingClassifier(loss="exponential", l2_regularization=l2)
     check_gradient(problem, model, gradient.Exponential(2), rate, l2, limits)
+
+
+@share_of_examples(0.6)
+@given(problems(classes=()), st.sampled_from([1, 1.4, 2]), PENALTIES, LIMITS)
+def test_log_links(problem, power, l2, limits):
+    least = 0.0 if power < 2 and np.dot(np.maximum(problem.y, 0), problem.weights) else 0.25
+    problem.y = [max(value, least) for value in problem.y]
+    model = GradientBoostingRegressor(loss="tweedie", power=power, l2_regularization=l2)
+    check_gradient(problem, model, gradient.Tweedie(power), 0.3, l2, limits)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import expit, log_expit
 from sklearn.datasets import make_classification
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -68,3 +69,13 @@ def test_scorecard(run):
     made = run("scorecard")
     exact = made["model"].predict_proba(made["X_test"])[:, 1]
     assert_allclose(made["probabilities"], exact, atol=0.02)
+
+
+def test_swapping_the_loss(run):
+    focal, scores, step = run("swapping_the_loss")["focal"], np.linspace(-6, 1, 50), 1e-4
+    below, at, above = (
+        -(expit(-s) ** 2) * log_expit(s) for s in (scores - step, scores, scores + step)
+    )
+    curvature = (above - 2 * at + below) / step**2
+    assert curvature.min() < 0
+    assert_allclose(focal(1, scores), [(above - below) / step / 2, curvature.clip(1e-3)], atol=1e-6)

@@ -297,3 +297,13 @@ def test_package_works_without_matplotlib_until_a_picture_is_drawn():
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "ImportError: This feature needs matplotlib" in result.stderr
     assert 'pip install ".[plot]"' in result.stderr
+
+
+@pytest.mark.parametrize("name", sorted(PICTURES.keys() - {"learning_curve", "margins"}))
+def test_other_names_for_the_features(name):
+    X, y = plane()
+    model = AdaBoostClassifier().fit(X, y)
+    ax = np.ravel(PICTURES[name](model, X, y, feature_names=np.array(["free", "prize"])))[0]
+    ax.figure.canvas.draw()
+    texts = " ".join(text.get_text() for text in ax.figure.findobj(plt.Text))
+    assert ("free" in texts or "prize" in texts) and "x0" not in texts and "x1" not in texts

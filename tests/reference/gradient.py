@@ -27,6 +27,9 @@ class Loss:
     def prepare(self, y, scores, weights):
         """Called before each round."""
 
+    def unit_of_penalty(self, y, weights):
+        return 1.0
+
 
 class LogLoss(Loss):
     def __init__(self, n_classes):
@@ -65,6 +68,21 @@ class SquaredError(Loss):
 
     def derivatives(self, value, scores, k):
         return value - scores[0], 1.0
+
+
+class Tweedie(Loss):
+    def __init__(self, power):
+        self.power = power
+
+    def start(self, y, weights):
+        return [log(mean(y, weights))]
+
+    def unit_of_penalty(self, y, weights):
+        return mean(y, weights) ** (2 - self.power) / mean([value > 0 for value in y], weights)
+
+    def derivatives(self, value, scores, k):
+        a, b = value * exp(scores[0]) ** (1 - self.power), exp(scores[0]) ** (2 - self.power)
+        return a - b, a / 4 + 1.5 * b if self.power == 1 else (a + b) / 2
 
 
 class Quantile(Loss):
@@ -126,6 +144,7 @@ def fit_tree(X, y, weights, scores, k, loss, penalty, limits):
 def gradient_boosting(X, y, weights, loss, rate, l2, limits, n_rounds):
     # The penalty is counted in rows, however small the weights are.
     start, penalty, rounds = loss.start(y, weights), l2 * fsum(weights) / size(weights), []
+    penalty *= loss.unit_of_penalty(y, weights)
     for _ in range(n_rounds):
         scores = [total_votes(rounds, x, start) for x in X]
         loss.prepare(y, scores, weights)

@@ -28,6 +28,7 @@ class Node:
     depth: int
     question: Question | None = None
     children: tuple = ()
+    path: frozenset = frozenset()
 
     def leaf(self, x):
         """The leaf that the row `x` reaches."""
@@ -52,6 +53,9 @@ class Limits:
     max_leaf_nodes: int | None = None
     min_samples_leaf: int = 1
     min_weight_fraction_leaf: float = 0.0
+    min_samples_split: int = 2
+    #: The most distinct features in a branch.
+    interaction_cst: int | None = None
 
 
 def between(low, high):
@@ -104,9 +108,10 @@ def splits(X, rows, criterion):
             yield Split(gain, Question(feature, test, missing_left), (left, right))
 
 
-def best_split(X, rows, criterion, is_legal):
+def best_split(X, rows, criterion, is_legal, is_usable):
     """The first legal split that ties with the best, or None if the node stays whole."""
     legal = [split for split in splits(X, rows, criterion) if all(map(is_legal, split.sides))]
+    legal = [split for split in legal if is_usable(split.question.feature)]
     top = max((split.gain for split in legal), default=None)
     if top is None or not criterion.is_worth_splitting(rows, top):
         return None
@@ -120,14 +125,21 @@ def grow(X, criterion, limits, weights, counts=None):
     The limits on a leaf are in terms of `weights`, and of `counts` if rows are repeated.
     """
 
+    def size(rows):
+        return sum(counts[i] for i in rows) if counts else len(rows)
+
     def is_legal(rows):
-        size = sum(counts[i] for i in rows) if counts else len(rows)
         lightest = limits.min_weight_fraction_leaf * fsum(weights) * (1 - TIE)
-        return size >= limits.min_samples_leaf and fsum(weights[i] for i in rows) >= lightest
+        return size(rows) >= limits.min_samples_leaf and fsum(weights[i] for i in rows) >= lightest
 
     def consider(node):
-        is_shallow = node.depth < (limits.max_depth or inf)
-        if is_shallow and (split := best_split(X, node.rows, criterion, is_legal)):
+        def is_usable(feature):
+            return len(node.path | {feature}) <= (limits.interaction_cst or inf)
+
+        is_open = (
+            node.depth < (limits.max_depth or inf) and size(node.rows) >= limits.min_samples_split
+        )
+        if is_open and (split := best_split(X, node.rows, criterion, is_legal, is_usable)):
             ready[node] = split
 
     def real_gain(node):
@@ -142,7 +154,8 @@ def grow(X, criterion, limits, weights, counts=None):
         node = next(node for node in ready if real_gain(node) >= floor)
         split = ready.pop(node)
         node.question = split.question
-        node.children = tuple(Node(rows, node.depth + 1) for rows in split.sides)
+        path = node.path | {split.question.feature}
+        node.children = tuple(Node(rows, node.depth + 1, path=path) for rows in split.sides)
         for child in node.children:
             consider(child)
     return root

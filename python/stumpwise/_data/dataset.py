@@ -14,6 +14,7 @@ from .targets import (
     encode_labels,
     find_classes,
     plain_labels,
+    read_offset,
     read_values,
     read_weights,
 )
@@ -26,6 +27,7 @@ class Dataset(NamedTuple):
     weights: Floats | None
     class_weight: Literal["balanced"] | Floats | None
     classes: NDArray[Any] | None
+    offset: Floats | None = None
 
     @classmethod
     def read(
@@ -59,6 +61,9 @@ class Dataset(NamedTuple):
             classes, codes = known, encode_labels(classes, known).take(codes)
         weights = read_weights(sample_weight, len(codes))
         return cls(None, codes, weights, _by_class(class_weight, classes), classes)
+
+    def with_offset(self, offset: Any, suffix: str = "") -> "Dataset":
+        return self._replace(offset=read_offset(offset, len(self.target), f"offset{suffix}"))
 
     def labels_json(self) -> str:
         return to_json([] if self.classes is None else plain_labels(self.classes), "y")

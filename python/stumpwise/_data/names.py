@@ -57,3 +57,15 @@ def in_column_order(parameter: str, value: Any, keys: list[str] | None, default:
     if len(by_name) < len(entries):
         raise ValueError(f"{parameter} names a column twice. Give one entry for each.")
     return [by_name.get(key, default) for key in keys or ()]
+
+
+def read_names(feature_names: Any, n_features: int) -> list[Any]:
+    """Return the argument `feature_names` as a list with an entry for each column."""
+    is_list = isinstance(feature_names, Iterable) and not isinstance(
+        feature_names, str | Mapping | set
+    )
+    if not is_list or len(names := list(feature_names)) != n_features:
+        raise ValueError(
+            f"feature_names must list a name for each of the {n_features} features, in order."
+        )
+    return names

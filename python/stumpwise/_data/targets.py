@@ -198,3 +198,21 @@ def plain_labels(classes: NDArray[Any]) -> list[Any]:
         for label in labels
     )
     return labels if fits else [str(label) for label in labels]
+
+
+def read_offset(offset: Any, n_rows: int, name: str = "offset") -> Floats | None:
+    """Return the offsets row by row. The core checks their values, and how many a row has."""
+    if offset is None:
+        return None
+    values = as_floats(offset, name)
+    if values.ndim not in (1, 2) or len(values) != n_rows:
+        raise ValueError(
+            f"{name} has the shape {values.shape}, but there are {n_rows} rows. Give one value for "
+            "each row or, with more than two classes, a column for each class."
+        )
+    return values.ravel()
+
+
+def squeeze(scores: Floats) -> Floats:
+    """Return a single column of scores as a vector."""
+    return scores[:, 0] if scores.shape[1] == 1 else scores

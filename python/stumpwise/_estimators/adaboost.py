@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import Tags, get_tags
 
 from .._io.model_file import ALGORITHMS
-from .._training.weak_learner import native_settings
+from .._training.weak_learner import TREE_DEFAULTS, native_settings
 from .._util.checks import choice, named
 from .base import BaseBooster
 from .classifier import BaseClassifier
@@ -27,7 +27,7 @@ class _AdaBoost(BaseBooster):
             return self.estimator
         kind = DecisionTreeClassifier if self._is_classifier else DecisionTreeRegressor
         settings = {name: options[name] for name in ("max_depth", "max_leaf_nodes")}
-        for name in ("min_samples_leaf", "min_weight_fraction_leaf", "max_features"):
+        for name in TREE_DEFAULTS.keys() - {*settings, "criterion"}:
             settings[name] = getattr(self, name)
         if options["criterion"] == "entropy":
             settings["criterion"] = "entropy"
@@ -94,13 +94,17 @@ class AdaBoostClassifier(BaseClassifier, _AdaBoost):
         max_depth: int | str | None = "auto",
         max_leaf_nodes: int | None = None,
         min_samples_leaf: float = 1,
+        min_samples_split: float = 2,
+        min_impurity_decrease: float = 0.0,
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = None,
         subsample: float = 1.0,
         monotonic_cst: Any = None,
+        interaction_cst: Any = None,
         class_weight: Any = None,
         categorical_features: Any = "from_dtype",
         early_stopping: bool = False,
+        scoring: Any = None,
         validation_fraction: float = 0.1,
         n_iter_no_change: int | None = None,
         tol: float = 1e-4,
@@ -137,11 +141,15 @@ class AdaBoostRegressor(BaseRegressor, _AdaBoost):
         max_depth: int | str | None = "auto",
         max_leaf_nodes: int | None = None,
         min_samples_leaf: float = 1,
+        min_samples_split: float = 2,
+        min_impurity_decrease: float = 0.0,
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = None,
         subsample: float = 1.0,
+        interaction_cst: Any = None,
         categorical_features: Any = "from_dtype",
         early_stopping: bool = False,
+        scoring: Any = None,
         validation_fraction: float = 0.1,
         n_iter_no_change: int | None = None,
         tol: float = 1e-4,

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -12,13 +12,17 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from .._data.dataset import Dataset
-from .._data.sources import column_keys, column_names, count_columns
+from .._data.sources import column_keys, column_names
 from .._data.targets import Floats
 from .._io import model_file, pickles
 from .._io.onnx import to_onnx
+from .._model.custom import CustomModel
 from .._model.fitted import FittedModel, Output, read_only
 from .._model.native import NativeModel
+from .._training.custom_loss import checked
 from .._training.fit import FitPlan, fit
+from .._training.progress import Progress
+from .._training.scoring import read_scoring
 from .._training.weak_learner import resolve_estimator
 from .._util.checks import count, default_parameters, flag, is_verbose, jobs
 from .params import Parameter, core_options
@@ -58,6 +62,7 @@ class BaseBooster(BaseEstimator):
     def _prepare(self, keys: list[str] | None, has_validation: bool) -> FitPlan:
         """Check the parameters, for a table with these column names."""
         params, base_estimator = resolve_estimator(self._parameters(), self._is_classifier)
+        model_file.refuse_unsaved(params, "loss", "scoring")
         options = core_options(
             params, self._parameter_table, self._default_depth, keys, has_validation
         )
@@ -69,6 +74,8 @@ class BaseBooster(BaseEstimator):
             params.get("class_weight"),
             params["categorical_features"],
             base_estimator,
+            params["loss"] if callable(params.get("loss")) else None,
+            read_scoring(params["scoring"]),
             jobs(params["n_jobs"]),
             is_verbose(params["verbose"]),
         )
@@ -96,6 +103,9 @@ class BaseBooster(BaseEstimator):
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
+        offset: Any = None,
+        offset_val: Any = None,
+        callback: Callable[[Progress], Any] | None = None,
     ) -> Self:
         """Boost. If this fails or is interrupted, the estimator stays as it was.
 
@@ -109,6 +119,13 @@ class BaseBooster(BaseEstimator):
             A whole number acts as that many copies of the row, and 0 as none.
         X_val, y_val, sample_weight_val : optional
             Validation rows. They turn early stopping on, and set the probability scale.
+        offset, offset_val : array-like of shape (n_rows,) or (n_rows, n_classes), optional
+            Where each row's score starts, in gradient boosting and LogitBoost: the log of an
+            exposure, or another model's scores. The model does not keep it, so pass it to the
+            prediction methods too.
+        callback : callable, optional
+            It is called with a `Progress` after each round. If it returns True, the fit ends and
+            keeps its rounds.
 
         Returns
         -------
@@ -116,16 +133,18 @@ class BaseBooster(BaseEstimator):
         """
         earlier = self._earlier()
         plan = self._prepare((earlier and earlier.keys) or column_keys(X), X_val is not None)
-        model = fit(plan, (X, y, sample_weight), (X_val, y_val, sample_weight_val), earlier)
+        validation = X_val, y_val, sample_weight_val, offset_val
+        model = fit(plan, (X, y, sample_weight, offset), validation, earlier, callback)
         return self._adopt(model, X)
 
     def _adopt(self, fitted: FittedModel, X: Any = None) -> Self:
-        """Become the estimator of `fitted`. X is needed only for a custom base estimator."""
+        """Become the estimator of `fitted`. X is needed only for new custom base estimators."""
         header = fitted.header
         names: Any = [feature.name for feature in fitted.features]
         n_features: int | None = len(names)
-        if not isinstance(fitted, NativeModel):
-            names, n_features = column_names(X), count_columns(X)
+        if isinstance(fitted, CustomModel):
+            earlier = list(getattr(self, "feature_names_in_", ()))
+            names, n_features = earlier if X is None else column_names(X), fitted.n_columns
         is_named = names and None not in names
         attributes = {
             "_fitted_": fitted,
@@ -149,8 +168,8 @@ class BaseBooster(BaseEstimator):
         view.__dict__ = self.__dict__
         return view
 
-    def _evaluate(self, X: Any, output: Output) -> Floats:
-        return self._fitted.evaluate(X, output, jobs(self.n_jobs))
+    def _evaluate(self, X: Any, output: Output, offset: Any) -> Floats:
+        return self._fitted.evaluate(X, output, jobs(self.n_jobs), offset)
 
     @property
     def estimators_(self) -> Sequence[Any]:
@@ -180,8 +199,41 @@ class BaseBooster(BaseEstimator):
         """
         return read_only(self._fitted.importances())
 
+    @property
+    def used_features_(self) -> NDArray[np.intp]:
+        """The places in the training table of the columns that the built-in trees read."""
+        fitted = self._fitted
+        if not isinstance(fitted, NativeModel):
+            raise AttributeError("used_features_ needs stumpwise's own trees.")
+        used = fitted.header.source_columns or fitted.core.used_features()
+        return read_only(np.array(used, np.intp))
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """Return the leaf that each row reaches in each tree.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_rounds), or (n_rows, n_rounds, n_classes)
+            Indices into each `tree_`. The last axis is there where a round has a tree a class.
+        """
+        fitted = NativeModel.require(self._fitted, "apply")
+        leaves = fitted.core.apply(fitted.reader.read(X), jobs(self.n_jobs)).view(np.int32)
+        n_rounds = fitted.header.n_rounds
+        return leaves.reshape(len(leaves), n_rounds, -1) if leaves.shape[1] > n_rounds else leaves
+
     def row_weights(
-        self, X: Any, y: Any, sample_weight: Any = None, *, n_rounds: int | None = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        n_rounds: int | None = None,
     ) -> Floats:
         """Return the share of the weight that boosting puts on each row.
 
@@ -190,7 +242,7 @@ class BaseBooster(BaseEstimator):
 
         Parameters
         ----------
-        X, y, sample_weight
+        X, y, sample_weight, offset
             As in `fit`.
         n_rounds : int, optional
             After how many rounds: 0 gives the starting weights. By default, after the last.
@@ -205,7 +257,9 @@ class BaseBooster(BaseEstimator):
         data = Dataset.read(y, sample_weight, fitted.classes, params.get("class_weight"))
         n_rounds = fitted.header.n_rounds if n_rounds is None else n_rounds
         n_rounds = count("n_rounds", n_rounds, "None or an integer of at least 0")
-        return fitted.row_weights(X, data, n_rounds, jobs(self.n_jobs))
+        model_file.refuse_unsaved(params, "loss")
+        loss, n_jobs = checked(params.get("loss")), jobs(self.n_jobs)
+        return fitted.row_weights(X, data.with_offset(offset), n_rounds, n_jobs, loss)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, which `stumpwise.load` and the Rust crate read.
@@ -217,19 +271,24 @@ class BaseBooster(BaseEstimator):
         """
         model_file.save(self._fitted, _own_class(type(self)), self._parameters(), path)
 
-    def to_onnx(self) -> "ModelProto":
+    def to_onnx(self, *, offset: bool = False) -> "ModelProto":
         """Export the model to ONNX. This needs the `onnx` extra.
 
         The input `X` is a float64 matrix with the training columns. NaN is a missing value, a date
         or time is in seconds, and a category is an index into its levels, which are in the model's
         `features` metadata. A classifier gives `label` and `probabilities`, a regressor `value`.
 
+        Parameters
+        ----------
+        offset : bool, default=False
+            Whether the graph takes a second input, `offset`, as the prediction methods do.
+
         Returns
         -------
         onnx.ModelProto
             A graph that predicts as this model does. `onnx.save` writes it to a file.
         """
-        return to_onnx(NativeModel.require(self._fitted, "ONNX export"))
+        return to_onnx(NativeModel.require(self._fitted, "ONNX export"), flag("offset", offset))
 
     def __getstate__(self) -> dict[str, Any]:
         now = self._as_now()

@@ -12,7 +12,7 @@ from sklearn.utils.validation import column_or_1d
 
 from .. import _core
 from .._data.sources import count_rows
-from .._data.targets import Floats, class_indices, encode_labels
+from .._data.targets import Floats, as_floats, class_indices, encode_labels, squeeze
 from .._util.checks import count
 from .._util.docstrings import prediction_method
 from .explain import ExplainedBooster
@@ -20,10 +20,6 @@ from .explain import ExplainedBooster
 _SCORES = "ndarray of shape (n_rows,) for two classes, else (n_rows, n_classes)"
 _BY_CLASS = "ndarray of shape (n_rows, n_classes), in the order of `classes_`"
 _BY_ROW = "ndarray of shape (n_rows,)"
-
-
-def _squeeze(scores: Floats) -> Floats:
-    return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
 class BaseClassifier(ClassifierMixin, ExplainedBooster):
@@ -35,60 +31,65 @@ class BaseClassifier(ClassifierMixin, ExplainedBooster):
         return self.classes_.take(indices[:, 0].astype(np.intp))
 
     @prediction_method(_BY_ROW)
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """Return each row's class. A tie goes to the first."""
         now = self._as_now()
-        return now._labels(now._evaluate(X, "prediction"))
+        return now._labels(now._evaluate(X, "prediction", offset))
 
     @prediction_method(_BY_CLASS)
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
         """Return the sigmoid or softmax of `probability_scale_` times the scores."""
-        return self._evaluate(X, "probabilities")
+        return self._evaluate(X, "probabilities", offset)
 
     @prediction_method(_BY_CLASS)
-    def predict_log_proba(self, X: Any) -> Floats:
+    def predict_log_proba(self, X: Any, *, offset: Any = None) -> Floats:
         """Return the logarithms of the probabilities."""
-        return self._evaluate(X, "log_probabilities")
+        return self._evaluate(X, "log_probabilities", offset)
 
     @prediction_method(_SCORES)
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """Return the weighted vote: for the second of two classes, or for each, centred on 0."""
-        return _squeeze(self._evaluate(X, "scores"))
+        return squeeze(self._evaluate(X, "scores", offset))
 
     @prediction_method(_BY_ROW)
-    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+    def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[Any]]:
         """Yield `predict` after each round."""
         now = self._as_now()
-        yield from map(now._labels, now._fitted.staged(X, "prediction"))
+        yield from map(now._labels, now._fitted.staged(X, "prediction", offset))
 
     @prediction_method(_BY_CLASS)
-    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+    def staged_predict_proba(self, X: Any, *, offset: Any = None) -> Iterator[Floats]:
         """Yield `predict_proba` after each round, always with the final scale."""
-        yield from self._fitted.staged(X, "probabilities")
+        yield from self._fitted.staged(X, "probabilities", offset)
 
     @prediction_method(_BY_CLASS)
-    def staged_predict_log_proba(self, X: Any) -> Iterator[Floats]:
+    def staged_predict_log_proba(self, X: Any, *, offset: Any = None) -> Iterator[Floats]:
         """Yield `predict_log_proba` after each round."""
-        yield from self._fitted.staged(X, "log_probabilities")
+        yield from self._fitted.staged(X, "log_probabilities", offset)
 
     @prediction_method(_SCORES)
-    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+    def staged_decision_function(self, X: Any, *, offset: Any = None) -> Iterator[Floats]:
         """Yield `decision_function` after each round."""
-        yield from map(_squeeze, self._fitted.staged(X, "scores"))
+        yield from map(squeeze, self._fitted.staged(X, "scores", offset))
 
     @prediction_method("float")
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """Return the accuracy."""
         now = self._as_now()
         # By index, since scikit-learn's metrics refuse labels of dtype object or bytes.
-        predicted, true = now._evaluate(X, "prediction")[:, 0], class_indices(y, now.classes_)
+        predicted, true = (
+            now._evaluate(X, "prediction", offset)[:, 0],
+            class_indices(y, now.classes_),
+        )
         return accuracy_score(true, predicted, sample_weight=sample_weight)
 
     @prediction_method("float")
-    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+    def staged_score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None
+    ) -> Iterator[float]:
         """Yield the accuracy after each round."""
         now = self._as_now()
-        stages = map(_squeeze, now._fitted.staged(X, "prediction"))
+        stages = map(squeeze, now._fitted.staged(X, "prediction", offset))
         if (first := next(stages, None)) is None:
             return
         # The metric's checks take far longer than a round, and one pass serves for all.
@@ -98,7 +99,7 @@ class BaseClassifier(ClassifierMixin, ExplainedBooster):
         for predicted in stages:
             yield float(np.average(predicted == indices, weights=weights))
 
-    def margins(self, X: Any, y: Any, *, n_rounds: int | None = None) -> Floats:
+    def margins(self, X: Any, y: Any, *, offset: Any = None, n_rounds: int | None = None) -> Floats:
         """Return how far each row's own class is ahead of the best other one, from -1 to 1.
 
         The lead in score is divided by the largest that the rounds could give if they all agreed.
@@ -110,6 +111,8 @@ class BaseClassifier(ClassifierMixin, ExplainedBooster):
             The rows.
         y : array-like of shape (n_rows,)
             Their true labels.
+        offset : array-like, optional
+            As in `predict`. It counts in the lead, but not in the divisor.
         n_rounds : int, optional
             After how many rounds. By default, after the last.
 
@@ -122,9 +125,11 @@ class BaseClassifier(ClassifierMixin, ExplainedBooster):
         codes, n_kept = encode_labels(y, now.classes_), fitted.header.n_rounds
         n_rounds = n_kept if n_rounds is None else count("n_rounds", n_rounds)
         if n_rounds >= n_kept:  # The core refuses more rounds than there are.
-            scores = now._evaluate(X, "scores")
+            scores = now._evaluate(X, "scores", offset)
         elif n_rounds == 0:
             scores = _core.Stages(fitted.core, count_rows(X)).evaluate("scores")
+            if offset is not None:
+                scores += np.reshape(as_floats(offset, "offset"), scores.shape)
         else:
-            scores = next(islice(fitted.staged(X, "scores"), n_rounds - 1, None))
+            scores = next(islice(fitted.staged(X, "scores", offset), n_rounds - 1, None))
         return _core.margins(fitted.core, scores, codes, n_rounds)

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from .._util.checks import default_parameters
 from .._util.docstrings import T, section
 from .params import PARAMETERS, Parameter
 
@@ -14,13 +15,14 @@ _PROPERTIES = {
     "estimator_errors_": "ndarray",
     "feature_importances_": "ndarray",
     "history_": "dict of ndarray",
+    "used_features_": "ndarray",
 }
 _ATTRIBUTES = {
     "n_iter_": ("int", "The number of kept rounds."),
     "stop_reason_": (
         "str",
-        "'n_estimators', 'early_stopping', 'perfect_fit', 'chance', 'underflow', 'one_class' or "
-        "'goal_met'.",
+        "'n_estimators', 'early_stopping', 'perfect_fit', 'chance', 'underflow', 'one_class', "
+        "'goal_met' or 'callback'.",
     ),
     "n_features_in_": ("int", "The number of columns in training."),
     "feature_names_in_": ("ndarray", "Their names, if they were all strings."),
@@ -54,6 +56,9 @@ def estimator_class(**own: Parameter) -> Callable[[T], T]:
             attributes |= _CLASSIFIER_ATTRIBUTES
         sections = [section("Parameters", parameters), section("Attributes", attributes)]
         cls.__doc__ = "\n\n".join([inspect.cleandoc(cls.__doc__), *sections])
+        # A pickle from before a parameter was added finds its default here.
+        for name, default in default_parameters(cls).items():
+            setattr(cls, name, default)
         # Pickles then name the public class, which no move of a private module can break.
         cls.__module__ = "stumpwise"
         return cls

@@ -10,13 +10,13 @@ from .._explain.rules import Description, describe
 from .._explain.shapes import shape_table
 from .._model.native import NativeModel
 from .._util.checks import count, jobs
-from .base import BaseBooster
+from .edit import EditableBooster
 
 
-class ExplainedBooster(BaseBooster):
+class ExplainedBooster(EditableBooster):
     """Contributions, shape functions and rules."""
 
-    def contributions(self, X: Any) -> Floats:
+    def contributions(self, X: Any, *, offset: Any = None) -> Floats:
         """Return each feature's exact SHAP value in each row.
 
         These are path-dependent TreeSHAP values, with the starting weights as covers.
@@ -25,22 +25,29 @@ class ExplainedBooster(BaseBooster):
         ----------
         X : array, data frame or sparse matrix of shape (n_rows, n_features)
             The rows to explain.
+        offset : array-like, optional
+            As in `predict`. It is added to the bias.
 
         Returns
         -------
         ndarray of shape (n_rows, n_features + 1), or (n_rows, n_features + 1, n_classes)
             The last column is the bias, and the class axis is there for more than two classes.
-            The sum over axis 1 is `decision_function`, or a regressor's `predict`.
+            The sum over axis 1 is `decision_function`, or a regressor's `predict` before any link.
         """
         fitted = NativeModel.require(self._fitted, "contributions")
-        values = _core.contributions(fitted.core, fitted.reader.read(X), jobs(self.n_jobs))
+        values = _core.contributions(fitted.core, *fitted.read(X, offset), jobs(self.n_jobs))
         return values[:, :, 0] if values.shape[2] == 1 else values
 
-    def shape_functions(self) -> dict[str, NDArray[Any]]:
+    def shape_functions(self, *, feature_names: Any = None) -> dict[str, NDArray[Any]]:
         """Return a model of stumps as a table of steps for each feature that it uses.
 
         The bias, plus the score of the one step that a row falls in for each feature, is
-        `decision_function`, or a regressor's `predict`.
+        `decision_function`, or a regressor's `predict` before any link.
+
+        Parameters
+        ----------
+        feature_names : sequence of str, optional
+            A name for each column, in place of those of training.
 
         Returns
         -------
@@ -52,19 +59,26 @@ class ExplainedBooster(BaseBooster):
             in words. `score` is the contribution. With more than two classes each step has
             a row for each `class`; otherwise that column holds None.
         """
-        return shape_table(NativeModel.require(self._fitted, "shape_functions"))
+        return shape_table(
+            NativeModel.require(self._fitted, "shape_functions").renamed(feature_names)
+        )
 
-    def describe(self, *, max_lines: int | None = 200) -> Description:
+    def describe(self, *, max_lines: int | None = 200, feature_names: Any = None) -> Description:
         """Return the model as readable rules, round by round.
 
         Parameters
         ----------
         max_lines : int or None, default=200
             The most lines of rules to give. None gives them all.
+        feature_names : sequence of str, optional
+            A name for each column, such as a vectoriser's `get_feature_names_out()`.
 
         Returns
         -------
         str
             It shows as HTML in a notebook.
         """
-        return describe(self._fitted, None if max_lines is None else count("max_lines", max_lines))
+        fitted = self._fitted
+        if isinstance(fitted, NativeModel):
+            fitted = fitted.renamed(feature_names)
+        return describe(fitted, None if max_lines is None else count("max_lines", max_lines))

@@ -1,7 +1,7 @@
 """The one table of parameters: how each is described, checked, and named to the core."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -9,9 +9,10 @@ import numpy as np
 
 from .. import _core
 from .._data.names import in_column_order
-from .._util.checks import amount, count, flag, named, number, refusal, seed
+from .._util.checks import amount, choice, count, flag, named, number, refusal, seed
 
 Reader = Callable[[str, Any], Any]
+_MOST_IN_A_BRANCH = {"no_interactions": 1, "pairwise": 2}
 
 
 class Parameter(NamedTuple):
@@ -59,6 +60,14 @@ PARAMETERS = {
         "The fewest rows of positive weight in a leaf, as a count or a fraction.",
         amount,
     ),
+    "min_samples_split": Parameter(
+        "int or float",
+        "The fewest rows of positive weight in a node that is split, as a count or a fraction.",
+        amount,
+    ),
+    "min_impurity_decrease": Parameter(
+        "float", "The least that a split must gain, for each unit of its tree's weight.", number
+    ),
     "min_weight_fraction_leaf": Parameter(
         "float", "The least share of the weight in a leaf.", number
     ),
@@ -76,6 +85,11 @@ PARAMETERS = {
         "only fall, 0 if it is free. Not for more than two classes, and for deeper trees than "
         "stumps only in gradient boosting and LogitBoost.",
     ),
+    "interaction_cst": Parameter(
+        "list of lists of columns, int, 'pairwise' or 'no_interactions'",
+        "Which features may meet in one branch: those of any one list, by index or name, or any "
+        "so many. The columns that are in no list form one more.",
+    ),
     "class_weight": Parameter(
         "dict or 'balanced'", "Multiplies the starting weights of each class."
     ),
@@ -88,6 +102,10 @@ PARAMETERS = {
         "bool",
         "Whether to hold rows out, stop when their loss no longer falls, and keep the best round. "
         "Setting `n_iter_no_change` or passing `X_val` turns it on too.",
+    ),
+    "scoring": Parameter(
+        "str or callable",
+        "A scikit-learn scorer, or its name, for early stopping to watch. None is the loss.",
     ),
     "validation_fraction": Parameter(
         "float", "The share of each class to hold out, without `X_val`."
@@ -140,6 +158,7 @@ def core_options(
     return options | {
         "max_depth": depth,
         "monotonic_cst": _directions(params.get("monotonic_cst"), keys),
+        "interaction_cst": _interactions(params["interaction_cst"], keys),
         "early_stopping": rule if is_on or has_validation or patience is not None else None,
         "seed": seed(params["random_state"]),
     }
@@ -153,3 +172,28 @@ def _directions(constraints: Any, keys: list[str] | None) -> list[int]:
     if entries.ndim != 1 or not all(isinstance(e, Real) and e in (-1, 0, 1) for e in entries):
         raise refusal("monotonic_cst", "a list or dict of -1, 0 and 1", constraints)
     return [int(entry) for entry in constraints]
+
+
+def _interactions(constraints: Any, keys: list[str] | None) -> Any:
+    expected = "None, 'pairwise', 'no_interactions', a count, or lists of column indices or names"
+    if constraints is None:
+        return None
+    if isinstance(constraints, str):
+        return {"at_most": choice("interaction_cst", constraints, _MOST_IN_A_BRANCH)}
+    if not isinstance(constraints, Collection):
+        return {"at_most": count("interaction_cst", constraints, expected)}
+    if not all(isinstance(own, Collection) and not isinstance(own, str) for own in constraints):
+        raise refusal("interaction_cst", expected, constraints)
+    places = {key: place for place, key in enumerate(keys or ())}
+
+    def place(column: Any) -> int:
+        if not isinstance(column, str):
+            return count("each column in interaction_cst", column, "a name, or an index from 0")
+        if column not in places:
+            raise ValueError(
+                f"interaction_cst names {column!r}, which is not a column name of X. Use a data "
+                "frame's names, or column indices."
+            )
+        return places[column]
+
+    return {"groups": [sorted(set(map(place, group))) for group in constraints]}

@@ -18,17 +18,26 @@ class BaseRegressor(RegressorMixin, ExplainedBooster):
     _default_depth = 3
 
     @prediction_method("ndarray of shape (n_rows,)")
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any, *, offset: Any = None) -> Floats:
         """Return each row's value."""
-        return self._evaluate(X, "prediction")[:, 0]
+        return self._evaluate(X, "prediction", offset)[:, 0]
 
     @prediction_method("ndarray of shape (n_rows,)")
-    def staged_predict(self, X: Any) -> Iterator[Floats]:
+    def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[Floats]:
         """Yield `predict` after each round."""
-        yield from (stage[:, 0] for stage in self._fitted.staged(X, "prediction"))
+        yield from (stage[:, 0] for stage in self._fitted.staged(X, "prediction", offset))
 
     @prediction_method("float")
-    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """Return R²."""
+        # A subclass's own `predict` may take no offset.
+        predicted = self.predict(X) if offset is None else self.predict(X, offset=offset)
+        return r2_score(y, predicted, sample_weight=sample_weight)
+
+    @prediction_method("float")
+    def staged_score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None
+    ) -> Iterator[float]:
         """Yield R² after each round."""
-        for predicted in self.staged_predict(X):
-            yield r2_score(y, predicted, sample_weight=sample_weight)
+        for stage in self._fitted.staged(X, "prediction", offset):
+            yield r2_score(y, stage[:, 0], sample_weight=sample_weight)

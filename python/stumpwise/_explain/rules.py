@@ -43,6 +43,9 @@ def _summary(model: FittedModel) -> Iterator[str]:
     yield f"{model.owner} with {n_rounds} round{'s' * (n_rounds != 1)}"
     if header.combine == "median":
         yield f"{_INDENT}The prediction is the weighted median of the rounds' values."
+    elif header.link == "Log":
+        yield f"{_INDENT}The score starts at {intercept[0]:.7g}, and each round adds to it."
+        yield f"{_INDENT}The prediction is e to the power of the score."
     elif classes is None:
         yield f"{_INDENT}The prediction starts at {intercept[0]:.7g}, and each round adds to it."
     elif len(classes) == 1:

@@ -16,18 +16,49 @@ from .._data.names import in_column_order
 from .._data.targets import plain_labels
 from .._model.fitted import FittedModel, Header
 from .._model.native import NativeModel
-from .._util.checks import jobs
+from .._util.checks import default_parameters, jobs
 
 #: The core's name for each `algorithm` of AdaBoostClassifier.
 ALGORITHMS = {"SAMME": "samme", "SAMME.R": "samme_r", "gentle": "gentle", "MH": "mh"}
 _CLASS_NAMES = {
     "gradient": "GradientBoosting",
+    "custom_loss": "GradientBoosting",
     "logit_boost": "LogitBoost",
     "robust_boost": "RobustBoost",
 }
 _TREES = {kind.__name__: kind for kind in (DecisionTreeClassifier, DecisionTreeRegressor)}
 #: In place of a dtype, for labels that are `bytes` objects.
 _BYTES_OBJECTS = "bytes"
+#: In place of a function, which a file cannot hold.
+_UNSAVED = "custom"
+#: Version 1 readers refuse a parameter that they do not know, so these are kept apart.
+_LATER_PARAMETERS = {
+    "min_samples_split",
+    "min_impurity_decrease",
+    "interaction_cst",
+    "scoring",
+    "power",
+}
+
+
+def refuse_unsaved(parameters: Mapping[str, Any], *names: str) -> None:
+    """Refuse to go on without a function that the model had before it was saved."""
+    for name in names:
+        if isinstance(value := parameters.get(name), str) and value == _UNSAVED:
+            raise ValueError(
+                f"{name} was a function, which a model file does not hold. Give it again, with "
+                f"set_params({name}=...)."
+            )
+
+
+def without_series(parameters: Mapping[str, Any], keys: list[str] | None) -> dict[str, Any]:
+    """Return the parameters that are a Series by column name, as lists in the columns' order."""
+    lists = {}
+    for name, default in ("monotonic_cst", 0), ("categorical_features", False):
+        value = parameters.get(name)
+        if is_pandas_series(value) and (name == "monotonic_cst" or value.dtype.kind == "b"):
+            lists[name] = in_column_order(name, value, keys, default)
+    return lists
 
 
 @contextmanager
@@ -54,6 +85,8 @@ def _encode(value: Any, seed: int) -> Any:
     if isinstance(value, Mapping):
         # JSON's own keys are text only, and class labels need not be.
         return {"items": [[_encode(part, seed) for part in item] for item in value.items()]}
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=repr)
     if isinstance(value, Iterable) and not isinstance(value, str):
         return [_encode(entry, seed) for entry in value]
     return value
@@ -100,14 +133,14 @@ def _metadata(kind: type, parameters: dict[str, Any], fitted: FittedModel) -> st
                 f"A model file cannot hold labels like {classes[-1]!r}. Use text, numbers or NumPy "
                 "dates as labels, or use pickle."
             )
-    # A Series would lose its index.
-    for name in ("monotonic_cst", "categorical_features"):
-        value = parameters.get(name)
-        if is_pandas_series(value) and (name == "monotonic_cst" or value.dtype.kind == "b"):
-            default = 0 if name == "monotonic_cst" else False
-            parameters = parameters | {name: in_column_order(name, value, fitted.keys, default)}
+    functions = {name: _UNSAVED for name in ("loss", "scoring") if callable(parameters.get(name))}
+    parameters = parameters | without_series(parameters, fitted.keys) | functions
     params = {name: _encode(value, seed) for name, value in parameters.items()}
+    later = {name: params.pop(name) for name in parameters if name in _LATER_PARAMETERS}
     entry: dict[str, Any] = {"estimator": kind.__name__, "params": params, "classes_dtype": dtype}
+    defaults = default_parameters(kind)
+    if later := {name: value for name, value in later.items() if value != defaults[name]}:
+        entry["later_params"] = later
     if fitted.keys and fitted.features[0].name is None:
         entry["columns"] = fitted.keys
     try:
@@ -142,7 +175,8 @@ def load(path: Any, estimators: Mapping[str, type]) -> tuple[Any, NativeModel]:
         if saved is not None:
             if saved["estimator"] != owner:
                 raise ValueError(f"it names {saved['estimator']!r}, but holds a {owner}")
-            estimator = type(estimator)(**{name: _decode(v) for name, v in saved["params"].items()})
+            params = saved["params"] | saved.get("later_params", {})
+            estimator = type(estimator)(**{name: _decode(v) for name, v in params.items()})
             estimator.n_jobs = jobs(estimator.n_jobs)
         dtype, keys = (saved["classes_dtype"], saved.get("columns")) if saved else (None, None)
         classes = _restore_labels(header.classes, dtype) if header.classes else None
@@ -169,10 +203,10 @@ def _estimator_for(header: Header, estimators: Mapping[str, type]) -> Any:
     params = {name: _unwrap(value)[1] for name, value in header.options.items()} | (stopping or {})
     params |= {
         "algorithm": {core: name for name, core in ALGORITHMS.items()}.get(method),
-        "loss": loss,
+        "loss": _UNSAVED if method == "custom_loss" else loss,
         "error_goal": level or "auto",
         "early_stopping": stopping is not None,
         "monotonic_cst": header.options["monotonic_cst"] or None,
         "random_state": header.options["seed"],
-    } | ({"quantile": level} if isinstance(detail, dict) else {})
+    } | ({"power" if loss == "tweedie" else "quantile": level} if isinstance(detail, dict) else {})
     return estimator.set_params(**{k: params[k] for k in estimator.get_params() if k in params})

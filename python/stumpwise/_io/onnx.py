@@ -8,6 +8,7 @@ import numpy as np
 from .. import _core
 from .._data.table import feature_entries
 from .._data.targets import Floats
+from .._model.custom import refuse_offset
 from .._model.native import NativeModel
 from .._util.extras import require
 from .onnx_trees import CODE_SHIFT, Forest
@@ -65,17 +66,25 @@ class _Graph:
         return self.onnx.helper.make_graph(self._nodes, name, inputs, outputs, self._constants)
 
 
-def to_onnx(fitted: NativeModel) -> "ModelProto":
+def to_onnx(fitted: NativeModel, has_offset: bool) -> "ModelProto":
     """Return a fit of the core's own trees as a graph of standard ONNX operators."""
     graph = _Graph("")
     scores = graph.add("Add", _combined(graph, fitted), np.array(fitted.header.intercept, float))
-    if fitted.header.link == "Identity":
+    inputs, width = [graph.declare("X", len(fitted.features))], len(fitted.header.intercept)
+    if has_offset:
+        if not fitted.header.takes_offset:
+            refuse_offset(has_offset)
+        inputs.append(graph.declare("offset", *[width] * (width > 1)))
+        scores = graph.add("Add", scores, graph.add("Reshape", "offset", [-1, width]))
+    if fitted.header.link == "Log":
+        scores = graph.add("Exp", scores)
+    if fitted.classes is None:
         outputs = [graph.declare(graph.add("Reshape", scores, [-1], to_names=["value"]))]
     else:
         outputs = _classify(graph, scores, fitted)
     helper = graph.onnx.helper
     model = helper.make_model(
-        graph.finish(fitted.owner, [graph.declare("X", len(fitted.features))], outputs),
+        graph.finish(fitted.owner, inputs, outputs),
         opset_imports=[helper.make_opsetid(*entry) for entry in _OPSETS.items()],
         ir_version=_IR_VERSION,
         producer_name="stumpwise",

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import islice
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
@@ -28,6 +29,14 @@ def as_given(X: Any) -> Any:
             array = np.asarray(X)
             return array if array.dtype.kind in "fiub" else X
     return X.tocsr() if scipy.sparse.issparse(X) and X.format != "csc" else X
+
+
+def refuse_offset(*offsets: Any) -> None:
+    """The core gets an offset with the table, and a custom base estimator gives it none."""
+    if any(offset is not None for offset in offsets):
+        raise ValueError(
+            "offset needs gradient boosting or LogitBoost; leave it out with this booster"
+        )
 
 
 class Predictor:
@@ -68,19 +77,29 @@ class CustomModel(FittedModel):
             stages.add_predictions(predictor.predict(attempt, False))
             yield stages
 
-    def evaluate(self, X: Any, output: Output, n_jobs: int | None) -> Floats:
+    def evaluate(self, X: Any, output: Output, n_jobs: int | None, offset: Any = None) -> Floats:
+        refuse_offset(offset)
         return list(self._stages(X))[-1].evaluate(output)
 
-    def staged(self, X: Any, output: Output) -> Iterator[Floats]:
+    def staged(self, X: Any, output: Output, offset: Any = None) -> Iterator[Floats]:
+        refuse_offset(offset)
         next(each := self._stages(X))
         return (stages.evaluate(output) for stages in each)
 
-    def row_weights(self, X: Any, data: Dataset, n_rounds: int, n_jobs: int | None) -> Floats:
+    def row_weights(
+        self, X: Any, data: Dataset, n_rounds: int, n_jobs: int | None, loss: Any
+    ) -> Floats:
+        refuse_offset(data.offset)
         data.check_length(X)
         check_frame_names(X, self.keys)
         predictor = Predictor(self.fitted, self.classes, X)
         with holding_up_exit():
-            return self.core.row_weights(data, n_rounds, predictor, n_jobs)
+            return self.core.row_weights(data, n_rounds, predictor, None, n_jobs)
+
+    def truncated(self, n_rounds: int) -> Self:
+        first = super().truncated(n_rounds)
+        first.fitted = dict(islice(self.fitted.items(), n_rounds))
+        return first
 
     def importances(self) -> Floats:
         totals: Any = 0.0

@@ -3,9 +3,9 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,11 +38,14 @@ class Header(NamedTuple):
     score_factor: float
     #: The weight of rounds at or below their median.
     median_weight: float
-    link: Literal["Identity", "Logistic", "Softmax"]
+    link: Literal["Identity", "Log", "Logistic", "Softmax"]
     probability_scale: float
     options: dict[str, Any]
     stop_reason: str
     error_goal: float | None
+    takes_offset: bool
+    #: In a compact model, each feature's place in the training table.
+    source_columns: list[int]
     metadata: Any
 
     @classmethod
@@ -88,16 +91,25 @@ class FittedModel(ABC):
             for name, column in self.core.history()
         }
 
+    def truncated(self, n_rounds: int) -> Self:
+        core = self.core.truncate(n_rounds)
+        draws = {
+            attempt: self.draws[attempt] for attempt in core.attempts() if attempt in self.draws
+        }
+        return replace(self, core=core, draws=draws)
+
     @abstractmethod
-    def evaluate(self, X: Any, output: Output, n_jobs: int | None) -> Floats:
+    def evaluate(self, X: Any, output: Output, n_jobs: int | None, offset: Any = None) -> Floats:
         """Return a matrix with a row for each of X's."""
 
     @abstractmethod
-    def staged(self, X: Any, output: Output) -> Iterator[Floats]:
+    def staged(self, X: Any, output: Output, offset: Any = None) -> Iterator[Floats]:
         """Yield what `evaluate` would give after each round."""
 
     @abstractmethod
-    def row_weights(self, X: Any, data: Dataset, n_rounds: int, n_jobs: int | None) -> Floats:
+    def row_weights(
+        self, X: Any, data: Dataset, n_rounds: int, n_jobs: int | None, loss: Any
+    ) -> Floats:
         """Return each row's share of the weight after `n_rounds`."""
 
     @abstractmethod

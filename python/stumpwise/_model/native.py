@@ -1,14 +1,17 @@
 """A model of the core's own trees."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from .. import _core
 from .._data.dataset import Dataset
+from .._data.names import read_names
 from .._data.reader import Reader
 from .._data.table import Table, table_length
-from .._data.targets import Floats
+from .._data.targets import Floats, read_offset
+from .._util.shutdown import holding_up_exit
 from .fitted import FittedModel, Output
 from .trees import Trees
 
@@ -37,19 +40,41 @@ class NativeModel(FittedModel):
         """Read every column, as training does, and not only those that the model uses."""
         return Reader(self.features, range(len(self.features)), self.owner, self.keys).read(X)
 
-    def evaluate(self, X: Any, output: Output, n_jobs: int | None) -> Floats:
-        return self.core.evaluate(self.reader.read(X), output, n_jobs)
-
-    def staged(self, X: Any, output: Output) -> Iterator[Floats]:
+    def read(self, X: Any, offset: Any) -> tuple[Table, Floats | None]:
         table = self.reader.read(X)
+        return table, None if offset is None else read_offset(offset, table_length(table))
+
+    def evaluate(self, X: Any, output: Output, n_jobs: int | None, offset: Any = None) -> Floats:
+        return self.core.evaluate(*self.read(X, offset), output, n_jobs)
+
+    def staged(self, X: Any, output: Output, offset: Any = None) -> Iterator[Floats]:
+        table, offset = self.read(X, offset)
         stages = _core.Stages(self.core, table_length(table))
         for _ in range(self.header.n_rounds):
-            stages.add_trees(table)
+            stages.add_trees(table, offset)
             yield stages.evaluate(output)
 
-    def row_weights(self, X: Any, data: Dataset, n_rounds: int, n_jobs: int | None) -> Floats:
+    def row_weights(
+        self, X: Any, data: Dataset, n_rounds: int, n_jobs: int | None, loss: Any
+    ) -> Floats:
         data = data._replace(table=self.read_whole(X))
-        return self.core.row_weights(data, n_rounds, None, n_jobs)
+        with holding_up_exit(loss is not None):
+            return self.core.row_weights(data, n_rounds, None, loss, n_jobs)
+
+    def compacted(self) -> "NativeModel":
+        core = self.core.compact()
+        keys = self.keys and [self.keys[index] for index in self.core.used_features() or [0]]
+        return NativeModel(core, self.owner, self.classes, keys)
+
+    def renamed(self, feature_names: Any) -> "NativeModel":
+        """Return a view for printing, in which the features in use have these names, if any."""
+        if feature_names is None:
+            return self
+        names, view = read_names(feature_names, len(self.features)), object.__new__(NativeModel)
+        vars(view).update(vars(self), features=list(self.features))
+        for index in self.core.used_features():
+            view.features[index] = replace(self.features[index], name=str(names[index]))
+        return view
 
     def importances(self) -> Floats:
         return self.core.feature_importances()

@@ -107,7 +107,7 @@ class TreeView:
     @prediction_method("ndarray of shape (n_rows,)")
     def apply(self, X: Any) -> NDArray[np.intp]:
         """Return the index of each row's leaf."""
-        return self._model.core.apply(self._reader.read(X), *self._place).astype(np.intp)
+        return self._model.core.leaves(self._reader.read(X), *self._place).astype(np.intp)
 
     @prediction_method("ndarray of shape (n_rows,)")
     def predict(self, X: Any) -> NDArray[Any]:

@@ -11,11 +11,13 @@ from .._data.features import check_listed, read_training
 from .._data.reader import Reader
 from .._data.sources import check_frame_names, count_columns
 from .._data.table import Feature, features_to_json
-from .._model.custom import CustomModel
+from .._model.custom import CustomModel, refuse_offset
 from .._model.fitted import FittedModel
 from .._model.native import NativeModel
 from .._util.shutdown import holding_up_exit
-from .progress import progress_bar, warn_about
+from .custom_loss import checked
+from .progress import calling, progress_bar, warn_about
+from .scoring import Scorer
 from .weak_learner import CustomLearner, check_takes_weights
 
 
@@ -33,6 +35,9 @@ class FitPlan:
     categorical_features: Any
     #: None for the core's own trees.
     base_estimator: Any
+    #: The user's function and scikit-learn scorer, or None.
+    loss: Any
+    scorer: Any
     n_jobs: int | None
     is_verbose: bool
 
@@ -42,8 +47,9 @@ def run_core(
 ) -> tuple[_core.Model, list[tuple[str, bool]], list[tuple[int, bytes]]]:
     """Return the model, its warnings and its draws."""
     others = {"classes": data.labels_json(), "n_jobs": plan.n_jobs} | others
-    others["features"] = features_to_json(features)
-    with holding_up_exit(any(others.get(name) for name in ("learner", "exchange", "report"))):
+    others |= {"features": features_to_json(features), "loss": checked(plan.loss)}
+    called_back = ("learner", "exchange", "loss", "scorer", "report", "callback")
+    with holding_up_exit(any(others.get(name) for name in called_back)):
         return _core.fit(json.dumps(plan.options), data, **others)
 
 
@@ -52,13 +58,15 @@ def fit(
     training: tuple[Any, ...],
     validation: tuple[Any, ...],
     earlier: FittedModel | None,
+    callback: Any,
 ) -> FittedModel:
-    """Both sets of rows are (X, y, sample_weight). `earlier` is the model to resume."""
-    (X, y, sample_weight), (X_val, y_val, weight_val) = training, validation
-    if (X_val is None) != (y_val is None) or (X_val is None and weight_val is not None):
+    """Both sets of rows are (X, y, sample_weight, offset). `earlier` is the model to resume."""
+    (X, y, sample_weight, offset), (X_val, y_val, weight_val, offset_val) = training, validation
+    if (y_val is None) if X_val is not None else any(part is not None for part in validation):
         raise ValueError(
-            "X_val and y_val must be passed together, and sample_weight_val with them."
+            "X_val and y_val must be passed together; sample_weight_val and offset_val need them."
         )
+    callback = calling(callback)
     table, features, learner, held = None, list[Feature](), None, None
     if plan.base_estimator is None and isinstance(earlier, NativeModel):
         check_listed(plan.categorical_features, earlier.features, plan.keys)
@@ -67,7 +75,9 @@ def fit(
         table, features = read_training(X, plan.categorical_features)
     known = earlier.classes if earlier else None
     data = Dataset.for_training(y, sample_weight, plan.is_classifier, plan.class_weight, known)
+    data = data.with_offset(offset)
     if plan.base_estimator is not None:
+        refuse_offset(offset, offset_val)
         if plan.is_classifier and plan.options["sampling"] != "resample":
             check_takes_weights(plan.base_estimator)
         data.check_length(X)
@@ -77,9 +87,12 @@ def fit(
     if X_val is not None:
         held = Dataset.read(y_val, weight_val, data.classes, suffix="_val")
         held.check_length(X_val, "_val")
+        held = held.with_offset(offset_val, "_val")
         held = held._replace(table=_read_validation(X_val, features, plan))
 
-    others: dict[str, Any] = {"validation": held, "learner": learner}
+    others: dict[str, Any] = {"validation": held, "learner": learner, "callback": callback}
+    if plan.scorer is not None:
+        others["scorer"] = Scorer(plan.scorer, *((X, data) if held is None else (X_val, held)))
     if earlier:
         # With the same classes, the core keeps the earlier fit's labels as they were saved.
         others |= {"earlier": earlier.core} | ({"classes": None} if data.classes is known else {})

@@ -2,14 +2,59 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any, NamedTuple
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from .._data.targets import Floats, squeeze
+from .._util.checks import refusal
 from .._util.shutdown import stop_if_exiting
 from .._util.warn import warn
 
 #: The rounds tried, the last one's error, and the validation loss.
-Progress = tuple[int, float | None, float | None]
+Figures = tuple[int, float | None, float | None]
+
+
+class Progress(NamedTuple):
+    """What a fit's `callback` is told after each round.
+
+    Parameters
+    ----------
+    n_rounds : int
+        The rounds kept so far.
+    loss : float
+        The training loss, as in `history_`, where some boosters call it "bound".
+    error : float
+        The round's entry in `estimator_errors_`.
+    validation_loss : float or None
+        What early stopping watches. With `scoring`, it is the negative of the score.
+    validation_scores : ndarray or None
+        The validation rows' scores: `decision_function`, or a regressor's value before any link.
+    """
+
+    n_rounds: int
+    loss: float
+    error: float
+    validation_loss: float | None
+    validation_scores: Floats | None
+
+
+def calling(callback: Any) -> Callable[..., bool] | None:
+    """Return the user's callback as the core calls it."""
+    if callback is None:
+        return None
+    if not callable(callback):
+        raise refusal("callback", "None or a function of one argument", callback)
+
+    def call(n_rounds: int, loss: float, error: float, watched: float | None, scores: Any) -> bool:
+        stop_if_exiting()
+        scores = None if scores is None else squeeze(scores)
+        answer = callback(Progress(n_rounds, loss, error, watched, scores))
+        # What a logging call happens to return must not end the fit.
+        return answer is True or answer is np.True_
+
+    return call
 
 
 @contextmanager

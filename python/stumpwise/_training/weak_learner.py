@@ -20,6 +20,8 @@ TREE_DEFAULTS = {
     "max_depth": "auto",
     "max_leaf_nodes": None,
     "min_samples_leaf": 1,
+    "min_samples_split": 2,
+    "min_impurity_decrease": 0.0,
     "min_weight_fraction_leaf": 0.0,
     "max_features": None,
     "criterion": "gini",
@@ -40,7 +42,11 @@ def resolve_estimator(params: dict[str, Any], is_classifier: bool) -> tuple[dict
     _refuse_set(params, TREE_DEFAULTS, "Set it on the estimator, or leave estimator=None.")
     native = native_settings(estimator, is_classifier)
     if native is None:
-        defaults = {"categorical_features": "from_dtype", "monotonic_cst": None}
+        defaults = {
+            "categorical_features": "from_dtype",
+            "monotonic_cst": None,
+            "interaction_cst": None,
+        }
         _refuse_set(params, defaults, "This estimator gets X as it is, so set it there.")
         return params, estimator
     if "class_weight" in native:

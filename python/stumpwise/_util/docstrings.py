@@ -11,6 +11,10 @@ _ARGUMENTS = {
     "X": ("array, data frame or sparse matrix", "Rows with the columns of training."),
     "y": ("array-like of shape (n_rows,)", "Their true labels or values."),
     "sample_weight": ("array-like of shape (n_rows,), optional", "Their weights."),
+    "offset": (
+        "array-like of shape (n_rows,) or (n_rows, n_classes), optional",
+        "What to add to their scores, in gradient boosting and LogitBoost.",
+    ),
 }
 
 

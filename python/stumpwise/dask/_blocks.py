@@ -42,6 +42,11 @@ def lazy_blocks(data: Any) -> list[Any]:
     return blocks.ravel().tolist() if isinstance(data, da.Array) else blocks
 
 
+def whole_rows(data: Any) -> Any:
+    """Return an array with one block across, and anything else as it is."""
+    return data.rechunk({1: -1}) if isinstance(data, da.Array) and data.ndim == 2 else data
+
+
 def is_persisted(X: Any) -> bool:
     """Whether the workers keep the blocks of X, whatever a fit does with them."""
     return {block.key for block in lazy_blocks(X)} <= {future.key for future in futures_of(X)}

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from distributed import Worker, get_worker, secede
 from distributed.protocol.serialize import to_serialize
 
-from .._training.progress import Progress
+from .._training.progress import Figures
 from .._util.shutdown import stop_if_exiting
 
 _PATIENCE_SECONDS = 0.1
@@ -38,7 +38,7 @@ class _Mailbox:
         default_factory=lambda: defaultdict(asyncio.Future)
     )
     is_claimed: bool = False
-    progress: Progress | None = None
+    progress: Figures | None = None
 
 
 # By fit and by worker's ID. Workers may share a process, and one may have several addresses.
@@ -63,7 +63,7 @@ def close_mailbox(fit_id: str, dask_worker: Worker) -> None:
     _mailboxes.pop((fit_id, dask_worker.id), None)
 
 
-def read_progress(fit_id: str, dask_worker: Worker) -> Progress | None:
+def read_progress(fit_id: str, dask_worker: Worker) -> Figures | None:
     """Return what the core last reported on this worker."""
     mailbox = _mailboxes.get((fit_id, dask_worker.id))
     return mailbox.progress if mailbox else None

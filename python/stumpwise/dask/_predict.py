@@ -1,19 +1,23 @@
 """Lazy prediction, block by block. It works on any of Dask's schedulers."""
 
 import copy
+from bisect import bisect_left, bisect_right
+from itertools import pairwise
 from typing import Any
 from uuid import uuid4
 
 import dask.array as da
 import numpy as np
+from dask.base import compute
+from dask.delayed import delayed
 from numpy.typing import NDArray
 
 from .._estimators.base import BaseBooster
-from ._blocks import check_table, join_columns
-from ._frames import with_own_types
+from ._blocks import check_table, join_columns, join_rows, lazy_blocks, whole_rows
+from ._frames import FRAMES, read_less, with_own_types
 
 
-def predict(model: BaseBooster, X: Any) -> da.Array:
+def predict(model: BaseBooster, X: Any, *, offset: Any = None) -> da.Array:
     """Return `model.predict(X)` as a lazy array, with a block for each block of rows.
 
     Parameters
@@ -21,30 +25,36 @@ def predict(model: BaseBooster, X: Any) -> da.Array:
     model : fitted stumpwise estimator
         From a fit on Dask or on one machine, or from a file.
     X : Dask array or data frame of shape (n_rows, n_features)
+    offset : Dask array, series or data frame, or array-like, optional
+        Matched with the rows of X by position. Unknown lengths of blocks are computed at once.
     """
-    return _by_block(model, "predict", X)
+    return _by_block(model, "predict", X, offset)
 
 
-def predict_proba(model: BaseBooster, X: Any) -> da.Array:
+def predict_proba(model: BaseBooster, X: Any, *, offset: Any = None) -> da.Array:
     """Return `model.predict_proba(X)` as a lazy array.
 
     Parameters
     ----------
     model : fitted stumpwise classifier
     X : Dask array or data frame of shape (n_rows, n_features)
+    offset : Dask array, series or data frame, or array-like, optional
+        Matched with the rows of X by position. Unknown lengths of blocks are computed at once.
     """
-    return _by_block(model, "predict_proba", X)
+    return _by_block(model, "predict_proba", X, offset)
 
 
-def decision_function(model: BaseBooster, X: Any) -> da.Array:
+def decision_function(model: BaseBooster, X: Any, *, offset: Any = None) -> da.Array:
     """Return `model.decision_function(X)` as a lazy array.
 
     Parameters
     ----------
     model : fitted stumpwise classifier
     X : Dask array or data frame of shape (n_rows, n_features)
+    offset : Dask array, series or data frame, or array-like, optional
+        Matched with the rows of X by position. Unknown lengths of blocks are computed at once.
     """
-    return _by_block(model, "decision_function", X)
+    return _by_block(model, "decision_function", X, offset)
 
 
 class _Predictor:
@@ -60,9 +70,10 @@ class _Predictor:
         self._model.n_jobs = 1 if model.n_jobs is None else model.n_jobs
         self.empty = _no_predictions(self._model._fitted.classes, method)
 
-    def __call__(self, block: Any) -> NDArray[Any]:
+    def __call__(self, block: Any, offset: Any = None) -> NDArray[Any]:
         block = join_columns(*block) if isinstance(block, list) else block
-        return getattr(self._model, self._method)(block) if block.shape[0] else self.empty
+        extra = {} if offset is None else {"offset": offset}
+        return getattr(self._model, self._method)(block, **extra) if block.shape[0] else self.empty
 
     def __dask_tokenize__(self) -> str:
         return self._token
@@ -78,12 +89,45 @@ def _no_predictions(classes: NDArray[Any] | None, method: str) -> NDArray[Any]:
     return np.empty((0, len(classes)) if is_wide else 0)
 
 
-def _by_block(model: BaseBooster, method: str, X: Any) -> da.Array:
+def _by_block(model: BaseBooster, method: str, X: Any, offset: Any) -> da.Array:
     predictor = _Predictor(model, method)
     check_table(X)
     empty = predictor.empty
+    if offset is not None:
+        return _with_offset(predictor, *read_less(with_own_types(X), offset))
     if not isinstance(X, da.Array):
         return with_own_types(X).map_partitions(predictor, meta=empty, enforce_metadata=False)
     axes, widths = ("i", {}) if empty.ndim == 1 else ("ik", {"k": empty.shape[1]})
     # Not all versions of Dask can join sparse blocks, so each row of blocks comes as a list.
     return da.blockwise(predictor, axes, X, "ij", new_axes=widths, meta=empty, align_arrays=False)
+
+
+def _block_lengths(data: Any, blocks: list[Any]) -> list[int]:
+    if isinstance(data, da.Array) and not np.isnan(data.shape[0]):
+        return list(data.chunks[0])
+    return list(compute(*(block.shape[0] for block in blocks), optimize_graph=False))
+
+
+def _with_offset(predictor: _Predictor, X: Any, offset: Any) -> da.Array:
+    """The lengths of the blocks tell which of the offset's rows each block of X needs."""
+    rows = lazy_blocks(X)
+    if isinstance(X, da.Array):
+        rows = [rows[at : at + X.numblocks[1]] for at in range(0, len(rows), X.numblocks[1])]
+    lengths = _block_lengths(X, [row[0] if isinstance(row, list) else row for row in rows])
+    offset = whole_rows(
+        offset if isinstance(offset, (da.Array, *FRAMES)) else da.asarray(np.asarray(offset))
+    )
+    parts = lazy_blocks(offset)
+    ends = np.cumsum([0, *_block_lengths(offset, parts)]).tolist()
+    if ends[-1] != sum(lengths):
+        raise ValueError(
+            f"offset has {ends[-1]} rows, but X has {sum(lengths)}. Give one for each."
+        )
+    empty, results = predictor.empty, []
+    for row, (start, stop) in zip(rows, pairwise(np.cumsum([0, *lengths]).tolist()), strict=True):
+        first = min(bisect_right(ends, start), len(parts)) - 1
+        own = delayed(join_rows)(*parts[first : max(bisect_left(ends, stop), first + 1)])
+        own = delayed(np.asarray)(own)[start - ends[first] : stop - ends[first]]
+        shape = (stop - start, *empty.shape[1:])
+        results.append(da.from_delayed(delayed(predictor)(row, own), shape, meta=empty))
+    return da.concatenate(results)

@@ -14,6 +14,7 @@ from .._data.features import read_training
 from .._data.table import UNNAMED_NUMBER, Feature, RowBlocks, Table, dense_buffer
 from .._model.native import NativeModel
 from .._training.fit import FitPlan, run_core
+from .._training.scoring import Scorer
 from ._link import Link
 
 
@@ -56,12 +57,13 @@ def _fit_share(plan: Plan, rank: int, shard: Any, data: Dataset) -> Outcome:
     link = Link(plan.fit_id, addresses, rank)
     table, features = _read(shard, plan.shares[addresses[rank]], plan.categorical)
     # Dask does not align the arrays that it receives.
-    target = np.require(data.target, requirements="A")
-    weights = None if data.weights is None else np.require(data.weights, requirements="A")
-    fit, data = plan.fit, data._replace(table=table, target=target, weights=weights)
+    arrays = {name: getattr(data, name) for name in ("target", "weights", "offset")}
+    aligned = {k: np.require(v, requirements="A") for k, v in arrays.items() if v is not None}
+    fit, data = plan.fit, data._replace(table=table, **aligned)
+    scorer = None if fit.scorer is None else Scorer(fit.scorer, None, data)
     n_jobs = get_worker().state.nthreads if fit.n_jobs is None else fit.n_jobs
     core, found, draws = run_core(
-        fit, data, features, exchange=link, n_jobs=n_jobs, report=link.report
+        fit, data, features, exchange=link, scorer=scorer, n_jobs=n_jobs, report=link.report
     )
     fitted = None if rank else NativeModel(core, fit.owner, data.classes, fit.keys, dict(draws))
     return Outcome(hashlib.sha256(core.to_json()).digest(), fitted, found)

@@ -20,7 +20,7 @@ from .._estimators.base import BaseBooster
 from .._model.native import NativeModel
 from .._training.fit import FitPlan
 from .._training.progress import progress_bar, warn_about
-from ._blocks import count_columns, join_rows
+from ._blocks import count_columns, join_rows, whole_rows
 from ._frames import read_less, with_own_types
 from ._health import Health
 from ._link import close_mailbox, open_mailbox, read_progress
@@ -38,6 +38,7 @@ def fit(
     y: Any,
     sample_weight: Any = None,
     *,
+    offset: Any = None,
     X_val: Any = None,
     y_val: Any = None,
     sample_weight_val: Any = None,
@@ -54,6 +55,8 @@ def fit(
         In any chunks. Each worker gets a run of its columns.
     y, sample_weight : Dask array or series, or array-like, of shape (n_rows,)
         Matched with the rows of X by position, in any chunks. Each worker gets a copy.
+    offset : the same, or of shape (n_rows, n_classes)
+        As in the estimator's own `fit`.
     X_val, y_val, sample_weight_val : None
         Refused. Set `early_stopping=True` to hold out some of the training rows.
 
@@ -72,24 +75,25 @@ def fit(
             "A fit on Dask takes no X_val, y_val or sample_weight_val. Set early_stopping=True, "
             "which holds out validation_fraction of the training rows."
         )
-    fitted = _fit(estimator, X, y, sample_weight)
+    fitted = _fit(estimator, X, y, sample_weight, offset)
     return estimator._adopt(fitted)
 
 
-def _fit(estimator: Any, X: Any, y: Any, sample_weight: Any) -> NativeModel:
+def _fit(estimator: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> NativeModel:
     check_inputs(X, y, sample_weight)
     fit, client = _prepare(estimator, X), _current_client()
     plan = _plan(fit, X, sorted(client.nthreads()))
-    X, y, sample_weight = read_less(*map(with_own_types, (X, y, sample_weight)))
+    X, *by_row = read_less(*map(with_own_types, (X, y, sample_weight, whole_rows(offset))))
     health = Health(client, plan.fit_id, plan.shares)
     while not health.check():
         time.sleep(_WATCH_SECONDS)
     with _mailboxes(client, plan, health), ExitStack() as running:
         with ExitStack() as moving:
             mover = Mover(client, moving)
-            blocks, *vectors = mover.blocks(X, y, sample_weight)
-            joined = (mover.submit(join_rows, *vector) for vector in vectors)
+            blocks, *vectors = mover.blocks(X, *by_row)
+            *joined, offsets = (mover.submit(join_rows, *vector) for vector in vectors)
             data = mover.submit(Dataset.for_training, *joined, fit.is_classifier, fit.class_weight)
+            data = mover.submit(Dataset.with_offset, data, offsets)
             tasks, submit = [], Mover(client, running).submit
             for rank, (at, own) in enumerate(plan.shares.items()):
                 shard = mover.shard(X, blocks, own, at, has_categories=bool(plan.categorical))

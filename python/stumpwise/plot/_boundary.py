@@ -29,6 +29,7 @@ def boundary(
     sample_weight: Any = None,
     *,
     n_rounds: int | None = None,
+    feature_names: Any = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw the predicted class over the plane, and the rows with areas that follow their weights.
@@ -40,6 +41,8 @@ def boundary(
         The training rows. Those with a missing or infinite value are not drawn.
     n_rounds : int, optional
         After how many rounds: 0 shows the starting weights. By default, after the last.
+    feature_names : sequence of str, optional
+        A name for each column, in place of those of training.
     ax : Axes, optional
 
     Returns
@@ -81,7 +84,9 @@ def boundary(
         ax.scatter(across, up, areas[rows], label=f"class {plain(label, 16)}", **style)
     ax.set_xlim(*position(kinds[0], ticks[0][[0, -1]]))
     ax.set_ylim(*position(kinds[1], ticks[1][[0, -1]]))
-    for axis, name, kind in zip((ax.xaxis, ax.yaxis), names_of(model), kinds, strict=True):
+    for axis, name, kind in zip(
+        (ax.xaxis, ax.yaxis), names_of(model, feature_names), kinds, strict=True
+    ):
         label_axis(axis, name, kind)
     ax.set_title(f"after {n_rounds} round" + "s" * (n_rounds != 1))
     keys: Any = ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False).legend_handles
@@ -100,7 +105,7 @@ def _predict(fitted: FittedModel, grid: Any, X: Any, n_rounds: int) -> Floats:
     if isinstance(fitted, NativeModel) or not n_rounds:
         stages = _core.Stages(fitted.core, len(grid))
         for _ in range(n_rounds):
-            stages.add_trees(grid)
+            stages.add_trees(grid, None)
         return stages.evaluate("prediction")
     if nw.dependencies.is_into_dataframe(X):
         frame = nw.from_native(X, eager_only=True)

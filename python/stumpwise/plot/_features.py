@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def importances(model: Any, *, max_features: int = 15, ax: "Axes | None" = None) -> "Axes":
+def importances(
+    model: Any, *, max_features: int = 15, feature_names: Any = None, ax: "Axes | None" = None
+) -> "Axes":
     """Draw `feature_importances_`, largest first.
 
     Parameters
@@ -25,6 +27,8 @@ def importances(model: Any, *, max_features: int = 15, ax: "Axes | None" = None)
     model : fitted estimator
     max_features : int, default=15
         The most features to name. The others share one bar.
+    feature_names : sequence of str, optional
+        A name for each column, in place of those of training.
     ax : Axes, optional
 
     Returns
@@ -32,7 +36,7 @@ def importances(model: Any, *, max_features: int = 15, ax: "Axes | None" = None)
     Axes
     """
     fitted_of(model)
-    names = names_of(model)
+    names = names_of(model, feature_names)
     ax = _bars(ax, model.feature_importances_, lambda index: plain(names[index]), max_features)
     ax.set(xlabel="share of the gain", xlim=(0, None))
     return ax
@@ -45,6 +49,7 @@ def contributions(
     *,
     label: Any = None,
     max_features: int = 15,
+    feature_names: Any = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw what each feature adds to one row's score, largest first.
@@ -59,6 +64,8 @@ def contributions(
         The class whose score to explain. By default the predicted one or, of two, the second.
     max_features : int, default=15
         The most features to name. The others share one bar.
+    feature_names : sequence of str, optional
+        A name for each column, in place of those of training.
     ax : Axes, optional
 
     Returns
@@ -73,7 +80,7 @@ def contributions(
         place = parts.sum(axis=0).argmax() if label is None else class_index(fitted, label)
         parts = parts[:, place] if parts.ndim == 2 else parts * (1 if place else -1)
         subject = f"score for class {model.classes_[place]}"
-    names, values = names_of(model), numbers(fitted, X)[0].tolist()
+    names, values = names_of(model, feature_names), numbers(fitted, X)[0].tolist()
 
     def describe(index: int) -> str:
         value = _value(fitted.features[index], values[index])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from .._data.names import read_names
 from .._data.table import SparseColumn
 from .._data.targets import Floats
 from .._estimators.base import BaseBooster
@@ -33,8 +34,10 @@ def whole(name: str, value: Any, low: int, high: float = np.inf) -> int:
     return int(value)
 
 
-def names_of(model: Any) -> list[str]:
-    """Return the column names, or ones such as "x3"."""
+def names_of(model: Any, feature_names: Any) -> list[str]:
+    """Return the names that are given, or else the columns' own, or ones such as "x3"."""
+    if feature_names is not None:
+        return list(map(str, read_names(feature_names, model.n_features_in_)))
     if hasattr(model, "feature_names_in_"):
         return list(model.feature_names_in_)
     return [f"x{index}" for index in range(model.n_features_in_)]
@@ -51,7 +54,7 @@ def class_index(fitted: FittedModel, label: Any) -> int:
 def score_name(fitted: FittedModel) -> str:
     """Return what the model's sum of votes is."""
     if fitted.classes is None:
-        return "prediction"
+        return "log of the prediction" if fitted.header.link == "Log" else "prediction"
     return "score" if len(fitted.classes) != 2 else f"score for class {fitted.classes[1]}"
 
 

@@ -24,6 +24,7 @@ def shape_functions(
     features: int | str | Iterable[int | str] | None = None,
     *,
     label: Any = None,
+    feature_names: Any = None,
     ax: Any = None,
 ) -> Any:
     """Draw what each value of a feature adds to the score, in a panel for each feature.
@@ -35,6 +36,8 @@ def shape_functions(
         By default the most important ones: six, or as many as `ax` has room for.
     label : optional
         The class whose score to draw. By default all or, of two, the second.
+    feature_names : sequence of str, optional
+        A name for each column, in place of those of training.
     ax : Axes or array of Axes, optional
         One for each feature.
 
@@ -45,7 +48,8 @@ def shape_functions(
     """
     fitted, table = fitted_of(model), model.shape_functions()
     panels = None if ax is None else np.ravel(ax)
-    chosen = _choose(model, features, _DEFAULT_PANELS if panels is None else len(panels))
+    names = names_of(model, feature_names)
+    chosen = _choose(model, names, features, _DEFAULT_PANELS if panels is None else len(panels))
     if panels is not None and len(panels) < len(chosen):
         raise ValueError(f"ax has {len(panels)} axes, but {len(chosen)} features need one each.")
     width, subject = len(fitted.header.intercept), score_name(fitted)
@@ -56,7 +60,7 @@ def shape_functions(
         scores = scores[:, [place]] if width > 1 else scores * (1 if place else -1)
         subject = f"score for class {label}"
 
-    panels, names = _grid(len(chosen)) if panels is None else panels, names_of(model)
+    panels = _grid(len(chosen)) if panels is None else panels
     for panel, index in zip(panels, chosen, strict=False):
         rows, kind = steps["feature"] == index, fitted.features[index].kind
         if kind == "category":
@@ -80,11 +84,10 @@ def _class_legend(ax: "Axes", series: list[str]) -> None:
     ax.legend(keys, series, fontsize="x-small", ncols=1 + len(series) // 10, handlelength=3)
 
 
-def _choose(model: Any, features: Any, room: int) -> list[int]:
+def _choose(model: Any, names: list[str], features: Any, room: int) -> list[int]:
     if features is None:
         used, importances = model._fitted.core.used_features(), model.feature_importances_
         return sorted(used, key=lambda index: -importances[index])[:room] or [0]
-    names = names_of(model)
     is_one = isinstance(features, str) or not isinstance(features, Iterable)
     chosen = []
     for feature in [features] if is_one else features:

@@ -25,6 +25,7 @@ def tree(
     *,
     label: Any = None,
     max_depth: int = 3,
+    feature_names: Any = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw one tree: its split rules, its leaves' values, and each node's share of the rows.
@@ -38,13 +39,15 @@ def tree(
         The class whose tree to draw, where a round has one for each. By default the first.
     max_depth : int, default=3
         Deeper branches are cut short.
+    feature_names : sequence of str, optional
+        A name for each column, in place of those of training.
     ax : Axes, optional
 
     Returns
     -------
     Axes
     """
-    fitted = NativeModel.require(fitted_of(model), "plot.tree")
+    fitted = NativeModel.require(fitted_of(model), "plot.tree").renamed(feature_names)
     if not (total := model.n_iter_):
         raise ValueError("This model has no rounds, so it has no tree to draw.")
     index = whole("index", index, -total, total - 1) % total

@@ -68,7 +68,7 @@ fn unknown_dtype() -> PyErr {
 }
 
 /// A column of a frame: None, an array, or a `stumpwise._data.table.SparseColumn`.
-pub enum FrameColumn<'py> {
+enum FrameColumn<'py> {
     Unread,
     Dense(Vector<'py>),
     Sparse { n_rows: usize, rows: PyReadonlyArray1<'py, i32>, values: Vector<'py>, fill: f64 },
@@ -112,7 +112,7 @@ fn without_base(array: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
 }
 
 /// The forms of `stumpwise._data.table.Table`, and `RowBlocks`.
-pub enum Buffers<'py> {
+enum Buffers<'py> {
     Dense(Matrix<'py>),
     Blocks(Vec<Matrix<'py>>),
     Columns(Vec<FrameColumn<'py>>),
@@ -120,7 +120,7 @@ pub enum Buffers<'py> {
 }
 
 impl<'py> Buffers<'py> {
-    pub fn borrow(table: &Bound<'py, PyAny>) -> PyResult<Self> {
+    fn borrow(table: &Bound<'py, PyAny>) -> PyResult<Self> {
         if let Ok(columns) = table.cast::<PyList>() {
             const FEW_COLUMNS: usize = 500;
             let own =
@@ -145,7 +145,7 @@ impl<'py> Buffers<'py> {
         }
     }
 
-    pub fn table(&self) -> PyResult<Table<'_>> {
+    fn table(&self) -> PyResult<Table<'_>> {
         macro_rules! sparse {
             ($by_columns:expr, $n_places:expr, $parts:expr, $($index:ident $value:ident),*) => {
                 match $parts {
@@ -171,9 +171,25 @@ impl<'py> Buffers<'py> {
     }
 }
 
+pub type Offset<'py> = Option<PyReadonlyArray1<'py, f64>>;
+
+/// X, with its offset.
+pub struct Input<'py>(Buffers<'py>, Offset<'py>);
+
+impl<'py> Input<'py> {
+    pub fn borrow(table: &Bound<'py, PyAny>, offset: Offset<'py>) -> PyResult<Self> {
+        Ok(Self(Buffers::borrow(table)?, offset))
+    }
+
+    pub fn table(&self) -> PyResult<Table<'_>> {
+        let offset = self.1.as_ref().map(|offset| offset.as_slice()).transpose()?;
+        Ok(offset.into_iter().fold(self.0.table()?, Table::with_offset))
+    }
+}
+
 /// A `stumpwise._data.dataset.Dataset`.
 pub struct Rows<'py> {
-    pub buffers: Option<Buffers<'py>>,
+    input: Option<Input<'py>>,
     target: Vector<'py>,
     weights: Option<PyReadonlyArray1<'py, f64>>,
     class_weight: Option<ClassWeight>,
@@ -182,13 +198,19 @@ pub struct Rows<'py> {
 impl<'py> Rows<'py> {
     pub fn borrow(rows: &Bound<'py, PyAny>) -> PyResult<Self> {
         type Any<'py> = Option<Bound<'py, PyAny>>;
-        let (table, target, weights, class_weight, _): (Any, Bound<PyAny>, _, Any, Any) =
-            rows.extract()?;
+        let (table, target, weights, class_weight, _, offset): (
+            Any,
+            Bound<PyAny>,
+            _,
+            Any,
+            Any,
+            Offset,
+        ) = rows.extract()?;
         let by_class = |given: Bound<PyAny>| {
             given.extract().map_or(ClassWeight::Balanced, ClassWeight::Factors)
         };
         Ok(Self {
-            buffers: table.as_ref().map(Buffers::borrow).transpose()?,
+            input: table.as_ref().map(|table| Input::borrow(table, offset)).transpose()?,
             target: Vector::borrow(&target)?,
             weights,
             class_weight: class_weight.map(by_class),
@@ -196,7 +218,7 @@ impl<'py> Rows<'py> {
     }
 
     pub fn table(&self) -> PyResult<Option<Table<'_>>> {
-        self.buffers.as_ref().map(Buffers::table).transpose()
+        self.input.as_ref().map(Input::table).transpose()
     }
 
     pub fn examples<'a>(&'a self, table: Option<Table<'a>>) -> PyResult<Examples<'a>> {

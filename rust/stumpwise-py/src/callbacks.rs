@@ -1,9 +1,9 @@
-//! Python objects as the core's weak learner and exchange.
+//! Python objects as the core's weak learner, loss, scorer and exchange.
 
-use numpy::{IntoPyArray, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use stumpwise::{CallbackError, Exchange, Lesson, Rows, WeakLearner};
+use stumpwise::{CallbackError, Exchange, Lesson, Objective, Output, Rows, Validated, WeakLearner};
 
 /// Has `fit(attempt, seed, rows, weights)` and `predict(attempt, is_validation)`.
 pub struct Learner(pub Py<PyAny>);
@@ -26,6 +26,39 @@ impl WeakLearner for Learner {
         };
         Ok(Python::attach(predict)?)
     }
+}
+
+/// A function from the targets and the scores to the gradients and the hessians, as arrays of their length.
+pub struct Loss(pub Py<PyAny>);
+
+impl Objective for Loss {
+    fn derivatives(
+        &self,
+        targets: &[f64],
+        scores: &[f64],
+        gradients: &mut [f64],
+        hessians: &mut [f64],
+    ) -> Result<(), CallbackError> {
+        Python::attach(|py| {
+            let inputs = (PyArray1::from_slice(py, targets), PyArray1::from_slice(py, scores));
+            let found: [PyReadonlyArray1<f64>; 2] = self.0.bind(py).call1(inputs)?.extract()?;
+            gradients.copy_from_slice(found[0].as_slice()?);
+            hessians.copy_from_slice(found[1].as_slice()?);
+            Ok(())
+        })
+    }
+}
+
+/// Calls `scorer(held_out, scores, prediction, probabilities)`. A regressor has no probabilities.
+pub fn score(scorer: &Py<PyAny>, rows: Validated) -> Result<f64, CallbackError> {
+    let outputs = [rows.evaluate(Output::Scores)?, rows.evaluate(Output::Prediction)?];
+    let probabilities = rows.evaluate(Output::Probabilities).ok();
+    Python::attach(|py| {
+        let held_out = rows.held_out.map(|rows| PyArray1::from_slice(py, rows));
+        let [scores, prediction] = outputs.map(|output| output.into_pyarray(py));
+        let probabilities = probabilities.map(|output| output.into_pyarray(py));
+        Ok(scorer.bind(py).call1((held_out, scores, prediction, probabilities))?.extract()?)
+    })
 }
 
 /// Has `rank` and `all_gather(message)`.

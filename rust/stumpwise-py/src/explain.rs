@@ -3,7 +3,7 @@
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::arrays::Buffers;
+use crate::arrays::{Input, Offset};
 use crate::model::Model;
 use crate::threads::Threads;
 
@@ -29,10 +29,11 @@ pub fn contributions<'py>(
     py: Python<'py>,
     model: &Model,
     table: &Bound<'py, PyAny>,
+    offset: Offset<'py>,
     n_jobs: Option<isize>,
 ) -> PyResult<Bound<'py, PyArray3<f64>>> {
-    let buffers = Buffers::borrow(table)?;
-    let table = buffers.table()?;
+    let input = Input::borrow(table, offset)?;
+    let table = input.table()?;
     let work = table.n_rows() * (table.n_columns() + model.0.rounds.len());
     Ok(Threads::new(py, n_jobs, work)?.run(py, || model.0.contributions(&table))?.into_pyarray(py))
 }

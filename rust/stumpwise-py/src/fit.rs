@@ -1,17 +1,18 @@
-//! Drives a fit in short slices, between which the caller's thread reports progress.
+//! Runs a fit, and tells Python how it goes.
 
 use std::time::{Duration, Instant};
 
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
-use stumpwise::{Booster, Label, Options, Progress, Training, Warning};
+use stumpwise::{Booster, Error, Label, Options, Output, Training, Warning};
 
 use crate::arrays::Rows;
-use crate::callbacks::{Learner, Link};
+use crate::callbacks::{Learner, Link, Loss, score};
 use crate::errors::{bad_json, to_python};
 use crate::model::Model;
 use crate::threads::Threads;
 
-const SLICE: Duration = Duration::from_millis(100);
+const BETWEEN_REPORTS: Duration = Duration::from_millis(100);
 
 /// The model, each warning with whether it is about convergence, and the packed draws by attempt.
 type Fitted = (Model, Vec<(String, bool)>, Vec<(usize, Vec<u8>)>);
@@ -23,7 +24,7 @@ pub fn check_options(options: &str) -> PyResult<()> {
 
 /// `options`, `classes` and `features` are JSON, as in a model file.
 #[pyfunction]
-#[pyo3(signature = (options, rows, classes, *, features=None, validation=None, earlier=None, learner=None, exchange=None, n_jobs=None, report=None))]
+#[pyo3(signature = (options, rows, classes, *, features=None, validation=None, earlier=None, learner=None, exchange=None, loss=None, scorer=None, n_jobs=None, report=None, callback=None))]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 pub fn fit<'py>(
     py: Python<'py>,
@@ -35,8 +36,11 @@ pub fn fit<'py>(
     earlier: Option<&Model>,
     learner: Option<Py<PyAny>>,
     exchange: Option<Bound<'py, PyAny>>,
+    loss: Option<Py<PyAny>>,
+    scorer: Option<Py<PyAny>>,
     n_jobs: Option<isize>,
-    report: Option<&Bound<'py, PyAny>>,
+    report: Option<Py<PyAny>>,
+    callback: Option<Py<PyAny>>,
 ) -> PyResult<Fitted> {
     let options: Options = serde_json::from_str(options).map_err(bad_json)?;
     let (rows, validation) = (Rows::borrow(rows)?, validation.map(Rows::borrow).transpose()?);
@@ -65,32 +69,60 @@ pub fn fit<'py>(
     if let Some(link) = &mut link {
         training = training.exchange(link);
     }
-    let threads = Threads::new(py, n_jobs, work)?;
-    let mut booster = threads.run(py, || training.start())?;
-    let mut is_over = false;
-    while !is_over {
-        py.check_signals()?;
-        let progress;
-        (progress, is_over) = threads.run(py, || run_slice(&mut booster))?;
-        if let (Some(report), Some(progress)) = (report, progress) {
-            report.call1((progress.attempts, progress.error, progress.validation_loss))?;
-        }
+    if let Some(loss) = loss {
+        training = training.objective(Loss(loss));
     }
-    let fitted = threads.run(py, || booster.finish())?;
+    if let Some(scorer) = &scorer {
+        training = training.scorer(|rows| score(scorer, rows));
+    }
+    let fitted = Threads::new(py, n_jobs, work)?.run(py, || {
+        let mut booster = training.start()?;
+        run_rounds(&mut booster, report.as_ref(), callback.as_ref())?;
+        booster.finish()
+    })?;
     let describe = |warning: &Warning| {
         (warning.to_string(), !matches!(warning, Warning::MostlyIgnoredColumn { .. }))
     };
     Ok((Model(fitted.model), fitted.warnings.iter().map(describe).collect(), fitted.draws))
 }
 
-/// The last progress made, and whether the fit is over.
-fn run_slice(booster: &mut Booster) -> stumpwise::Result<(Option<Progress>, bool)> {
-    let (start, mut last) = (Instant::now(), None);
+/// `report` is called now and then, and `callback` after every new round.
+fn run_rounds(
+    booster: &mut Booster,
+    report: Option<&Py<PyAny>>,
+    callback: Option<&Py<PyAny>>,
+) -> stumpwise::Result<()> {
+    let failed = |raised: PyErr| Error::Callback(raised.into());
+    let tell = |figures| {
+        report.map_or(Ok(()), |report| {
+            Python::attach(|py| report.call1(py, figures).map(drop)).map_err(failed)
+        })
+    };
+    let (mut last_report, mut unreported) = (Instant::now(), None);
     while let Some(progress) = booster.step()? {
-        last = Some(progress);
-        if start.elapsed() >= SLICE {
-            return Ok((last, false));
+        if let Some(callback) = callback.filter(|_| progress.is_new_round) {
+            let scores =
+                booster.validated().map(|rows| rows.evaluate(Output::Scores)).transpose()?;
+            let call = |py: Python<'_>| {
+                let scores = scores.map(|scores| scores.into_pyarray(py));
+                let figures = (
+                    progress.n_rounds,
+                    progress.loss,
+                    progress.error,
+                    progress.validation_loss,
+                    scores,
+                );
+                callback.bind(py).call1(figures)?.is_truthy()
+            };
+            if Python::attach(call).map_err(failed)? {
+                booster.stop()?;
+            }
+        }
+        unreported = Some((progress.attempts, progress.error, progress.validation_loss));
+        if let Some(figures) = unreported.take_if(|_| last_report.elapsed() >= BETWEEN_REPORTS) {
+            tell(figures)?;
+            last_report = Instant::now();
         }
     }
-    Ok((last, true))
+    unreported.map_or(Ok(()), tell)
 }

@@ -9,10 +9,10 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use serde_json::json;
-use stumpwise::{Ensemble, Feature, Output, WeakLearner};
+use stumpwise::{Ensemble, Feature, Output, Training};
 
-use crate::arrays::{Buffers, Rows};
-use crate::callbacks::Learner;
+use crate::arrays::{Input, Offset, Rows};
+use crate::callbacks::{Learner, Loss};
 use crate::errors::{bad_json, to_python};
 use crate::flat::{FlatTree, flatten};
 use crate::threads::Threads;
@@ -93,6 +93,8 @@ impl Model {
             "options": model.options,
             "stop_reason": model.stop_reason,
             "error_goal": model.error_goal,
+            "takes_offset": model.options.method.takes_offset(),
+            "source_columns": model.source_columns,
             "metadata": model.metadata,
         })
         .to_string()
@@ -150,27 +152,41 @@ impl Model {
         &self,
         py: Python<'py>,
         table: &Bound<'py, PyAny>,
+        offset: Offset<'py>,
         name: &str,
         n_jobs: Option<isize>,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        let (buffers, output) = (Buffers::borrow(table)?, output(name)?);
-        let table = buffers.table()?;
+        let (input, output) = (Input::borrow(table, offset)?, output(name)?);
+        let table = input.table()?;
         let work = table.n_rows() * (1 + self.0.rounds.len() / 4);
         Ok(Threads::new(py, n_jobs, work)?
             .run(py, || self.0.evaluate(&table, output))?
             .into_pyarray(py))
     }
 
-    /// Each row's leaf in one tree.
+    /// Each row's leaf in every tree.
     fn apply<'py>(
+        &self,
+        py: Python<'py>,
+        table: &Bound<'py, PyAny>,
+        n_jobs: Option<isize>,
+    ) -> PyResult<Bound<'py, PyArray2<u32>>> {
+        let input = Input::borrow(table, None)?;
+        let table = input.table()?;
+        let work = table.n_rows() * self.0.rounds.len();
+        Ok(Threads::new(py, n_jobs, work)?.run(py, || self.0.apply(&table))?.into_pyarray(py))
+    }
+
+    /// Each row's leaf in one tree.
+    fn leaves<'py>(
         &self,
         py: Python<'py>,
         table: &Bound<'py, PyAny>,
         round: usize,
         tree: usize,
     ) -> PyResult<Bound<'py, PyArray1<usize>>> {
-        let buffers = Buffers::borrow(table)?;
-        let table = buffers.table()?;
+        let input = Input::borrow(table, None)?;
+        let table = input.table()?;
         Ok(Threads::CALLER.run(py, || self.0.leaves(&table, round, tree))?.into_pyarray(py))
     }
 
@@ -180,16 +196,26 @@ impl Model {
         rows: &Bound<'py, PyAny>,
         n_rounds: usize,
         learner: Option<Py<PyAny>>,
+        loss: Option<Py<PyAny>>,
         n_jobs: Option<isize>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let (rows, mut learner) = (Rows::borrow(rows)?, learner.map(Learner));
         let table = rows.table()?;
         let work = table.as_ref().map_or(0, stumpwise::Table::n_stored);
-        let examples = rows.examples(table)?;
-        let learner = learner.as_mut().map(|learner| learner as &mut dyn WeakLearner);
+        let replay = Training::replay(&self.0, rows.examples(table)?);
+        let replay = learner.iter_mut().fold(replay, |replay, learner| replay.learner(learner));
+        let replay = loss.map(Loss).into_iter().fold(replay, Training::objective);
         Ok(Threads::new(py, n_jobs, work)?
-            .run(py, || self.0.row_weights(examples, n_rounds, learner))?
+            .run(py, || replay.row_weights(n_rounds))?
             .into_pyarray(py))
+    }
+
+    fn truncate(&self, py: Python<'_>, n_rounds: usize) -> PyResult<Self> {
+        Threads::CALLER.run(py, || self.0.truncate(n_rounds)).map(Self)
+    }
+
+    fn compact(&self, py: Python<'_>) -> PyResult<Self> {
+        Threads::CALLER.run(py, || self.0.compact()).map(Self)
     }
 }
 
@@ -207,9 +233,14 @@ impl Stages {
         Ok(Self { stages, model })
     }
 
-    fn add_trees(&mut self, py: Python<'_>, table: &Bound<'_, PyAny>) -> PyResult<()> {
-        let buffers = Buffers::borrow(table)?;
-        let table = buffers.table()?;
+    fn add_trees<'py>(
+        &mut self,
+        py: Python<'py>,
+        table: &Bound<'py, PyAny>,
+        offset: Offset<'py>,
+    ) -> PyResult<()> {
+        let input = Input::borrow(table, offset)?;
+        let table = input.table()?;
         Threads::CALLER.run(py, || self.stages.add_trees(&self.model.get().0, &table))
     }
 

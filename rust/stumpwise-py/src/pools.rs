@@ -1,5 +1,6 @@
 //! Private thread pools. rayon's global one would hang in a forked child.
 
+use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
@@ -39,8 +40,13 @@ pub fn take(_gil: Python<'_>, size: usize) -> Option<Arc<Pool>> {
 }
 
 fn start(size: usize) -> Option<Arc<Pool>> {
-    // A thread that gets a stack, but then no memory to start with, aborts the process.
-    std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact((size + 1) << 23).ok()?;
+    /// glibc may reserve this much address space for a thread, which aborts the process if it runs short.
+    const ROOM: usize = 136 << 20;
+    let reserve = |_| {
+        let mut room = Vec::<u8>::new();
+        room.try_reserve_exact(ROOM).is_ok().then_some(room)
+    };
+    drop(black_box((0..=size).map(reserve).collect::<Option<Vec<_>>>()?));
     let builder = ThreadPoolBuilder::new().thread_name(|index| format!("stumpwise-{index}"));
     let threads = Arc::new(builder.num_threads(size).build().ok()?);
     let pool = Arc::new(Pool { threads, was_taken: AtomicBool::new(true) });
@@ -53,5 +59,7 @@ fn start(size: usize) -> Option<Arc<Pool>> {
             }
         })
         .ok()?;
+    // It does so at a thread's first allocation, which must come before a job asks what is left.
+    pool.threads.broadcast(|_| drop(black_box(Box::new(0u8))));
     Some(pool)
 }

@@ -27,6 +27,7 @@
 mod algorithms;
 mod binning;
 mod data;
+mod edit;
 mod explain;
 mod format;
 mod model;
@@ -50,12 +51,13 @@ pub use data::{
 };
 pub use explain::{Shape, ShapeFunctions};
 pub use model::{Combine, Ensemble, Leaf, Node, Role, Round, Split, StopReason, Tree, Vote};
-pub use objective::Link;
+pub use objective::{Link, Objective};
 pub use options::{
-    Amount, Calibration, EarlyStopping, Impurity, Loss, Method, Options, R2Loss, Sampling,
+    Amount, Calibration, EarlyStopping, Impurity, Interactions, Loss, Method, Options, R2Loss,
+    Sampling,
 };
 pub use predict::{Model, Output, RowPredictor, Stages};
-pub use train::{Booster, Fitted, Lesson, Progress, Rows, Training, WeakLearner, fit};
+pub use train::{Booster, Fitted, Lesson, Progress, Rows, Training, Validated, WeakLearner, fit};
 pub use tree::Exchange;
 #[cfg(feature = "parallel")]
 pub use util::parallel::with_helpers;

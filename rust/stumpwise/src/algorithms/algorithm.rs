@@ -4,6 +4,7 @@ use super::warning::Warning;
 use crate::model::{Leaf, Round, StopReason, Vote};
 use crate::split::{ClassWeights, TreeTarget};
 use crate::tree::{Fit, LeafRows};
+use crate::util::Result;
 
 /// What becomes of a round.
 pub enum Outcome {
@@ -34,7 +35,7 @@ pub trait Algorithm: Send + Sync {
     fn estimator_weight(&mut self, fits: &[Fit]) -> Outcome;
 
     /// Updates the rows for the next round, and records the loss. A warm start calls only this.
-    fn reweight(&mut self, round: &mut Round, fits: &[Fit]);
+    fn reweight(&mut self, round: &mut Round, fits: &[Fit]) -> Result<()>;
 
     /// The weights by which a tree's error is measured, if they are class weights.
     fn class_weights(&self, _output: usize) -> Option<&ClassWeights> {

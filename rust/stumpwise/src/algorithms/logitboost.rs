@@ -9,7 +9,7 @@ pub fn spec() -> Spec {
     let start = |setup: &Setup| {
         let zeros = vec![0.0; setup.data.n_scores()];
         let setup = Setup { intercept: setup.intercept.or(Some(&zeros)), ..*setup };
-        Box::new(GradientBoosting::new(&setup, Loss::LogLoss)) as _
+        Ok(Box::new(GradientBoosting::new(&setup, Loss::LogLoss)?) as _)
     };
     Spec {
         name: "LogitBoost",

@@ -1,6 +1,7 @@
 //! The boosting algorithms, each in a file with its [`Spec`].
 
 mod algorithm;
+mod custom_loss;
 mod gentle;
 mod gradient;
 mod logitboost;
@@ -33,11 +34,12 @@ pub fn spec(method: Method, n_classes: usize) -> Spec {
         Method::LogitBoost => logitboost::spec(),
         Method::RobustBoost { error_goal } => robustboost::spec(error_goal),
         Method::Gradient(loss) => gradient::spec(loss),
+        Method::CustomLoss => custom_loss::spec(),
     }
 }
 
 impl Method {
-    /// Whether the target is a number and not a class.
+    /// Whether the target can be a number. Only a custom loss takes classes too.
     pub fn is_regression(self) -> bool {
         spec(self, 2).tasks.contains(&Task::Regression)
     }

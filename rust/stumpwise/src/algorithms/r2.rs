@@ -11,7 +11,7 @@ use crate::model::{Combine, Leaf, Round, StopReason, Vote};
 use crate::options::{Loss, Options, R2Loss, Sampling};
 use crate::split::{Gradients, TreeTarget};
 use crate::tree::{Fit, LeafRows};
-use crate::util::{TIE, exp, ln, lower_quantile, sum, vectorized};
+use crate::util::{Result, TIE, exp, ln, lower_quantile, sum, vectorized};
 
 /// No row with a non-zero starting weight falls below this share of the weight.
 const LIGHTEST: f64 = 1e-100;
@@ -140,7 +140,7 @@ impl Algorithm for R2 {
         }
     }
 
-    fn reweight(&mut self, round: &mut Round, fits: &[Fit]) {
+    fn reweight(&mut self, round: &mut Round, fits: &[Fit]) -> Result<()> {
         let [losses, values] = self.losses.take().unwrap_or_else(|| self.losses(&fits[0]));
         self.reviewed.1.push(values);
         // A warm start stops after such a round too, unless the round does better on the new rows.
@@ -158,6 +158,7 @@ impl Algorithm for R2 {
             });
         });
         self.is_first = false;
+        Ok(())
     }
 
     fn review(&self, rounds: &[Round]) -> Option<Warning> {

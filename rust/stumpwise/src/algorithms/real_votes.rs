@@ -11,7 +11,7 @@ use crate::data::Dataset;
 use crate::model::{Leaf, Round, StopReason, Vote};
 use crate::split::{ClassWeights, Factors, TreeTarget};
 use crate::tree::{Fit, LeafRows};
-use crate::util::{TIE, exp, heaviest};
+use crate::util::{Result, TIE, exp, heaviest};
 
 /// A leaf's vote from its weight in each slot. The second argument is what to smooth each by.
 pub type LeafVote = fn(&[f64], f64) -> Vote;
@@ -127,7 +127,7 @@ impl Algorithm for RealVotes {
         }
     }
 
-    fn reweight(&mut self, round: &mut Round, fits: &[Fit]) {
+    fn reweight(&mut self, round: &mut Round, fits: &[Fit]) -> Result<()> {
         for ((weights, log_bound), fit) in zip(&mut self.weights, &mut self.log_bounds).zip(fits) {
             let leaves = fit.leaves.iter().map(|part| {
                 let margins = margins(&part.leaf.vote, part.sums().len());
@@ -137,6 +137,7 @@ impl Algorithm for RealVotes {
             *log_bound += weights.reweight(&leaves.collect::<Vec<_>>());
         }
         round.loss = self.log_bounds.iter().map(|&bound| exp(bound) / fits.len() as f64).sum();
+        Ok(())
     }
 
     fn class_weights(&self, output: usize) -> Option<&ClassWeights> {

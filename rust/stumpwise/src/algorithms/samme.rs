@@ -5,7 +5,7 @@ use super::spec::{Setting, Setup, Spec};
 use crate::model::{Leaf, Round, StopReason, Vote};
 use crate::split::{ClassWeights, Factors, TreeTarget};
 use crate::tree::{Fit, LeafRows};
-use crate::util::{TIE, exp, ln};
+use crate::util::{Result, TIE, exp, ln};
 
 /// An error this small rests on weights that are near the bottom of their range.
 const UNDERFLOW: f64 = 1e-80;
@@ -79,7 +79,7 @@ impl Algorithm for Samme {
         }
     }
 
-    fn reweight(&mut self, round: &mut Round, fits: &[Fit]) {
+    fn reweight(&mut self, round: &mut Round, fits: &[Fit]) -> Result<()> {
         let alpha = round.weight / 2.0;
         let leaves = fits[0].leaves.iter().map(|part| {
             let log_factor = |class: usize| {
@@ -90,6 +90,7 @@ impl Algorithm for Samme {
         });
         self.log_bound += self.weights.reweight(&leaves.collect::<Vec<_>>());
         round.loss = exp(self.log_bound);
+        Ok(())
     }
 
     fn class_weights(&self, _: usize) -> Option<&ClassWeights> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::algorithm::Algorithm;
 use crate::data::{Dataset, Task};
 use crate::model::Combine;
+use crate::objective::Objective;
 use crate::options::{Loss, Options, Sampling, TreeOptions, require};
 use crate::util::Result;
 
@@ -14,6 +15,7 @@ pub struct Setup<'a> {
     pub data: &'a Arc<Dataset>,
     /// The first scores of the fit that a warm start resumes.
     pub intercept: Option<&'a [f64]>,
+    pub objective: Option<&'a Arc<dyn Objective>>,
 }
 
 /// An option that only some algorithms take.
@@ -34,6 +36,8 @@ pub enum Metric {
     Loss(Loss),
     /// The log loss at the best scale, which the model then keeps for its probabilities.
     ScaledLogLoss,
+    /// The change in the caller's own loss.
+    CustomLoss,
 }
 
 /// What a round adds to the importance of its features.
@@ -47,7 +51,7 @@ pub enum Importance {
     FallInLoss { per_gain: f64 },
 }
 
-type Start = Box<dyn Fn(&Setup) -> Box<dyn Algorithm>>;
+type Start = Box<dyn Fn(&Setup) -> Result<Box<dyn Algorithm>>>;
 
 pub struct Spec {
     /// As messages name it.
@@ -83,9 +87,17 @@ impl Spec {
         name: &'static str,
         start: impl Fn(&Setup) -> A + 'static,
     ) -> Self {
+        Self::fallible(name, move |setup| Ok(start(setup)))
+    }
+
+    /// The same, for one that may refuse its rows.
+    pub fn fallible<A: Algorithm + 'static>(
+        name: &'static str,
+        start: impl Fn(&Setup) -> Result<A> + 'static,
+    ) -> Self {
         Self {
             name,
-            start: Box::new(move |setup| Box::new(start(setup))),
+            start: Box::new(move |setup| Ok(Box::new(start(setup)?))),
             tasks: &[Task::Binary, Task::Multiclass],
             defaults: Options::default(),
             settings: &[Setting::LearningRate],

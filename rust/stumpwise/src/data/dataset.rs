@@ -40,6 +40,8 @@ pub struct Dataset {
     pub classes: Arc<[u16]>,
     /// Empty for classification.
     pub values: Vec<f64>,
+    /// Where each row's scores start, row by row. Empty if they start at zero.
+    pub offset: Vec<f64>,
     pub weights: Arc<[f64]>,
     pub has_unit_weights: bool,
     /// The weight and the count of the rows of positive weight: in each class, or for regression in all.
@@ -97,6 +99,9 @@ impl Dataset {
                 );
                 data.values = values.to_vec();
             }
+        }
+        if let Some(table) = &examples.table {
+            data.offset = table.checked_offset(data.n_scores(), suffix)?.to_vec();
         }
         let name = format!("sample_weight{suffix}");
         examples.weights.map_or(Ok(()), |weights| check_weights(weights, n_rows, &name))?;
@@ -169,7 +174,9 @@ impl Dataset {
             rows.iter().filter_map(|&row| all.get(row as usize).copied()).collect()
         }
         let (classes, values) = (pick(&self.classes, rows), pick(&self.values, rows));
-        Self { n_classes: self.n_classes, classes, values, ..Self::default() }
+        let by_row = Vec::from_iter(self.offset.chunks(self.n_scores()));
+        let offset = pick::<_, Vec<_>>(&by_row, rows).concat();
+        Self { n_classes: self.n_classes, classes, values, offset, ..Self::default() }
             .with_weights(pick(&self.weights, rows))
     }
 
@@ -177,6 +184,21 @@ impl Dataset {
     #[inline]
     pub fn group(&self, row: usize) -> usize {
         self.classes.get(row).map_or(0, |&class| class.into())
+    }
+
+    #[inline]
+    pub fn offset_of(&self, row: usize, score: usize) -> f64 {
+        self.offset.get(row * self.n_scores() + score).copied().unwrap_or(0.0)
+    }
+
+    /// What a regression's offset leaves to be learned.
+    pub fn value_less_offset(&self, row: usize) -> f64 {
+        self.values[row] - self.offset_of(row, 0)
+    }
+
+    /// An L2 penalty counts rows, so it shrinks with weights that average below 1.
+    pub fn penalty(&self, l2_regularization: f64) -> f64 {
+        l2_regularization * self.total() / self.size()
     }
 
     pub fn task(&self) -> Task {
@@ -215,11 +237,11 @@ impl Dataset {
         if let [first, second] = logs[..] { vec![second - first] } else { logs }
     }
 
-    /// The weighted mean target, taken about the first so that an offset costs no precision.
-    pub fn mean(&self) -> f64 {
-        let targets = self.weighted(|row| self.values[row]);
-        let offsets = targets.iter().map(|(value, weight)| (value - targets[0].0) * weight);
-        targets[0].0 + offsets.sum::<f64>() / self.total()
+    /// It is taken about the first value, so that what they have in common costs no precision.
+    pub fn weighted_mean(&self, value: impl Fn(usize) -> f64) -> f64 {
+        let targets = self.weighted(value);
+        let gaps = targets.iter().map(|(value, weight)| (value - targets[0].0) * weight);
+        targets[0].0 + gaps.sum::<f64>() / self.total()
     }
 
     /// Each row of positive weight, as (`value(row)`, weight).

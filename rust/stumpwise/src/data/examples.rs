@@ -50,6 +50,10 @@ impl<'a> Examples<'a> {
         Self { class_weight: Some(class_weight), ..self }
     }
 
+    pub(crate) fn has_offset(&self) -> bool {
+        self.table.as_ref().is_some_and(Table::has_offset)
+    }
+
     pub(crate) fn n_columns(&self) -> Option<usize> {
         self.table.as_ref().map(Table::n_columns)
     }

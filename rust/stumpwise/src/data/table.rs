@@ -9,6 +9,7 @@ use ndarray::ArrayView2;
 use super::column::{Cells, Column};
 use super::dense::{NEIGHBOURS, Source, Stack, Value};
 use super::feature::Feature;
+use super::offset::check_offset;
 use super::recoding::Recoding;
 use super::sparse::{Compressed, Index, Lines};
 use crate::util::{Error, MAX_COLUMNS, MAX_ROWS, Result, ensure};
@@ -39,6 +40,7 @@ pub struct Table<'a> {
     features: Option<Arc<[Feature]>>,
     /// An entry for each column up to the last that is recoded.
     recodings: Arc<[Option<Recoding>]>,
+    offset: Option<&'a [f64]>,
 }
 
 impl<'a> Table<'a> {
@@ -52,7 +54,7 @@ impl<'a> Table<'a> {
             "X has {n_columns} columns, over the limit of {MAX_COLUMNS}; drop or hash some"
         );
         let (storage, recodings) = (Arc::new(storage), Arc::default());
-        Ok(Self { n_rows, n_columns, storage, features: None, recodings })
+        Ok(Self { n_rows, n_columns, storage, features: None, recodings, offset: None })
     }
 
     /// Borrows a matrix of any memory order.
@@ -133,6 +135,23 @@ impl<'a> Table<'a> {
         ensure!(given == needed, "{given} features describe {needed} columns; give one for each");
         self.features = Some(features.into());
         Ok(self)
+    }
+
+    /// Starts each row's scores at its offset, such as the log of an exposure, or another model's scores.
+    ///
+    /// There is one for each row or, with more than two classes, one for each class, row by row. It
+    /// counts in fitting and in predicting, for the methods that [take one](crate::Method::takes_offset).
+    pub fn with_offset(self, offset: &'a [f64]) -> Self {
+        Self { offset: Some(offset), ..self }
+    }
+
+    pub(crate) fn has_offset(&self) -> bool {
+        self.offset.is_some()
+    }
+
+    /// The offset, or nothing. Messages add `suffix` to its name.
+    pub(crate) fn checked_offset(&self, n_scores: usize, suffix: &str) -> Result<&'a [f64]> {
+        self.offset.map_or(Ok(&[]), |offset| check_offset(offset, [self.n_rows, n_scores], suffix))
     }
 
     /// The number of rows.

@@ -16,7 +16,7 @@ use crate::util::{Result, checkpoint, parallel, try_zeros};
 const LARGE_TREE: usize = 30;
 
 impl Model {
-    /// Exact SHAP values, by row, column and score. The bias is an extra, last column, so the sum
+    /// Exact SHAP values, by row, column and score. The bias, with any offset, is an extra, last column, so the sum
     /// over the columns is the row's [`Output::Scores`](crate::Output::Scores).
     ///
     /// They are path-dependent TreeSHAP values, with the starting weights as covers. A weighted
@@ -34,6 +34,7 @@ impl Model {
     /// ```
     pub fn contributions(&self, table: &Table) -> Result<Array3<f64>> {
         let table = &*self.read(table)?;
+        let offset = self.offset_of(table)?;
         let explainer = Explainer::new(self, &terms(self)?, table.n_rows())?;
         let (n_rows, width) = (table.n_rows(), explainer.row_width);
         let mut out = try_zeros(n_rows, width)?;
@@ -43,6 +44,11 @@ impl Model {
         let tasks = out.chunks_mut(rows_per_task * width).zip((0..).step_by(rows_per_task));
         let results = parallel::map(tasks, work, |(out, first)| explainer.fill(table, first, out));
         results.into_iter().collect::<Result<()>>()?;
+        for (out, offset) in out.chunks_exact_mut(width).zip(offset.chunks(self.n_scores())) {
+            let bias = &mut out[width - offset.len()..];
+            bias.iter_mut().zip(offset).for_each(|(bias, offset)| *bias += offset);
+            centre(bias);
+        }
         let shape = (n_rows, table.n_columns() + 1, self.n_scores());
         Ok(Array3::from_shape_vec(shape, out).expect("the rows are whole"))
     }

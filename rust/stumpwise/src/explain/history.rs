@@ -31,7 +31,7 @@ impl Ensemble {
         };
         add("error", has_error, &|round| round.error);
         add("edge", has_error, &|round| round.edge.unwrap_or(chance - round.error));
-        add("alpha", spec.has_alpha, &|round| round.weight / 2.0);
+        add("alpha", spec.has_alpha && !self.is_compact(), &|round| round.weight / 2.0);
         add(if spec.loss_bounds_error { "bound" } else { "loss" }, true, &|round| round.loss);
         add("feature", are_stumps, &|round| rule(round).map_or(-1.0, |rule| rule.feature as f64));
         add("threshold", are_stumps, &|round| {

@@ -13,26 +13,33 @@ impl Ensemble {
     /// SAMME, AdaBoost.R2 and RobustBoost follow scikit-learn's AdaBoost instead, and count each
     /// round by its weight. A round's splits share its part by their gains.
     pub fn feature_importances(&self) -> Vec<f64> {
-        let gains: Vec<f64> =
-            self.rounds.iter().map(|round| splits(round).map(|split| split.gain).sum()).collect();
-        let parts =
-            match crate::algorithms::spec(self.options.method, self.classes.len()).importance {
-                Importance::Weight => self.final_weights(),
-                Importance::Gain => gains.clone(),
-                Importance::FallInLoss { per_gain } => self.falls_in_loss(&gains, per_gain),
-            };
-        // At too high a learning rate, the loss never falls.
-        let parts = if parts.iter().any(|&part| part != 0.0) { &parts } else { &gains };
         let mut importances = vec![0.0; self.features.len()];
-        for ((round, part), gain) in self.rounds.iter().zip(parts).zip(&gains) {
+        for (round, worth) in self.rounds.iter().zip(self.worth_of_gains()) {
             for split in splits(round) {
                 if let Some(importance) = importances.get_mut(split.question.feature) {
-                    *importance += part.abs() * (split.gain / gain);
+                    *importance += worth * split.gain;
                 }
             }
         }
         let total = importances.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         importances.iter().map(|importance| importance / total).collect()
+    }
+
+    /// For each round, the importance of a unit of its splits' gains.
+    pub(crate) fn worth_of_gains(&self) -> Vec<f64> {
+        let gains: Vec<f64> =
+            self.rounds.iter().map(|round| splits(round).map(|split| split.gain).sum()).collect();
+        let importance =
+            crate::algorithms::spec(self.options.method, self.classes.len()).importance;
+        let parts = match if self.is_compact() { Importance::Gain } else { importance } {
+            Importance::Weight => self.final_weights(),
+            Importance::Gain => gains.clone(),
+            Importance::FallInLoss { per_gain } => self.falls_in_loss(&gains, per_gain),
+        };
+        // At too high a learning rate, the loss never falls.
+        let parts = if parts.iter().any(|&part| part != 0.0) { &parts } else { &gains };
+        let worth = |(part, gain): (&f64, &f64)| (part.abs() / gain).min(f64::MAX);
+        parts.iter().zip(&gains).map(worth).collect()
     }
 
     /// Each round's fall in loss, without most of what it owes to the classes' imbalance.

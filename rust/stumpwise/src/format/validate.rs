@@ -46,6 +46,12 @@ fn check_model(model: &Ensemble) -> Check {
     }
     let n_directions = model.options.monotonic_cst.len();
     need([0, n_features].contains(&n_directions), "monotonic_cst lacks an entry for each feature")?;
+    let sources = &model.source_columns;
+    let are_valid = [0, n_features].contains(&sources.len()) && sources.is_sorted_by(|a, b| a < b);
+    need(
+        are_valid && sources.iter().all(|&column| column < MAX_COLUMNS),
+        "its source columns do not suit its features",
+    )?;
     let are_valid = n_classes <= MAX_CLASSES && Label::are_distinct(&model.classes);
     need(are_valid, "its classes are repeated or too many")?;
     need(spec.tasks.contains(&Task::of(n_classes)), "its classes do not suit the method")?;

@@ -12,10 +12,13 @@ use crate::options::Options;
 
 /// The oldest version that can hold the model.
 pub fn least_version(model: &Ensemble) -> u64 {
+    let needs_three = model.is_compact()
+        || model.stop_reason == StopReason::Callback
+        || model.options.needs_format_three();
     let needs_two = model.features.iter().any(|feature| feature.ordered)
         || model.rounds.iter().any(|round| round.edge.is_some())
         || model.splits().any(|split| split.digits.is_some());
-    if needs_two { 2 } else { 1 }
+    if needs_three { 3 } else { 1 + u64::from(needs_two) }
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -59,6 +62,8 @@ struct EnsembleWire {
     attempts: usize,
     #[serde(default, skip_serializing_if = "is_default")]
     error_goal: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    source_columns: Vec<usize>,
     #[serde(default, skip_serializing)]
     metadata: Value,
     #[serde(skip_serializing)]
@@ -154,6 +159,6 @@ wire! {
         Number, Category, Datetime, DatetimeUtc, Duration, Time,
     }
     StopReason: "StopReason" => #[serde(rename_all = "snake_case")] enum {
-        NEstimators, EarlyStopping, PerfectFit, Chance, Underflow, OneClass, GoalMet,
+        NEstimators, EarlyStopping, PerfectFit, Chance, Underflow, OneClass, GoalMet, Callback,
     }
 }

@@ -35,6 +35,8 @@ pub enum StopReason {
     OneClass,
     /// RobustBoost met its error goal.
     GoalMet,
+    /// The caller ended it, with [`Booster::stop`](crate::Booster::stop).
+    Callback,
 }
 
 /// One kept round of boosting.
@@ -93,6 +95,8 @@ pub struct Ensemble {
     pub attempts: usize,
     /// The error goal that RobustBoost used.
     pub error_goal: Option<f64>,
+    /// In a [compact](crate::Model::compact) model, each feature's place in the training table. Otherwise empty.
+    pub source_columns: Vec<usize>,
     /// Anything that the caller wants stored with the model.
     pub metadata: serde_json::Value,
     /// The kept rounds.
@@ -100,6 +104,25 @@ pub struct Ensemble {
 }
 
 impl Ensemble {
+    /// A copy with other rounds.
+    pub(crate) fn with_rounds(&self, rounds: Vec<Round>) -> Self {
+        Self {
+            features: self.features.clone(),
+            classes: self.classes.clone(),
+            intercept: self.intercept.clone(),
+            options: self.options.clone(),
+            source_columns: self.source_columns.clone(),
+            metadata: self.metadata.clone(),
+            rounds,
+            ..*self
+        }
+    }
+
+    /// Whether it came from [`Model::compact`](crate::Model::compact).
+    pub fn is_compact(&self) -> bool {
+        !self.source_columns.is_empty()
+    }
+
     /// How many scores a row has.
     pub fn n_scores(&self) -> usize {
         self.intercept.len()
@@ -107,7 +130,7 @@ impl Ensemble {
 
     /// How its scores become predictions.
     pub fn link(&self) -> Link {
-        Link::of(Task::of(self.classes.len()))
+        Link::of(self.options.method, Task::of(self.classes.len()))
     }
 
     /// What the sum of the first `n_rounds` rounds is multiplied by, before the intercept is added.

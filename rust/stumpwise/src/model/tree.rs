@@ -129,17 +129,21 @@ impl Tree {
         self.nodes.iter().filter_map(Node::leaf)
     }
 
-    /// The leaf of one row, whose columns `value` reads.
+    /// The index and the leaf of one row, whose columns `value` reads.
     #[inline]
-    pub(crate) fn walk(&self, features: &[Feature], value: impl Fn(usize) -> f64) -> &Leaf {
-        let mut node = &self.nodes[0];
+    pub(crate) fn walk(
+        &self,
+        features: &[Feature],
+        value: impl Fn(usize) -> f64,
+    ) -> (usize, &Leaf) {
+        let mut index = 0;
         loop {
-            match &node.role {
-                Role::Leaf(leaf) => return leaf,
+            match &self.nodes[index].role {
+                Role::Leaf(leaf) => return (index, leaf),
                 Role::Split(Split { question, children, .. }) => {
                     let n_levels = features[question.feature].levels.len();
                     let is_left = question.goes_left(value(question.feature), n_levels);
-                    node = &self.nodes[children[usize::from(!is_left)]];
+                    index = children[usize::from(!is_left)];
                 }
             }
         }

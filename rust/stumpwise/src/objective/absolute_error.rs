@@ -1,11 +1,11 @@
 //! Absolute error, which predicts the median. It is twice the pinball loss at 0.5.
 
+use super::formula::{Errors, Formula, Terms};
 use super::quantile::Quantile;
-use super::terms::{Errors, Objective, Terms};
 
 pub struct AbsoluteError;
 
-impl Objective for AbsoluteError {
+impl Formula for AbsoluteError {
     #[inline(always)]
     fn terms(&self, target: f64, score: f64, _: f64) -> Terms {
         let half = Quantile(0.5).terms(target, score, 0.0);

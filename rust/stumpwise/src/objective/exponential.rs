@@ -1,11 +1,11 @@
 //! AdaBoost's loss. Scores are log-odds, so the textbook's F is half of one.
 
-use super::terms::{Objective, Terms};
+use super::formula::{Formula, Terms};
 use crate::data::Task;
 
 pub struct Exponential;
 
-impl Objective for Exponential {
+impl Formula for Exponential {
     #[inline(always)]
     fn terms(&self, class: f64, _: f64, loss: f64) -> Terms {
         Terms { loss, residual: (class - 0.5) * loss, hessian: loss / 4.0 }

@@ -1,6 +1,6 @@
 //! Huber's loss: squared up to delta, a quantile of the absolute errors, and linear beyond it.
 
-use super::terms::{Errors, Objective, Terms};
+use super::formula::{Errors, Formula, Terms};
 use crate::data::Dataset;
 use crate::options::check_fraction;
 use crate::util::{Result, TIE, lower_quantile};
@@ -21,13 +21,13 @@ impl Huber {
 
 /// The median target, if the rows that equal it hold `quantile` of the weight, and others exist.
 fn common_target(data: &Dataset, quantile: f64) -> Option<f64> {
-    let mut targets = data.weighted(|row| data.values[row]);
+    let mut targets = data.weighted(|row| data.value_less_offset(row));
     let median = lower_quantile(&mut targets, 0.5);
     let others: f64 = targets.iter().filter(|(value, _)| *value != median).map(|row| row.1).sum();
     (others > 0.0 && others <= (1.0 - quantile + TIE) * data.total()).then_some(median)
 }
 
-impl Objective for Huber {
+impl Formula for Huber {
     #[inline(always)]
     fn terms(&self, target: f64, score: f64, _: f64) -> Terms {
         let error = target - score;
@@ -55,9 +55,9 @@ impl Objective for Huber {
 
     fn adapt(&mut self, data: &Dataset, score: &dyn Fn(usize) -> f64) {
         let common = *self.common_target.get_or_insert_with(|| common_target(data, self.quantile));
-        let mut errors = data.weighted(|row| match data.values[row] {
+        let mut errors = data.weighted(|row| match data.value_less_offset(row) {
             value if Some(value) == common => f64::NAN,
-            value => (value - score(row)).abs(),
+            _ => (data.values[row] - score(row)).abs(),
         });
         errors.retain(|error| !error.0.is_nan());
         self.delta = lower_quantile(&mut errors, self.quantile);

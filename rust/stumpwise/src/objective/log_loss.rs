@@ -1,6 +1,6 @@
 //! The log loss of two classes. [`softmax`](super::softmax) extends it to more.
 
-use super::terms::{Objective, Terms};
+use super::formula::{Formula, Terms};
 use crate::data::Task;
 use crate::util::{larger, sigmoid_with_odds};
 
@@ -20,7 +20,7 @@ pub fn derivatives(is_class: bool, hit: f64, miss: f64) -> [f64; 2] {
     [if is_class { miss } else { -miss }, hessian]
 }
 
-impl Objective for LogLoss {
+impl Formula for LogLoss {
     #[inline(always)]
     fn terms(&self, class: f64, score: f64, odds: f64) -> Terms {
         let margin = if class == 1.0 { score } else { -score };

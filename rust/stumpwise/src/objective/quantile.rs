@@ -1,12 +1,12 @@
 //! The pinball loss, which predicts a quantile. Splits take its hessian as 1.
 
-use super::terms::{Errors, Objective, Terms};
+use super::formula::{Errors, Formula, Terms};
 use crate::options::check_fraction;
 use crate::util::{Result, lower_quantile};
 
 pub struct Quantile(pub f64);
 
-impl Objective for Quantile {
+impl Formula for Quantile {
     #[inline(always)]
     fn terms(&self, target: f64, score: f64, _: f64) -> Terms {
         let slope = if target > score { self.0 } else { self.0 - 1.0 };

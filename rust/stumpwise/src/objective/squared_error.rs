@@ -1,10 +1,10 @@
 //! Squared error, which predicts the mean.
 
-use super::terms::{Objective, Terms};
+use super::formula::{Formula, Terms};
 
 pub struct SquaredError;
 
-impl Objective for SquaredError {
+impl Formula for SquaredError {
     #[inline(always)]
     fn terms(&self, target: f64, score: f64, _: f64) -> Terms {
         let error = target - score;

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::method::Impurity;
-use super::settings::{Amount, EarlyStopping, Options};
+use super::settings::{Amount, EarlyStopping, Interactions, Options};
 use crate::util::{Error, Result};
 
 /// Returns an [`Error::Option`] unless the condition holds.
@@ -19,9 +19,9 @@ pub fn check_fraction(name: &'static str, value: f64) -> Result<()> {
     within(name, value, value > 0.0 && value < 1.0, "between 0 and 1")
 }
 
-fn check_amount(name: &'static str, amount: Amount, others: &str) -> Result<()> {
+fn check_amount(name: &'static str, amount: Amount, least: usize, others: &str) -> Result<()> {
     let is_valid = match amount {
-        Amount::Count(count) => count >= 1,
+        Amount::Count(count) => count >= least,
         Amount::Share(share) => share > 0.0 && share <= 1.0,
         Amount::Sqrt | Amount::Log2 => true,
     };
@@ -29,7 +29,7 @@ fn check_amount(name: &'static str, amount: Amount, others: &str) -> Result<()> 
         name,
         amount,
         is_valid,
-        &format!("a count of at least 1 or a fraction in (0, 1]{others}"),
+        &format!("a count of at least {least} or a fraction in (0, 1]{others}"),
     )
 }
 
@@ -39,6 +39,9 @@ pub struct TreeOptions {
     pub max_depth: usize,
     pub max_leaves: Option<usize>,
     pub min_samples_leaf: Amount,
+    pub min_samples_split: Amount,
+    pub min_impurity_decrease: f64,
+    pub interactions: Option<Interactions>,
     pub min_weight_fraction_leaf: f64,
     pub max_features: Option<Amount>,
     pub subsample: f64,
@@ -47,6 +50,7 @@ pub struct TreeOptions {
     pub impurity: Impurity,
     /// Whether the trees fit gradients, and so cannot read a row's weight off its hessian.
     pub fits_gradients: bool,
+    pub has_raw_hessians: bool,
     pub are_stumps: bool,
     pub n_rounds: usize,
 }
@@ -61,10 +65,21 @@ impl TreeOptions {
         within("max_depth", 0, max_depth != Some(0), "at least 1")?;
         let leaves = options.max_leaf_nodes.unwrap_or(2);
         within("max_leaf_nodes", leaves, leaves >= 2, "at least 2")?;
-        check_amount("min_samples_leaf", options.min_samples_leaf, "")?;
+        check_amount("min_samples_leaf", options.min_samples_leaf, 1, "")?;
+        let (fewest, decrease) = (options.min_samples_split, options.min_impurity_decrease);
+        check_amount("min_samples_split", fewest, 2, "")?;
+        within(
+            "min_impurity_decrease",
+            decrease,
+            (0.0..f64::INFINITY).contains(&decrease),
+            "finite and at least 0",
+        )?;
+        let allows_none = options.interaction_cst == Some(Interactions::AtMost(0));
+        within("interaction_cst", 0, !allows_none, "at least 1 feature")?;
         check_amount(
             "max_features",
             options.max_features.unwrap_or(Amount::Sqrt),
+            1,
             ", or sqrt or log2",
         )?;
         within("min_weight_fraction_leaf", share, (0.0..=0.5).contains(&share), "from 0 to 0.5")?;
@@ -83,12 +98,16 @@ impl TreeOptions {
             max_depth: max_depth.unwrap_or(usize::MAX),
             max_leaves: options.max_leaf_nodes,
             min_samples_leaf: options.min_samples_leaf,
+            min_samples_split: fewest,
+            min_impurity_decrease: decrease,
+            interactions: options.interaction_cst.clone(),
             min_weight_fraction_leaf: share,
             max_features: options.max_features,
             subsample,
             directions: if options.is_monotonic() { options.monotonic_cst.clone() } else { vec![] },
             impurity: options.criterion,
             fits_gradients,
+            has_raw_hessians: options.method.needs_objective(),
             are_stumps: options.grows_stumps(),
             n_rounds: n_estimators,
         })

@@ -26,6 +26,23 @@ pub enum Method {
     },
     /// Gradient boosting with Newton leaves.
     Gradient(Loss),
+    /// Gradient boosting on the loss given to [`Training::objective`](crate::Training::objective), from scores of zero.
+    CustomLoss,
+}
+
+impl Method {
+    pub(crate) fn needs_objective(self) -> bool {
+        self == Self::CustomLoss
+    }
+
+    pub(crate) fn has_log_link(self) -> bool {
+        matches!(self, Self::Gradient(Loss::Poisson | Loss::Gamma | Loss::Tweedie(_)))
+    }
+
+    /// Whether its scores can start from a table's [offset](crate::Table::with_offset).
+    pub fn takes_offset(self) -> bool {
+        matches!(self, Self::Gradient(_) | Self::LogitBoost | Self::CustomLoss)
+    }
 }
 
 /// How AdaBoost.R2 turns a row's error, as a share `r` of the largest, into its loss.
@@ -57,6 +74,12 @@ pub enum Loss {
     Huber(f64),
     /// Predicts this quantile.
     Quantile(f64),
+    /// For counts and rates. This and the next two have a log link.
+    Poisson,
+    /// For positive amounts.
+    Gamma,
+    /// For amounts that are often zero. Its power is from 1, which is Poisson's, to 2, the gamma's.
+    Tweedie(f64),
 }
 
 /// How a classification tree scores a split.

@@ -6,4 +6,4 @@ mod settings;
 
 pub use checked::{TreeOptions, check_fraction, require};
 pub use method::{Calibration, Impurity, Loss, Method, R2Loss, Sampling};
-pub use settings::{Amount, EarlyStopping, Options};
+pub use settings::{Amount, EarlyStopping, Interactions, Options};

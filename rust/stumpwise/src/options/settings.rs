@@ -41,6 +41,16 @@ impl Amount {
     }
 }
 
+/// Which features may meet on the way from a tree's root to a leaf.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Interactions {
+    /// Any, but only so many different ones.
+    AtMost(usize),
+    /// Those of any one group of columns. The columns that are in no group form one more.
+    Groups(Vec<Vec<usize>>),
+}
+
 /// When to give up on further rounds. The model keeps the rounds up to the best one.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -84,6 +94,12 @@ pub struct Options {
     pub max_leaf_nodes: Option<usize>,
     /// The fewest rows of positive weight in a leaf.
     pub min_samples_leaf: Amount,
+    /// The fewest rows of positive weight in a node that is split.
+    #[serde(skip_serializing_if = "is_two")]
+    pub min_samples_split: Amount,
+    /// The least that a split must gain, for each unit of the weight that its tree sees.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub min_impurity_decrease: f64,
     /// The least share of the weight in a leaf.
     pub min_weight_fraction_leaf: f64,
     /// How many features, drawn anew for each node, a split may choose from.
@@ -92,6 +108,9 @@ pub struct Options {
     pub subsample: f64,
     /// For each feature, 1 if the score may only rise with it, -1 if only fall, else 0. Or empty.
     pub monotonic_cst: Vec<i8>,
+    /// Which features may interact, if not all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interaction_cst: Option<Interactions>,
     /// How a classification tree scores a split.
     pub criterion: Impurity,
     /// How an AdaBoost classifier shows its weights to the learner.
@@ -106,6 +125,14 @@ pub struct Options {
     pub seed: u64,
 }
 
+fn is_two(amount: &Amount) -> bool {
+    *amount == Amount::Count(2)
+}
+
+fn is_zero(value: &f64) -> bool {
+    *value == 0.0
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self {
@@ -115,10 +142,13 @@ impl Default for Options {
             max_depth: Some(1),
             max_leaf_nodes: None,
             min_samples_leaf: Amount::Count(1),
+            min_samples_split: Amount::Count(2),
+            min_impurity_decrease: 0.0,
             min_weight_fraction_leaf: 0.0,
             max_features: None,
             subsample: 1.0,
             monotonic_cst: Vec::new(),
+            interaction_cst: None,
             criterion: Impurity::Gini,
             sampling: Sampling::Reweight,
             calibration: Calibration::Fitted,
@@ -132,6 +162,14 @@ impl Default for Options {
 impl Options {
     pub(crate) fn is_monotonic(&self) -> bool {
         self.monotonic_cst.iter().any(|&direction| direction != 0)
+    }
+
+    pub(crate) fn needs_format_three(&self) -> bool {
+        self.method.needs_objective()
+            || self.method.has_log_link()
+            || self.interaction_cst.is_some()
+            || !is_two(&self.min_samples_split)
+            || !is_zero(&self.min_impurity_decrease)
     }
 
     pub(crate) fn grows_stumps(&self) -> bool {

@@ -55,9 +55,16 @@ impl Input {
     }
 }
 
+/// Some rows, ready for the trees.
+pub struct Tile<'a> {
+    pub rows: Range<usize>,
+    ranks: &'a [Ranks],
+    pub planes: &'a [Plane],
+}
+
 pub struct BatchPredictor {
     inputs: Vec<Input>,
-    trees: Vec<FlatTree>,
+    pub trees: Vec<FlatTree>,
     planes: Planes,
     n_scores: usize,
     medians: Option<Medians>,
@@ -108,13 +115,31 @@ impl BatchPredictor {
         Some(Self { inputs, trees, n_scores, planes, medians })
     }
 
-    /// Has `link` turn each tile's summed votes into its rows of `out`.
+    /// Has `link` turn the summed votes of each tile's rows into their part of `out`.
     pub fn run(
         &self,
         table: &Table,
-        out: &mut [f64],
-        width: usize,
-        link: impl Fn(&mut [f64], &mut [f64]) + Sync,
+        out: (&mut [f64], usize),
+        link: impl Fn(Range<usize>, &mut [f64], &mut [f64]) + Sync,
+    ) {
+        let new_buffers = || (vec![0.0; TILE * self.n_scores], Vec::new());
+        self.for_each_tile(table, out, new_buffers, |(votes, by_tree), tile, out| {
+            let votes = &mut votes[..tile.rows.len() * self.n_scores];
+            match &self.medians {
+                Some(medians) => medians.write(&self.trees, tile.planes, votes, by_tree),
+                None => self.sum(tile.ranks, tile.planes, votes),
+            }
+            link(tile.rows, votes, out);
+        });
+    }
+
+    /// Has `write` fill each tile's part of `out`, which has `width` values for each row.
+    pub fn for_each_tile<T: Send, B>(
+        &self,
+        table: &Table,
+        (out, width): (&mut [T], usize),
+        new_buffers: impl Fn() -> B + Sync,
+        write: impl Fn(&mut B, Tile, &mut [T]) + Sync,
     ) {
         let work =
             table.n_rows() * (2 + self.inputs.len() + self.trees.len()) * self.n_scores.isqrt();
@@ -125,24 +150,18 @@ impl BatchPredictor {
         let tasks = out.chunks_mut(rows_per_task * width).zip((0..).step_by(rows_per_task));
         parallel::map(tasks, work, |(out, first)| {
             let mut ranks = vec![[MISSING; TILE]; self.inputs.len()];
-            let (mut planes, mut by_tree) = (Vec::new(), Vec::new());
+            let (mut planes, mut buffers) = (Vec::new(), new_buffers());
             let mut values = vec![[0.0; _]; NEIGHBOURS.min(ranks.len())];
-            let mut votes = vec![0.0; TILE * self.n_scores];
             for (out, start) in out.chunks_mut(TILE * width).zip((first..).step_by(TILE)) {
                 checkpoint();
-                let n_rows = out.len() / width;
+                let rows = start..start + out.len() / width;
                 if let Some(sparse) = &sparse {
-                    sparse.rank(&self.inputs, start..start + n_rows, &mut ranks);
+                    sparse.rank(&self.inputs, rows.clone(), &mut ranks);
                 } else {
-                    self.rank(table, start..start + n_rows, &mut values, &mut ranks);
+                    self.rank(table, rows.clone(), &mut values, &mut ranks);
                 }
-                let votes = &mut votes[..n_rows * self.n_scores];
                 self.planes.fill(&ranks, &mut planes);
-                match &self.medians {
-                    Some(medians) => medians.write(&self.trees, &planes, votes, &mut by_tree),
-                    None => self.sum(&ranks, &planes, votes),
-                }
-                link(votes, out);
+                write(&mut buffers, Tile { rows, ranks: &ranks, planes: &planes }, out);
             }
         });
     }

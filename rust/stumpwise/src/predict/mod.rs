@@ -2,6 +2,7 @@
 
 mod batch;
 mod flat_tree;
+mod leaves;
 mod median;
 mod model;
 mod output;

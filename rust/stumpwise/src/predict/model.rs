@@ -1,16 +1,19 @@
 //! A checked, fitted model, and its predictions.
 
 use std::borrow::Cow;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::OnceLock;
 
 use ndarray::Array2;
 
 use super::batch::BatchPredictor;
-use super::output::Output;
-use crate::data::{Table, Value};
+use super::output::{Output, Scaling};
+use crate::data::{Table, Value, check_offset, check_takes_offset};
 use crate::model::{Combine, Ensemble};
-use crate::util::{Error, Result, Rounding, checkpoint, ensure, lower_quantile, try_zeros};
+use crate::util::{Result, Rounding, checkpoint, ensure, lower_quantile, try_zeros};
+
+/// Below this many rows, walking the trees beats ranking every column.
+pub(super) const FEW_ROWS: usize = 8;
 
 /// A fitted model. It is immutable, `Send` and `Sync`, and dereferences to its [`Ensemble`].
 pub struct Model {
@@ -20,6 +23,7 @@ pub struct Model {
     factor: f64,
     is_native: bool,
     batch: OnceLock<Option<BatchPredictor>>,
+    pub(super) leaf_finder: OnceLock<Option<BatchPredictor>>,
 }
 
 impl Deref for Model {
@@ -44,6 +48,7 @@ impl Model {
             factor: ensemble.score_factor(ensemble.rounds.len()),
             is_native: ensemble.is_native(),
             batch: OnceLock::new(),
+            leaf_finder: OnceLock::new(),
             ensemble,
         }
     }
@@ -85,24 +90,36 @@ impl Model {
         table.for_model(&self.features)
     }
 
+    /// The table's offset, or nothing.
+    pub(crate) fn offset_of<'a>(&self, table: &Table<'a>) -> Result<&'a [f64]> {
+        if table.has_offset() {
+            check_takes_offset(self.options.method)?;
+        }
+        table.checked_offset(self.n_scores(), "")
+    }
+
+    fn scaling<'a>(&self, offset: &'a [f64]) -> Scaling<'a> {
+        Scaling { factor: self.factor, probability_scale: self.probability_scale, offset }
+    }
+
     /// `output` for each row of `table`.
     pub fn evaluate(&self, table: &Table, output: Output) -> Result<Array2<f64>> {
-        /// Below this many rows, walking the trees beats ranking every column.
-        const FEW_ROWS: usize = 8;
         let table = &*self.read(table)?;
-        let width = self.width(output)?;
+        let (width, offset) = (self.width(output)?, self.offset_of(table)?);
         let mut out = try_zeros(table.n_rows(), width)?;
-        let link =
-            |votes: &mut [f64], out: &mut [f64]| self.write_output(votes, self.factor, output, out);
+        let link = |rows: Range<usize>, votes: &mut [f64], out: &mut [f64]| {
+            let offset = offset.get(rows.start * self.n_scores()..).unwrap_or_default();
+            self.write_output(votes, self.scaling(offset), output, out)
+        };
         match (table.n_rows() >= FEW_ROWS)
             .then(|| self.batch.get_or_init(|| BatchPredictor::new(self)))
         {
-            Some(Some(batch)) => batch.run(table, &mut out, width, link),
+            Some(Some(batch)) => batch.run(table, (&mut out, width), link),
             _ => {
                 let mut predictor = self.row_predictor();
                 for (row, out) in out.chunks_exact_mut(width).enumerate() {
                     checkpoint();
-                    link(predictor.votes(|column| table.get(row, column)), out);
+                    link(row..row + 1, predictor.votes(|column| table.get(row, column)), out);
                 }
             }
         }
@@ -117,18 +134,6 @@ impl Model {
     /// Each row's probability for each class.
     pub fn predict_proba(&self, table: &Table) -> Result<Array2<f64>> {
         self.evaluate(table, Output::Probabilities)
-    }
-
-    /// For each row, the index of the node where it ends in one tree of one round.
-    pub fn leaves(&self, table: &Table, round: usize, tree: usize) -> Result<Vec<usize>> {
-        let table = &*self.read(table)?;
-        let found = self.rounds.get(round).and_then(|round| round.trees.get(tree));
-        let missing = || Error::Input(format!("the model has no tree {tree} in round {round}"));
-        let mut leaves = vec![0; table.n_rows()];
-        found.ok_or_else(missing)?.route(&self.features, table, |_, leaf, rows| {
-            rows.iter().for_each(|&row| leaves[row as usize] = leaf)
-        });
-        Ok(leaves)
     }
 
     /// Makes the buffers for predicting one row at a time.
@@ -159,11 +164,26 @@ pub struct RowPredictor<'a> {
 impl RowPredictor<'_> {
     /// `output` for one row, which has a value for each of the model's features.
     pub fn evaluate<T: Value>(&mut self, row: &[T], output: Output) -> Result<&[f64]> {
+        self.write(row, &[], output)
+    }
+
+    /// The same, for a row with an [offset](Table::with_offset).
+    pub fn evaluate_with_offset<T: Value>(
+        &mut self,
+        row: &[T],
+        offset: &[f64],
+        output: Output,
+    ) -> Result<&[f64]> {
+        check_takes_offset(self.model.options.method)?;
+        self.write(row, check_offset(offset, [1, self.votes.len()], "")?, output)
+    }
+
+    fn write<T: Value>(&mut self, row: &[T], offset: &[f64], output: Output) -> Result<&[f64]> {
         let model = self.model;
         model.check_input(row.len())?;
         let width = model.width(output)?;
         self.votes(|column| row[column].to_f64());
-        model.write_output(&mut self.votes, model.factor, output, &mut self.out[..width]);
+        model.write_output(&mut self.votes, model.scaling(offset), output, &mut self.out[..width]);
         Ok(&self.out[..width])
     }
 
@@ -174,7 +194,7 @@ impl RowPredictor<'_> {
         self.weighted_values.clear();
         for (round, &weight) in model.rounds.iter().zip(&model.weights) {
             for tree in &round.trees {
-                let vote = &tree.walk(&model.features, &value).vote;
+                let vote = &tree.walk(&model.features, &value).1.vote;
                 match model.combine {
                     Combine::Sum => vote.for_each(tree.output, n_scores, |score, value| {
                         self.votes[score] += model.rounding.apply(weight * value)

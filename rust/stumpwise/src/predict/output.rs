@@ -11,12 +11,21 @@ use crate::util::{Result, ensure, exp, ln, sigmoid, softplus, vectorized};
 pub enum Output {
     /// The value, or the index of the class.
     Prediction,
-    /// The weighted vote: one score for the second of two classes, or one a class, centred on zero.
+    /// What comes before the link: a regressor's one score, or the weighted vote, with one score for the second of two classes, or one a class, centred on zero.
     Scores,
     /// A probability for each class.
     Probabilities,
     /// Their logarithms.
     LogProbabilities,
+}
+
+/// What stands between some rows' summed votes and their outputs, beside the intercept and the link.
+#[derive(Clone, Copy)]
+pub struct Scaling<'a> {
+    pub factor: f64,
+    pub probability_scale: f64,
+    /// One for each vote, or none. A model that takes them has a `factor` of 1.
+    pub offset: &'a [f64],
 }
 
 impl Ensemble {
@@ -39,23 +48,28 @@ impl Ensemble {
     pub(crate) fn write_output(
         &self,
         votes: &mut [f64],
-        factor: f64,
+        Scaling { factor, probability_scale: scale, offset }: Scaling,
         output: Output,
         out: &mut [f64],
     ) {
+        zip(&mut *votes, offset).for_each(|(vote, offset)| *vote += offset);
         vectorized!(|| match self.link() {
-            Link::Softmax => self.link_many_scores(votes, factor, output, out),
-            link @ (Link::Identity | Link::Logistic) => {
+            Link::Softmax => self.link_many_scores(votes, [factor, scale], output, out),
+            link @ (Link::Identity | Link::Log | Link::Logistic) => {
                 votes.iter_mut().for_each(|score| *score = *score * factor + self.intercept[0]);
-                let output = if link == Link::Identity { Output::Scores } else { output };
-                self.link_one_score(votes, output, out);
+                match (link, output) {
+                    (Link::Logistic, _) => self.link_log_odds(votes, scale, output, out),
+                    (Link::Log, Output::Prediction) => {
+                        zip(out, votes).for_each(|(out, score)| *out = exp(*score))
+                    }
+                    _ => out.copy_from_slice(votes),
+                }
             }
         });
     }
 
     #[inline(always)]
-    fn link_one_score(&self, scores: &[f64], output: Output, out: &mut [f64]) {
-        let scale = self.probability_scale;
+    fn link_log_odds(&self, scores: &[f64], scale: f64, output: Output, out: &mut [f64]) {
         match (output, self.classes.len()) {
             (Output::Scores, _) => out.copy_from_slice(scores),
             (_, 1) => out.fill(f64::from(output == Output::Probabilities)),
@@ -76,7 +90,13 @@ impl Ensemble {
     }
 
     #[inline(always)]
-    fn link_many_scores(&self, scores: &mut [f64], factor: f64, output: Output, out: &mut [f64]) {
+    fn link_many_scores(
+        &self,
+        scores: &mut [f64],
+        [factor, scale]: [f64; 2],
+        output: Output,
+        out: &mut [f64],
+    ) {
         let width = self.n_scores();
         for row in scores.chunks_exact_mut(width) {
             zip(&mut *row, &self.intercept).for_each(|(x, intercept)| *x = *x * factor + intercept);
@@ -84,7 +104,7 @@ impl Ensemble {
             let (origin, scale) = match output {
                 Output::Scores => (row.iter().sum::<f64>() / width as f64, 1.0),
                 Output::Prediction => (top, 1.0),
-                _ => (top, self.probability_scale),
+                _ => (top, scale),
             };
             row.iter_mut().for_each(|score| *score = (*score - origin) * scale);
         }

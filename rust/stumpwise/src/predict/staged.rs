@@ -6,8 +6,8 @@ use std::collections::BinaryHeap;
 use ndarray::Array2;
 
 use super::model::{Model, matrix};
-use super::output::Output;
-use crate::data::{RowSet, Table, level_of, n_scores};
+use super::output::{Output, Scaling};
+use crate::data::{Dataset, RowSet, Table, level_of, n_scores};
 use crate::model::{Combine, Ensemble, Round, Vote};
 use crate::util::{
     BLOCK, Error, Result, Rounding, TIE, check_memory, ensure, try_zeros, vectorized,
@@ -40,6 +40,7 @@ pub struct Stages {
     /// For each of its stages, the decay that is yet to come.
     later_decays: Vec<f64>,
     votes: Vec<f64>,
+    offset: Vec<f64>,
     /// One for each row, or none where rounds are summed.
     medians: Vec<RunningMedian>,
 }
@@ -54,12 +55,16 @@ impl Stages {
             rounding: model.rounding,
             final_weights,
             later_decays,
-            ..Self::unrounded(model, n_rows)?
+            ..Self::empty(model, n_rows)?
         })
     }
 
     /// For an ensemble that is still growing.
-    pub(crate) fn unrounded(ensemble: &Ensemble, n_rows: usize) -> Result<Self> {
+    pub(crate) fn unrounded(ensemble: &Ensemble, data: &Dataset) -> Result<Self> {
+        Ok(Self { offset: data.offset.clone(), ..Self::empty(ensemble, data.n_rows())? })
+    }
+
+    fn empty(ensemble: &Ensemble, n_rows: usize) -> Result<Self> {
         let n_medians = if ensemble.combine == Combine::Median { n_rows } else { 0 };
         Ok(Self {
             n_rows,
@@ -71,14 +76,18 @@ impl Stages {
             final_weights: Vec::new(),
             later_decays: Vec::new(),
             votes: try_zeros(n_rows, ensemble.n_scores())?,
+            offset: Vec::new(),
             medians: vec![RunningMedian::default(); n_medians],
         })
     }
 
-    /// Adds the next round, by its trees' votes on `table`.
+    /// Adds the next round, by its trees' votes on `table`. The first round also takes the table's offset.
     pub fn add_trees(&mut self, model: &Model, table: &Table) -> Result<()> {
         let table = &*model.read(table)?;
         let round = self.next_round(model, table.n_rows())?;
+        if self.n_rounds == 0 {
+            self.offset = model.offset_of(table)?.to_vec();
+        }
         self.add_round(model, round, table);
         Ok(())
     }
@@ -93,12 +102,22 @@ impl Stages {
 
     /// `output` for each row, after the rounds added so far.
     pub fn evaluate(&self, model: &Ensemble, output: Output) -> Result<Array2<f64>> {
+        self.evaluate_at(model, model.probability_scale, output)
+    }
+
+    pub(crate) fn evaluate_at(
+        &self,
+        model: &Ensemble,
+        probability_scale: f64,
+        output: Output,
+    ) -> Result<Array2<f64>> {
         self.check_model(model)?;
         let width = model.width(output)?;
         let mut out = try_zeros(self.n_rows, width)?;
         let factor = if self.n_rounds == 0 { 1.0 } else { model.factor_for(self.total_weight) };
         let factor = factor / self.later_decays.get(self.n_rounds).unwrap_or(&1.0);
-        model.write_output(&mut self.votes.clone(), factor, output, &mut out);
+        let scaling = Scaling { factor, probability_scale, offset: &self.offset };
+        model.write_output(&mut self.votes.clone(), scaling, output, &mut out);
         Ok(matrix(out, width))
     }
 

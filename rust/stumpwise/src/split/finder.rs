@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::crew::Crew;
+use super::float_scan::{needs_floats, scan};
 use super::node::{ANY_VALUE, SearchNode, Siblings};
 use super::plan::{Build, Fill, Plan, Planner, Step};
 use super::query::{Query, Rules};
@@ -112,6 +113,13 @@ impl<'a> SplitFinder<'a> {
         drop(queries);
         for ((siblings, place), candidate) in found {
             pairs[siblings].nodes[place].candidates.push(candidate);
+        }
+    }
+
+    /// Searches a node again, if fixed point may have misjudged it.
+    pub fn review(&self, node: &mut SearchNode, stats: &RowStats) {
+        if self.rules.has_raw_hessians && needs_floats(node, stats) {
+            node.candidates = scan(node, stats, &self.rules, &self.data);
         }
     }
 

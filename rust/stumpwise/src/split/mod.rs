@@ -8,6 +8,7 @@ mod bound_tests;
 mod crew;
 mod criterion;
 mod finder;
+mod float_scan;
 mod histogram;
 mod node;
 mod plan;

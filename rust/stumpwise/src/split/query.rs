@@ -24,6 +24,8 @@ pub struct Rules {
     pub min_weight_share: f64,
     /// Each feature's monotonic direction, or nothing where none has one.
     pub directions: Vec<i8>,
+    /// Whether a hessian may be any size beside its residual.
+    pub has_raw_hessians: bool,
     /// For each category with so many levels that it could fit noise.
     pub evidence: BTreeMap<usize, Evidence>,
 }

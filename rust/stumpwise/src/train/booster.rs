@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::early_stopping::Validation;
 use super::sampling::{Sampler, pack};
 use super::tracked::Tracked;
+use super::watched::Validated;
 use super::weak_learner::{Learner, RoundContext};
 use crate::algorithms::{Algorithm, GoalSearch, Outcome, Setup, Warning};
 use crate::data::{Dataset, Task};
@@ -20,6 +21,12 @@ use crate::util::{Growth, Result, checkpoint, parallel};
 pub struct Progress {
     /// Rounds tried, out of `n_estimators`. It starts again for each goal that RobustBoost tries.
     pub attempts: usize,
+    /// The rounds kept so far.
+    pub n_rounds: usize,
+    /// Whether this step added a round to the final model. A replayed, dropped or trial one does not.
+    pub is_new_round: bool,
+    /// The last kept round's [`loss`](Round::loss).
+    pub loss: Option<f64>,
     /// The last kept round's [`error`](Round::error).
     pub error: Option<f64>,
     /// The validation loss after that round.
@@ -58,11 +65,14 @@ pub struct Booster<'a> {
 impl<'a> Booster<'a> {
     /// Runs one round. Returns `None` once the fit is over.
     pub fn step(&mut self) -> Result<Option<Progress>> {
+        let mut is_new_round = false;
         if let Some(round) = self.to_replay.pop() {
             self.replay(round)?;
         } else if self.stop.is_none() && self.ensemble.attempts < self.ensemble.options.n_estimators
         {
+            let n_before = self.ensemble.rounds.len();
             self.boost()?;
+            is_new_round = self.search.is_none() && self.ensemble.rounds.len() > n_before;
         } else if let Some(search) = self.search.take() {
             self.try_next_goal(search)?;
         } else {
@@ -72,9 +82,27 @@ impl<'a> Booster<'a> {
         let attempts = self.to_replay.last().map_or(self.ensemble.attempts, |next| next.attempt);
         Ok(Some(Progress {
             attempts,
+            n_rounds: self.ensemble.rounds.len(),
+            is_new_round,
+            loss: last.map(|round| round.loss),
             error: last.map(|round| round.error),
             validation_loss: last.and_then(|round| round.validation_loss),
         }))
+    }
+
+    /// Ends the fit, after a step that [added a round](Progress::is_new_round). [`finish`](Self::finish) then
+    /// keeps every round so far.
+    pub fn stop(&mut self) -> Result<()> {
+        if self.stop.is_none() && self.search.is_none() {
+            self.stop = Some(StopReason::Callback);
+            self.records.validation.iter_mut().try_for_each(|own| own.keep_all(&self.ensemble))?;
+        }
+        Ok(())
+    }
+
+    /// The validation rows, if there are any.
+    pub fn validated(&self) -> Option<Validated<'_>> {
+        self.records.validation.as_ref().map(|validation| validation.rows(&self.ensemble))
     }
 
     fn try_next_goal(&mut self, (mut search, records): (GoalSearch, Records<'a>)) -> Result<()> {
@@ -83,8 +111,13 @@ impl<'a> Booster<'a> {
             self.stop.take(),
             validation.as_ref().and_then(|own| Some(own.best.as_ref()?.loss)),
         );
-        let setup = Setup { options: &self.ensemble.options, data: &self.data, intercept: None };
-        self.algorithm = (crate::algorithms::spec(search.method(), 2).start)(&setup);
+        let setup = Setup {
+            options: &self.ensemble.options,
+            data: &self.data,
+            intercept: None,
+            objective: None,
+        };
+        self.algorithm = (crate::algorithms::spec(search.method(), 2).start)(&setup)?;
         (self.ensemble.rounds, self.ensemble.attempts) = (Vec::new(), 0);
         self.ensemble.error_goal = Some(search.goal);
         if search.is_over() {
@@ -126,7 +159,7 @@ impl<'a> Booster<'a> {
         }
 
         // 4. Put more weight on the rows that it got wrong.
-        self.algorithm.reweight(&mut round, &fits);
+        self.algorithm.reweight(&mut round, &fits)?;
         self.keep(round, &fits)
     }
 
@@ -184,7 +217,7 @@ impl<'a> Booster<'a> {
         checkpoint();
         let mut fits = self.learner.replay(&round, &self.ensemble.features, &self.data)?;
         fits.iter_mut().enumerate().for_each(|(output, fit)| self.measure_all_rows(output, fit));
-        self.algorithm.reweight(&mut round, &fits);
+        self.algorithm.reweight(&mut round, &fits)?;
         // Early stopping must keep every earlier round, so its search starts after the last.
         self.records.validation.iter_mut().for_each(Validation::restart);
         self.keep(round, &fits)

@@ -2,10 +2,10 @@
 
 use super::training::Training;
 use crate::algorithms::{Setting, Spec, settled_method};
-use crate::data::{Dataset, Feature, Label, Table, Target, Task};
-use crate::options::{Amount, Options, require};
+use crate::data::{Dataset, Feature, Label, Table, Target, Task, check_takes_offset};
+use crate::options::{Amount, Interactions, Options, require};
 use crate::predict::Model;
-use crate::util::{MAX_CLASSES, Result, check_memory, ensure, parallel};
+use crate::util::{MAX_CLASSES, Result, check_memory, ensure};
 
 impl Training<'_> {
     /// The classes' labels, or none for regression.
@@ -27,7 +27,8 @@ impl Training<'_> {
         );
         let labels = named.unwrap_or_else(|| (0..count as i64).map(Label::from).collect());
         ensure!(Label::are_distinct(&labels), "the class labels must be distinct and finite");
-        Ok(if is_regression { Vec::new() } else { labels })
+        let takes_classes = !is_regression || self.options.method.needs_objective();
+        Ok(if takes_classes { labels } else { Vec::new() })
     }
 
     pub(super) fn check(&self, spec: &Spec, data: &Dataset, classes: &[Label]) -> Result<()> {
@@ -40,6 +41,17 @@ impl Training<'_> {
             "Only binary classification is supported by {}, but y has {n_classes} classes; use another booster, or one model for each class",
             spec.name
         );
+        let has_offset = self.examples.has_offset();
+        if has_offset {
+            check_takes_offset(options.method)?;
+        }
+        ensure!(
+            self.validation.as_ref().is_none_or(|rows| rows.has_offset() == has_offset),
+            "offset and offset_val go together when there is an X_val; pass both, or neither"
+        );
+        require(options.method.needs_objective() == self.objective.is_some(), "loss", || {
+            "of your own needs both the method CustomLoss and its objective".into()
+        })?;
         let has_one_score = data.task() != Task::Multiclass;
         require(has_one_score || !options.is_monotonic(), "monotonic_cst", || {
             format!("needs two classes or a numeric target, but y has {n_classes} classes")
@@ -71,13 +83,20 @@ impl Training<'_> {
         let was_kept = |(column, direction): (usize, &i8)| {
             *direction == 0 || model.options.monotonic_cst.get(column) == Some(direction)
         };
+        ensure!(
+            !model.is_compact(),
+            Unsupported,
+            "a compact model has lost the order of its rounds, which warm_start and row_weights need; use the model that it came from"
+        );
         let is_new = model.rounds.is_empty();
+        let interactions = [&None, &model.options.interaction_cst];
         for (what, is_same) in [
             ("algorithm and loss", methods.contains(&options.method)),
             ("classes", model.classes == classes),
             ("kind of weak learner", is_new || model.is_native() != is_custom),
             ("columns", is_custom || self.examples.n_columns() == Some(model.features.len())),
             ("monotonic_cst", is_new || options.monotonic_cst.iter().enumerate().all(was_kept)),
+            ("interaction_cst", is_new || interactions.contains(&&options.interaction_cst)),
         ] {
             require(is_same, "warm_start", || {
                 format!("needs the same {what} as the earlier fit; turn it off to fit afresh")
@@ -95,8 +114,6 @@ impl Training<'_> {
 
 /// About the most that a fit holds, apart from its trees.
 fn bytes_needed(table: Option<&Table>, spec: &Spec, data: &Dataset) -> usize {
-    /// glibc reserves this much for each thread that allocates.
-    const ARENA: f64 = (64 << 20) as f64;
     let [n_stored, n_columns] =
         table.map_or([0; 2], |own| [own.n_stored(), own.n_columns()]).map(|count| count as f64);
     let (n_rows, n_classes) = (data.n_rows() as f64, data.n_classes as f64);
@@ -108,8 +125,7 @@ fn bytes_needed(table: Option<&Table>, spec: &Spec, data: &Dataset) -> usize {
         + 200.0 * n_columns
         + (100.0 + spec.bytes_per_class as f64 * n_classes) * n_rows
         + 16.0 * n_classes.max(2.0) * n_bins;
-    let n_helpers = if parallel::threads() > 1 { parallel::threads() } else { 0 };
-    (bytes + bytes.min(ARENA * n_helpers as f64)) as usize
+    bytes as usize
 }
 
 /// `features` are those of all workers.
@@ -124,6 +140,12 @@ pub fn check_features(options: &Options, features: &[Feature]) -> Result<()> {
             format!(
                 "cannot order {column}, which is a category without an order; give it one, or set it to 0 there"
             )
+        })?;
+    }
+    if let Some(Interactions::Groups(groups)) = &options.interaction_cst {
+        let last = groups.iter().flatten().max().unwrap_or(&0);
+        require(*last < n_features, "interaction_cst", || {
+            format!("holds {last}, but the columns of X are numbered from 0 to {}", n_features - 1)
         })?;
     }
     let too_many = matches!(options.max_features, Some(Amount::Count(count)) if count > n_features);

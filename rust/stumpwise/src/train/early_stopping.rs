@@ -1,18 +1,13 @@
 //! Holds rows out, and stops a fit when their loss no longer falls.
 
 use super::sampling::choose_rows;
-use super::scaled_loss::ScaledLoss;
 use super::tracked::Tracked;
-use crate::algorithms::Metric;
-use crate::data::{Dataset, Task};
+use super::watched::{Validated, Watched};
+use crate::data::Dataset;
 use crate::model::Ensemble;
-use crate::objective::{self, Objective};
 use crate::options::{EarlyStopping, require};
 use crate::predict::{Output, Stages};
 use crate::util::{Purpose, Random, Result, TIE};
-
-/// Label smoothing, in rows: enough to stop a perfect fit, and too little to swamp a rare class.
-const SMOOTHING_ROWS: f64 = 0.1;
 
 /// Sets a share of each class aside, and gives those rows no weight in `data`.
 pub fn hold_out(data: &mut Dataset, share: f64, seed: u64) -> Result<(Dataset, Tracked<'static>)> {
@@ -55,14 +50,11 @@ pub struct Validation<'a> {
     pub stages: Stages,
     pub best: Option<Best>,
     rule: EarlyStopping,
-    metric: Metric,
-    /// The loss to watch, or `None` for the log loss at the best scale.
-    objective: Option<Box<dyn Objective>>,
+    watched: Watched<'a>,
     /// The loss at the last round that made progress, and how many rounds have passed since.
     progress: (f64, usize),
     highest_loss: f64,
     was_constant: bool,
-    scale: f64,
 }
 
 impl<'a> Validation<'a> {
@@ -70,51 +62,61 @@ impl<'a> Validation<'a> {
         data: Dataset,
         source: Tracked<'a>,
         ensemble: &Ensemble,
-        metric: Metric,
+        watched: Watched<'a>,
     ) -> Result<Self> {
-        let loss = if let Metric::Loss(loss) = metric { Some(loss) } else { None };
         Ok(Self {
-            metric,
-            stages: Stages::unrounded(ensemble, data.n_rows())?,
+            watched,
+            stages: Stages::unrounded(ensemble, &data)?,
             data,
             source,
             best: None,
             rule: ensemble.options.early_stopping.unwrap_or_default(),
-            objective: loss.map(objective::of),
             progress: (f64::INFINITY, 0),
-            highest_loss: 0.0,
+            highest_loss: f64::MIN,
             was_constant: false,
-            scale: 1.0,
         })
     }
 
     /// The same rows, for a fit that starts again.
-    pub fn afresh(self, ensemble: &Ensemble) -> Result<Self> {
-        Self::new(self.data, self.source, ensemble, self.metric)
+    pub fn afresh(mut self, ensemble: &Ensemble) -> Result<Self> {
+        self.watched.scale = 1.0;
+        Self::new(self.data, self.source, ensemble, self.watched)
+    }
+
+    pub fn rows<'r>(&'r self, ensemble: &'r Ensemble) -> Validated<'r> {
+        Validated {
+            ensemble,
+            stages: &self.stages,
+            scale: self.watched.scale,
+            held_out: self.source.held_out(),
+        }
+    }
+
+    fn scores(&self, ensemble: &Ensemble) -> Result<Vec<f64>> {
+        Ok(self.stages.evaluate(ensemble, Output::Scores)?.into_raw_vec_and_offset().0)
+    }
+
+    /// Has the fit keep every round so far, whichever was the best.
+    pub fn keep_all(&mut self, ensemble: &Ensemble) -> Result<()> {
+        let loss = ensemble.rounds.last().and_then(|round| round.validation_loss);
+        let (n_rounds, scores) = (ensemble.rounds.len(), self.scores(ensemble)?);
+        self.best = loss.map(|loss| Best { n_rounds, scores, loss });
+        Ok(())
     }
 
     /// The loss after the ensemble's last round, whose votes have been added.
-    ///
-    /// For AdaBoost it is the log loss at the best scale. The exponential loss rises while the
-    /// error still falls, and the error itself is too jumpy to show a trend.
     pub fn record_loss(&mut self, ensemble: &Ensemble) -> Result<f64> {
-        let scores = self.stages.evaluate(ensemble, Output::Scores)?.into_raw_vec_and_offset().0;
-        let mut is_constant = false;
-        let loss = if let (Some(objective), true) =
-            (&mut self.objective, self.data.task() != Task::Multiclass)
-        {
-            objective.mean_loss(&self.data, &scores)
-        } else if self.objective.is_some() {
-            ScaledLoss::plain(&scores, &self.data).at(1.0)[0]
-        } else {
-            let (scale, loss) = ScaledLoss::smoothed(&scores, &self.data, SMOOTHING_ROWS)
-                .best_scale(self.scale, 1e-3);
-            self.scale = scale;
-            let width = ensemble.n_scores();
-            is_constant = ensemble.rounds.len() < self.rule.n_iter_no_change
-                && scores.chunks(width).all(|row| *row == scores[..width]);
-            loss
+        let (scores, width) = (self.scores(ensemble)?, ensemble.n_scores());
+        let rows = Validated {
+            ensemble,
+            stages: &self.stages,
+            scale: 1.0,
+            held_out: self.source.held_out(),
         };
+        let loss = self.watched.measure(rows, &scores, &self.data)?;
+        let is_constant = self.watched.flatters_constants()
+            && ensemble.rounds.len() < self.rule.n_iter_no_change
+            && scores.chunks(width).all(|row| *row == scores[..width]);
         // Scaled to the validation rows, a constant gives their exact rate. With few rows of a rare
         // class that can beat every real model by luck, so the search starts after it.
         if std::mem::replace(&mut self.was_constant, is_constant) {
@@ -122,9 +124,10 @@ impl<'a> Validation<'a> {
         }
         // A stray target can add any constant to the loss, which must not make progress look too small.
         self.highest_loss = self.highest_loss.max(loss);
-        let unit = loss.min(10.0 * (self.highest_loss - loss));
-        let beats =
-            |earlier: f64, share: f64| earlier - loss > (share * unit).max(TIE / 100.0 * loss);
+        let unit = loss.abs().min(10.0 * (self.highest_loss - loss));
+        let beats = |earlier: f64, share: f64| {
+            earlier - loss > (share * unit).max(TIE / 100.0 * loss.abs())
+        };
         let (last, n_since) = self.progress;
         self.progress = if beats(last, self.rule.tol) { (loss, 0) } else { (last, n_since + 1) };
         if self.best.as_ref().is_none_or(|best| beats(best.loss, 1e-9)) {

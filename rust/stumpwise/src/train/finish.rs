@@ -107,10 +107,9 @@ impl Booster<'_> {
 
     /// The training rows' scores after the model's first `n_rounds`.
     fn early_scores(&mut self, model: &Model, n_rounds: usize) -> Result<Vec<f64>> {
-        let (rounds, features) = (model.rounds[..n_rounds].to_vec(), model.features.clone());
-        let early = Model::trusted(Ensemble { rounds, features, ..self.ensemble.clone() });
+        let early = Model::trusted(model.with_rounds(model.rounds[..n_rounds].to_vec()));
         if let Some(stages) = &mut self.records.scores {
-            *stages = Stages::unrounded(&early, self.data.n_rows())?;
+            *stages = Stages::unrounded(&early, &self.data)?;
             for (index, round) in early.rounds.iter().enumerate() {
                 let fits = self.learner.replay(round, &early.features, &self.data)?;
                 Tracked::All.add(stages, &early, index, &fits, &mut self.learner, &self.data)?;

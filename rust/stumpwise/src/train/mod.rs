@@ -10,9 +10,11 @@ mod scaled_loss;
 mod start;
 mod tracked;
 mod training;
+mod watched;
 mod weak_learner;
 
 pub use booster::{Booster, Progress};
 pub use finish::Fitted;
 pub use training::{Training, fit};
+pub use watched::Validated;
 pub use weak_learner::{Lesson, Rows, WeakLearner};

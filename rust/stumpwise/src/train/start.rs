@@ -8,6 +8,7 @@ use super::early_stopping::{Validation, hold_out};
 use super::sampling::Sampler;
 use super::tracked::Tracked;
 use super::training::Training;
+use super::watched::Watched;
 use super::weak_learner::Learner;
 use crate::algorithms::{self, GoalSearch, Metric, Setup, Warning};
 use crate::binning::{BinnedTable, Evidence, Kept};
@@ -58,8 +59,13 @@ impl<'a> Training<'a> {
         let earlier = earlier.filter(|model| !model.rounds.is_empty());
         let intercept = earlier.map(|model| &model.intercept[..]);
         let method = search.as_ref().map_or(self.options.method, GoalSearch::method);
-        let setup = Setup { options: &self.options, data: &data, intercept };
-        let algorithm = (algorithms::spec(method, classes.len()).start)(&setup);
+        let setup = Setup {
+            options: &self.options,
+            data: &data,
+            intercept,
+            objective: self.objective.as_ref(),
+        };
+        let algorithm = (algorithms::spec(method, classes.len()).start)(&setup)?;
         let ensemble = Ensemble {
             features,
             classes,
@@ -69,15 +75,18 @@ impl<'a> Training<'a> {
             stop_reason: StopReason::NEstimators,
             attempts: 0,
             error_goal: search.as_ref().map(|search| search.goal),
+            source_columns: Vec::new(),
             metadata: serde_json::Value::Null,
             rounds: Vec::new(),
             options: self.options,
         };
         let is_local = matches!(&learner, Learner::Trees(grower) if grower.peers.is_alone());
         let needs_scores = !is_local && spec.metric == Metric::ScaledLogLoss;
-        let validation =
-            held.map(|(rows, source)| Validation::new(rows, source, &ensemble, spec.metric));
-        let scores = needs_scores.then(|| Stages::unrounded(&ensemble, data.n_rows()));
+        let validation = held.map(|(rows, source)| {
+            let watched = Watched::new(spec.metric, self.objective, self.scorer, &rows)?;
+            Validation::new(rows, source, &ensemble, watched)
+        });
+        let scores = needs_scores.then(|| Stages::unrounded(&ensemble, &data));
         let mut records = Records {
             validation: validation.transpose()?,
             scores: scores.transpose()?,

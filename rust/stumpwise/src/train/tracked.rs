@@ -27,6 +27,10 @@ impl Tracked<'_> {
         Self::Training { rows, mask, places }
     }
 
+    pub fn held_out(&self) -> Option<&[u32]> {
+        if let Self::Training { rows, .. } = self { Some(rows) } else { None }
+    }
+
     /// Adds a round's votes to the rows' `stages`. `fits` still hold the leaves of `round`.
     pub fn add(
         &self,

@@ -1,15 +1,18 @@
 //! What a fit is given.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use super::booster::Progress;
+use super::watched::{Scorer, Validated};
 use super::weak_learner::WeakLearner;
 use crate::algorithms::settled_method;
 use crate::data::{Examples, Label, Table, Target};
+use crate::objective::Objective;
 use crate::options::{Options, require};
 use crate::predict::Model;
 use crate::tree::Exchange;
-use crate::util::{Error, Result};
+use crate::util::{CallbackError, Error, Result};
 
 /// Fits a model to equally weighted rows. [`Training`] has everything else.
 pub fn fit(options: &Options, table: &Table, target: Target) -> Result<Model> {
@@ -40,6 +43,8 @@ pub struct Training<'a> {
     pub(super) earlier: Option<&'a Model>,
     pub(super) learner: Option<&'a mut dyn WeakLearner>,
     pub(super) exchange: Option<&'a mut dyn Exchange>,
+    pub(super) objective: Option<Arc<dyn Objective>>,
+    pub(super) scorer: Option<Scorer<'a>>,
 }
 
 impl<'a> Training<'a> {
@@ -53,6 +58,8 @@ impl<'a> Training<'a> {
             earlier: None,
             learner: None,
             exchange: None,
+            objective: None,
+            scorer: None,
         }
     }
 
@@ -80,6 +87,19 @@ impl<'a> Training<'a> {
         Self { learner: Some(learner), ..self }
     }
 
+    /// Gives [`Method::CustomLoss`](crate::Method::CustomLoss) its loss. The model predicts without it.
+    pub fn objective(self, objective: impl Objective + 'static) -> Self {
+        Self { objective: Some(Arc::new(objective)), ..self }
+    }
+
+    /// Has early stopping watch this score, of which more is better. The validation loss is its negative.
+    pub fn scorer(
+        self,
+        scorer: impl FnMut(Validated) -> Result<f64, CallbackError> + Send + 'a,
+    ) -> Self {
+        Self { scorer: Some(Box::new(scorer)), ..self }
+    }
+
     /// Makes this one of several workers, each with some of the columns. All get the same model.
     pub fn exchange(self, exchange: &'a mut dyn Exchange) -> Self {
         Self { exchange: Some(exchange), ..self }
@@ -91,12 +111,38 @@ impl<'a> Training<'a> {
     }
 
     /// Runs the fit, and calls `report` after each round. Breaking gives [`Error::Cancelled`].
+    ///
+    /// To end it and keep the rounds, use [`start`](Self::start) and [`Booster::stop`](crate::Booster::stop).
     pub fn fit_with(self, mut report: impl FnMut(Progress) -> ControlFlow<()>) -> Result<Model> {
         let mut booster = self.start()?;
         while let Some(progress) = booster.step()? {
             report(progress).continue_value().ok_or(Error::Cancelled)?;
         }
         Ok(booster.finish()?.model)
+    }
+
+    /// Prepares to go through the rounds of `model` again, on `examples`.
+    pub fn replay(model: &'a Model, examples: Examples<'a>) -> Self {
+        let options = Options {
+            method: settled_method(model),
+            early_stopping: None,
+            n_estimators: model.attempts.max(1),
+            ..model.options.clone()
+        };
+        Self::new(&options, examples).warm_start(model)
+    }
+
+    /// [`Model::row_weights`] for a [`replay`](Self::replay), which can be given an [`objective`](Self::objective).
+    pub fn row_weights(self, n_rounds: usize) -> Result<Vec<f64>> {
+        let n_kept = self.earlier.map_or(0, |model| model.rounds.len());
+        require(n_rounds <= n_kept, "n_rounds", || {
+            format!("must be at most the model's {n_kept} rounds, but is {n_rounds}")
+        })?;
+        let mut booster = self.start()?;
+        for _ in 0..n_rounds {
+            booster.step()?;
+        }
+        Ok(booster.row_weights())
     }
 }
 
@@ -111,20 +157,6 @@ impl Model {
         n_rounds: usize,
         learner: Option<&'a mut dyn WeakLearner>,
     ) -> Result<Vec<f64>> {
-        require(n_rounds <= self.rounds.len(), "n_rounds", || {
-            format!("must be at most the model's {} rounds, but is {n_rounds}", self.rounds.len())
-        })?;
-        let options = Options {
-            method: settled_method(self),
-            early_stopping: None,
-            n_estimators: self.attempts.max(1),
-            ..self.options.clone()
-        };
-        let mut booster =
-            Training { learner, ..Training::new(&options, examples) }.warm_start(self).start()?;
-        for _ in 0..n_rounds {
-            booster.step()?;
-        }
-        Ok(booster.row_weights())
+        Training { learner, ..Training::replay(self, examples) }.row_weights(n_rounds)
     }
 }

@@ -38,7 +38,8 @@ const OUT_OF_STEP: &str =
 
 /// The FNV hash of the target and the weights, a word at a time.
 fn digest(data: &Dataset) -> u64 {
-    let floats = data.values.iter().chain(&*data.weights).map(|value| value.to_bits());
+    let floats =
+        data.values.iter().chain(&*data.weights).chain(&data.offset).map(|value| value.to_bits());
     let words = floats.chain(data.classes.iter().map(|&class| class.into()));
     words.fold(0, |hash, word| (hash.rotate_left(5) ^ word).wrapping_mul(0x100_0000_01b3))
 }

@@ -27,11 +27,11 @@ impl Draft {
     pub fn split(&mut self, Ready { open, best, children }: Ready) {
         let Candidate { question, gain, digits, .. } = best;
         let children = children.expect("the node was expanded").map(|child| self.push(child));
-        self.nodes[open.index].role = Role::Split(Split { question, gain, children, digits });
+        self.nodes[open.place.index].role = Role::Split(Split { question, gain, children, digits });
     }
 
-    fn push(&mut self, (open, best): Settled) -> usize {
-        let open = Open { index: self.nodes.len(), ..open };
+    fn push(&mut self, (mut open, best): Settled) -> usize {
+        open.place.index = self.nodes.len();
         let role = Role::Leaf(Vote::Class(0).into());
         self.nodes.push(Node { cover: 0.0, weight: 0.0, rows: 0, role });
         match best {

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::limits::Place;
 use crate::split::{Candidate, SearchNode};
 
 /// A node of a growing tree.
 pub struct Open {
-    /// Its index in the tree.
-    pub index: usize,
-    pub depth: usize,
+    pub place: Place,
     pub node: SearchNode,
 }
 
@@ -38,7 +37,7 @@ impl Frontier {
         // The rounding in a heavy node that gains nothing must not outrank a light node's real gain.
         let penalised_gain = if best.gain > 0.0 { best.penalised_gain } else { 0.0 };
         self.0.insert(
-            (rank(penalised_gain), open.index),
+            (rank(penalised_gain), open.place.index),
             Box::new(Ready { open, best, children: None }),
         );
     }
@@ -69,7 +68,7 @@ impl Frontier {
     pub fn take_all(&mut self) -> Vec<Ready> {
         let mut all: Vec<_> =
             std::mem::take(&mut self.0).into_values().map(|ready| *ready).collect();
-        all.sort_unstable_by_key(|ready| ready.open.index);
+        all.sort_unstable_by_key(|ready| ready.open.place.index);
         all
     }
 }

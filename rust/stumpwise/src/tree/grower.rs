@@ -7,55 +7,17 @@ use super::distributed::Peers;
 use super::draft::Draft;
 use super::fit::{Fit, LeafRows};
 use super::frontier::{Open, Ready, Settled};
+use super::limits::{GrowthLimits, Place, leaf_minimums};
 use super::monotonic::narrow_ranges;
 use crate::binning::{BinnedTable, Evidence};
 use crate::data::{Dataset, Feature, RowSet};
 use crate::model::{Role, Tree, Vote};
-use crate::options::{Amount, TreeOptions};
-use crate::split::{
-    LeafMinimum, RowStats, Rules, SearchNode, Siblings, SplitFinder, TreeTarget, best_of,
-    scale_for, to_fixed,
-};
-use crate::util::{Growth, Purpose, Random, Result, TIE, checkpoint, parallel};
+use crate::options::TreeOptions;
+use crate::split::{LeafMinimum, RowStats, Rules, Siblings, SplitFinder, TreeTarget, best_of};
+use crate::util::{Growth, Result, checkpoint, parallel};
 
 /// About what a node takes while its tree grows.
 const BYTES_PER_OPEN_NODE: usize = 250;
-
-/// Which nodes are searched, and with which features.
-struct GrowthLimits {
-    max_depth: usize,
-    max_leaves: Option<usize>,
-    n_features: usize,
-    max_features: usize,
-    own_features: std::ops::Range<usize>,
-}
-
-impl GrowthLimits {
-    fn prepare(
-        &self,
-        node: &mut SearchNode,
-        stats: &RowStats,
-        (index, depth): (usize, usize),
-        n_leaves: usize,
-        seed: u64,
-    ) {
-        let has_room = |levels: usize| {
-            depth + levels <= self.max_depth
-                && n_leaves + levels <= self.max_leaves.unwrap_or(usize::MAX)
-        };
-        (node.is_wanted, node.has_future) = (has_room(1) && node.can_split(stats), has_room(2));
-        if node.is_wanted {
-            self.draw_features(node, index, self.max_features, seed);
-        }
-    }
-
-    fn draw_features(&self, node: &mut SearchNode, index: usize, count: usize, seed: u64) {
-        // Each node has its own stream, so that what happens in others cannot shift it.
-        let random = || Random::new(seed ^ count as u64, Purpose::Features, index);
-        node.features = (count < self.n_features)
-            .then(|| random().choose(count, self.n_features)[self.own_features.clone()].to_vec());
-    }
-}
 
 pub struct Grower<'a> {
     finder: SplitFinder<'a>,
@@ -91,16 +53,10 @@ impl<'a> Grower<'a> {
                 options.min_weight_fraction_leaf
             },
             directions: directions.get(peers.own.clone()).unwrap_or_default().to_vec(),
+            has_raw_hessians: options.has_raw_hessians,
             evidence,
         };
-        let count = |amount: Amount| amount.of(n_features, f64::floor);
-        let limits = GrowthLimits {
-            max_depth: options.max_depth,
-            max_leaves: options.max_leaves,
-            n_features,
-            max_features: options.max_features.map_or(n_features, count),
-            own_features: peers.own.clone(),
-        };
+        let limits = GrowthLimits::new(options, data, n_features, peers.own.clone());
         let are_unequal = weights.iter().any(|&weight| weight != weights[0]);
         let unequal_weights = are_unequal.then(|| (weights.clone(), total, n_present));
         let finder = SplitFinder::new(table, rules, n_trees);
@@ -126,10 +82,11 @@ impl<'a> Grower<'a> {
 
     /// Grows a round's tree number `output`. Its leaves have no values yet.
     pub fn grow(&mut self, mut target: TreeTarget, output: usize, seed: u64) -> Result<Fit> {
+        let place = Place::default();
         let node = self.finder.root(&mut target, &self.minimums, output, |root, stats| {
-            self.limits.prepare(root, stats, (0, 0), 1, seed)
+            self.limits.prepare(root, stats, &place, 1, seed)
         });
-        let root = self.settle(vec![Open { index: 0, depth: 0, node }], &target, seed)?.remove(0);
+        let root = self.settle(vec![Open { place, node }], &target, seed)?.remove(0);
         let mut draft = Draft::new(root);
         match self.limits.max_leaves {
             None => self.grow_by_levels(&mut draft, &target, seed)?,
@@ -197,8 +154,12 @@ impl<'a> Grower<'a> {
             let mut siblings = open.node.children(&best.left, rows);
             narrow_ranges(&mut siblings.nodes, &best.question, &self.directions, &stats);
             for child in &mut siblings.nodes {
-                let place = *places.push_mut((n_nodes + places.len(), open.depth + 1));
-                self.limits.prepare(child, &stats, place, n_leaves, seed);
+                let place = self.limits.place_below(
+                    &open.place,
+                    best.question.feature,
+                    n_nodes + places.len(),
+                );
+                self.limits.prepare(child, &stats, places.push_mut(place), n_leaves, seed);
             }
             pairs.push(siblings);
         }
@@ -210,20 +171,16 @@ impl<'a> Grower<'a> {
         Ok(())
     }
 
-    /// `places` has the index and depth of each node of `pairs`.
+    /// `places` has an entry for each node of `pairs`.
     fn search_level(
         &mut self,
         target: &TreeTarget,
         mut pairs: Vec<Siblings>,
-        places: Vec<(usize, usize)>,
+        places: Vec<Place>,
     ) -> Vec<Open> {
         self.finder.level(target, &self.minimums, &mut pairs);
         let nodes = pairs.into_iter().flat_map(|siblings| siblings.nodes);
-        places
-            .into_iter()
-            .zip(nodes)
-            .map(|((index, depth), node)| Open { index, depth, node })
-            .collect()
+        places.into_iter().zip(nodes).map(|(place, node)| Open { place, node }).collect()
     }
 
     /// Chooses each searched node's split. Where a draw of features has none, twice as many are tried.
@@ -238,34 +195,41 @@ impl<'a> Grower<'a> {
             .extend(searched.extract_if(.., |open| !open.node.is_wanted).map(|open| (open, None)));
         let mut n_features = self.limits.max_features;
         while !searched.is_empty() {
+            let stats = target.stats(&self.minimums);
+            searched.iter_mut().for_each(|open| self.finder.review(&mut open.node, &stats));
             let pooled =
                 self.peers.pool_candidates(searched.iter_mut().map(|open| &mut open.node))?;
             let (mut pairs, mut places) = (Vec::new(), Vec::new());
+            let has_tried_all = n_features >= self.limits.n_features;
             n_features = n_features.saturating_mul(2);
             for (mut open, best) in searched.into_iter().zip(pooled.into_iter().map(best_of)) {
+                let is_settled = best.is_some() || has_tried_all;
+                let best = best.filter(|best| self.limits.gains_enough(best, &stats));
                 if best.is_none() {
                     self.finder.release(&mut open.node);
                 }
-                if best.is_some() || open.node.features.is_none() {
+                if is_settled {
                     settled.push((open, best));
                 } else {
-                    self.limits.draw_features(&mut open.node, open.index, n_features, seed);
-                    places.push((open.index, open.depth));
+                    self.limits.draw_features(&mut open.node, &open.place, n_features, seed);
+                    places.push(open.place);
                     pairs.push(Siblings::alone(open.node));
                 }
             }
             searched = self.search_level(target, pairs, places);
         }
-        settled.sort_unstable_by_key(|(open, _)| open.index);
+        settled.sort_unstable_by_key(|(open, _)| open.place.index);
         Ok(settled)
     }
 
     /// Records what each node saw, and hands the leaves' rows to the algorithm.
     fn finish(&self, mut tree: Tree, mut leaves: Vec<Open>, stats: &RowStats) -> Fit {
-        leaves.sort_unstable_by_key(|leaf| leaf.index);
+        leaves.sort_unstable_by_key(|leaf| leaf.place.index);
         let covers = self.covers(&leaves);
         let mut fitted = Vec::with_capacity(leaves.len());
-        for (Open { index, node, .. }, (cover, rows)) in leaves.into_iter().zip(covers) {
+        for (Open { place: Place { index, .. }, node }, (cover, rows)) in
+            leaves.into_iter().zip(covers)
+        {
             let sums = node.stats(stats);
             let own = &mut tree.nodes[index];
             (own.cover, own.weight, own.rows) = (cover, sums.weight(), rows);
@@ -337,19 +301,6 @@ impl<'a> Grower<'a> {
                 splits.iter().flat_map(|split| split.2).zip(sides.into_iter().flatten()).collect();
         }
     }
-}
-
-fn leaf_minimums(options: &TreeOptions, data: &Dataset, total: f64) -> Vec<LeafMinimum> {
-    let minimum = options.min_samples_leaf.of(data.n_present_rows(), f64::ceil) as u64;
-    let mut minimums = Vec::from_iter((minimum > 1).then_some(LeafMinimum::Rows { minimum }));
-    if options.min_weight_fraction_leaf > 0.0 && options.fits_gradients {
-        // A hessian is not a weight, so the weights need a slot of their own.
-        let fixed = |weight: f64| to_fixed(weight, scale_for(total));
-        let least = options.min_weight_fraction_leaf * options.subsample * total * (1.0 - TIE);
-        let amounts = data.weights.iter().map(|&weight| fixed(weight)).collect();
-        minimums.push(LeafMinimum::Weight { amounts, minimum: fixed(least) });
-    }
-    minimums
 }
 
 /// Puts the nodes in scikit-learn's order, and returns each one's new index.

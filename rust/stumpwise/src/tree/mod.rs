@@ -5,6 +5,8 @@ mod draft;
 mod fit;
 mod frontier;
 mod grower;
+mod interactions;
+mod limits;
 mod monotonic;
 
 pub use distributed::{Exchange, Peers};

@@ -19,7 +19,7 @@ pub fn seeded(cases: u32) -> Config {
 }
 
 /// Every method, with each number of classes that has a path of its own. 0 means regression.
-pub const METHODS: [(Method, u32); 17] = [
+pub const METHODS: [(Method, u32); 19] = [
     (Method::Samme, 2),
     (Method::Samme, 5),
     (Method::SammeR, 2),
@@ -37,6 +37,8 @@ pub const METHODS: [(Method, u32); 17] = [
     (Method::Gradient(Loss::SquaredError), 0),
     (Method::Gradient(Loss::Huber(0.9)), 0),
     (Method::Gradient(Loss::Quantile(0.3)), 0),
+    (Method::Gradient(Loss::Poisson), 0),
+    (Method::Gradient(Loss::Tweedie(1.3)), 0),
 ];
 
 pub fn options(method: Method, n_estimators: usize, depth: usize) -> Options {

@@ -7,6 +7,7 @@ mod data;
 mod files;
 mod full_scan;
 mod levels;
+mod losses;
 mod prediction;
 mod search;
 mod threads;

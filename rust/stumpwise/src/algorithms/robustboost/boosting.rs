@@ -14,7 +14,7 @@ use crate::model::{Leaf, Round, StopReason};
 use crate::options::{Options, check_fraction};
 use crate::split::{ClassWeights, TreeTarget};
 use crate::tree::{Fit, LeafRows};
-use crate::util::{BLOCK, TIE, blocks, exp, ln, parallel, sum, vectorized};
+use crate::util::{BLOCK, Result, TIE, blocks, exp, ln, parallel, sum, vectorized};
 
 /// Without a goal it takes the largest worth trying.
 pub fn spec(goal: Option<f64>) -> Spec {
@@ -215,7 +215,7 @@ impl Algorithm for RobustBoost {
         }
     }
 
-    fn reweight(&mut self, round: &mut Round, fits: &[Fit]) {
+    fn reweight(&mut self, round: &mut Round, fits: &[Fit]) -> Result<()> {
         if fits[0].leaves[0].stats.class_weights().is_empty() {
             // A replayed round has not been through `estimator_weight`.
             self.record_agreements(&fits[0]);
@@ -241,6 +241,7 @@ impl Algorithm for RobustBoost {
         });
         round.loss = potentials.iter().sum::<f64>() / self.data.total();
         self.weights = self.weights.with_weights(weights);
+        Ok(())
     }
 
     fn class_weights(&self, _: usize) -> Option<&ClassWeights> {

@@ -13,6 +13,6 @@ mod walker;
 pub use classes::Classes;
 pub use cuts::{Cuts, Directions, EDGE, FREE, ILLEGAL, INSIDE, Sums, TILE};
 pub use kinds::Criterion;
-pub use newton::Newton;
+pub use newton::{Newton, best_score};
 pub use sieve::{Shares, Sieve};
 pub use walker::Walker;

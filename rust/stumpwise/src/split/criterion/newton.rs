@@ -42,7 +42,7 @@ impl Newton {
         let range = range.map(|range| range.map(|limit| limit * to_steps));
         let (whole, both_sides) = (h as f64 + penalty, h as f64 + 2.0 * penalty);
         let unsplit = match range {
-            Some(range) => score(g as f64, whole, range),
+            Some(range) => best_score(g as f64, whole, range),
             // Free gains leave out what two sides of equal value score.
             None => g as f64 * g as f64 * penalty / (whole * both_sides),
         };
@@ -116,7 +116,7 @@ impl Newton {
         let rise = rest * left - g * right;
         let (left, right) = (larger(left, 1e-40), larger(right, 1e-40));
         let Some(range) = self.range else { return rise * rise / (left * right) };
-        let both = score(g, left, range) + score(rest, right, range);
+        let both = best_score(g, left, range) + best_score(rest, right, range);
         if rise * direction >= 0.0 { both * self.both_sides } else { f64::NEG_INFINITY }
     }
 
@@ -128,7 +128,7 @@ impl Newton {
 
 /// Twice the fall in loss from a leaf's best value within `range`.
 #[inline(always)]
-fn score(g: f64, h: f64, [low, high]: [f64; 2]) -> f64 {
+pub fn best_score(g: f64, h: f64, [low, high]: [f64; 2]) -> f64 {
     let value = smaller(larger(g / h, low), high);
     value * (g + g - h * value)
 }

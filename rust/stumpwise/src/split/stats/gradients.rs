@@ -164,6 +164,10 @@ impl Gradients {
         &self.pairs
     }
 
+    pub fn residual_sizes(&self) -> Vec<f64> {
+        self.pairs.iter().map(|[residual, _]| residual.abs()).collect()
+    }
+
     pub fn stats<'a>(&'a self, minimums: &'a [LeafMinimum]) -> RowStats<'a> {
         let Summary { totals, extremes, is_complete, .. } = self.summary;
         let (fewest_rows, minimums) = match (minimums, &self.repeats) {

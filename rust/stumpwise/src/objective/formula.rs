@@ -1,4 +1,4 @@
-//! What a loss must define, and the driver that applies it to many rows.
+//! What a built-in loss must define, and the driver that applies it to many rows.
 
 use std::iter::zip;
 use std::ops::Range;
@@ -19,7 +19,7 @@ pub struct Terms {
 /// Lists a leaf's rows as (target − score, weight).
 pub type Errors<'a> = &'a dyn Fn() -> Vec<(f64, f64)>;
 
-pub trait Objective: Send + Sync {
+pub trait Formula: Send + Sync {
     /// With two classes the target is 0 or 1. `power` is e to the [`Self::exponent`], if there is one.
     /// Mark it `#[inline(always)]`, so that it vectorises.
     fn terms(&self, target: f64, score: f64, power: f64) -> Terms;
@@ -45,15 +45,33 @@ pub trait Objective: Send + Sync {
         Ok(())
     }
 
-    /// The best constant scores.
-    fn first_scores(&self, data: &Dataset) -> Vec<f64> {
-        match data.task() {
+    /// Checks that the loss is defined on these rows. Messages add `suffix` to their names.
+    fn check_rows(&self, _data: &Dataset, _suffix: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// The best constant scores. Only on the identity link do they allow for the offset.
+    fn first_scores(&self, data: &Dataset) -> Result<Vec<f64>> {
+        Ok(match data.task() {
             Task::Binary | Task::Multiclass => data.prior(),
             Task::Regression => {
-                let targets = || data.weighted(|row| data.values[row]);
-                vec![self.leaf_value(&targets).unwrap_or_else(|| data.mean())]
+                let error = |row| data.value_less_offset(row);
+                vec![
+                    self.leaf_value(&|| data.weighted(error))
+                        .unwrap_or_else(|| data.weighted_mean(error)),
+                ]
             }
-        }
+        })
+    }
+
+    /// The mean loss of a perfect fit, which reports take away.
+    fn least_loss(&self, _data: &Dataset) -> f64 {
+        0.0
+    }
+
+    /// The hessian that an L2 penalty of 1 stands for.
+    fn unit_of_penalty(&self, _data: &Dataset) -> f64 {
+        1.0
     }
 
     /// The constant that best fits the errors, where a Newton step would not.
@@ -103,7 +121,7 @@ pub trait Objective: Send + Sync {
 }
 
 fn apply<T: Copy + Into<f64>>(
-    objective: &(impl Objective + ?Sized),
+    objective: &(impl Formula + ?Sized),
     targets: &[T],
     scores: &[f64],
     weights: Option<&[f64]>,

@@ -1,0 +1,4 @@
+//! New models made from a fitted one.
+
+mod compact;
+mod truncate;
