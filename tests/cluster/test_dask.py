@@ -204,6 +204,8 @@ def test_a_log_link_an_offset_a_scorer_and_limits_on_the_trees(client):
             np.testing.assert_array_equal(found, model.predict(X, offset=offset))
     with pytest.raises(ValueError, match="offset has 599 rows, but X has 600"):
         stumpwise.dask.predict(model, lazy, offset=offset[1:])
+    with pytest.raises(ValueError, match="offset has the shape"):
+        stumpwise.dask.predict(model, lazy, offset=0.3)
 
 
 def test_an_offset_for_each_class_and_a_loss_of_ones_own(client):

@@ -116,7 +116,7 @@ def test_a_compact_model_cannot_be_truncated_or_resumed_but_can_be_refitted(tmp_
     ):
         with pytest.raises(ValueError, match="compact model"):
             call()
-    assert small.fit(X, y).n_features_in_ == 5
+    assert small.fit(few, y).n_features_in_ == 3
 
 
 def test_a_model_that_reads_no_column_keeps_the_first():
@@ -159,3 +159,32 @@ def test_other_names_for_the_features():
     for wrong in words[:3], "word", {"free": 0, "b": 1, "win": 2, "hi": 3}:
         with pytest.raises(ValueError, match="feature_names must list a name for each of the 4"):
             model.describe(feature_names=wrong)
+
+
+def test_a_compact_models_parameters_speak_of_its_own_columns():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.zeros(400), rng.normal(size=(400, 2)), rng.integers(4, size=400)])
+    y = X[:, 1] * X[:, 2] + X[:, 1] + X[:, 3] % 2
+    model = stumpwise.GradientBoostingRegressor(
+        monotonic_cst=[0, 1, 0, 0], interaction_cst=[[0], [1, 2]], categorical_features=[3]
+    )
+    small = model.fit(X, y).compact()
+    assert small.monotonic_cst == [1, 0, 0]
+    assert (small.interaction_cst, small.categorical_features) == ([[0, 1]], [2])
+    assert_allclose(clone(small).fit(X[:, 1:], y).predict(X[:, 1:]), model.predict(X))
+
+
+def test_a_subclasss_staged_predictions_are_what_is_scored():
+    class Shifted(stumpwise.GradientBoostingRegressor):
+        def staged_predict(self, X):
+            return (stage - 10 for stage in super().staged_predict(X))
+
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    assert list(Shifted().fit(X, X[:, 0] + 10).staged_score(X, X[:, 0]))[-1] > 0.9
+
+
+def test_margins_before_any_round_refuse_an_offset_that_the_model_does_not_take():
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    model = stumpwise.AdaBoostClassifier().fit(X, X[:, 0] > 0)
+    with pytest.raises(ValueError, match="offset"):
+        model.margins(X, X[:, 0] > 0, offset=X[:, 1], n_rounds=0)

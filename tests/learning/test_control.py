@@ -185,3 +185,36 @@ def test_a_split_needs_the_rows_and_the_gain_that_it_does_in_scikit_learn(limit)
     ours = GradientBoostingRegressor(n_estimators=1, learning_rate=1, l2_regularization=0, **limit)
     theirs = DecisionTreeRegressor(**limit).fit(X, values, weights)
     assert_allclose(ours.fit(X, values, weights).predict(X), theirs.predict(X))
+
+
+@pytest.mark.parametrize("scoring", ["f1", "accuracy"])
+def test_a_score_of_labels_waits_until_the_rare_class_is_first_predicted(scoring):
+    X = np.random.default_rng(0).normal(size=(3000, 3))
+    y = X[:, 0] > 1.8
+    model = GradientBoostingClassifier(learning_rate=0.02, n_estimators=400, random_state=0)
+    model.set_params(scoring=scoring, n_iter_no_change=10).fit(X, y)
+    assert not next(model.staged_predict(X)).any()
+    assert model.stop_reason_ == "early_stopping"
+    assert model.predict(X)[y].mean() > 0.9
+
+
+@pytest.mark.parametrize("labels", [np.array([0, 1], object), np.array([b"no", b"yes"])])
+def test_a_scorer_takes_any_labels(labels):
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    y = (X[:, 0] + X[:, 1] > 0).astype(int)
+    model = GradientBoostingClassifier(scoring="accuracy", early_stopping=True, random_state=0)
+    expected = clone(model).fit(X, y).history_["validation_loss"]
+    assert_array_equal(model.fit(X, labels[y]).history_["validation_loss"], expected)
+
+
+def test_a_scorer_that_takes_no_weights_is_refused_where_there_are_some():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    y = (X[:, 0] + X[:, 1] > 0).astype(int)
+
+    def scorer(model, X, y):
+        return model.predict_log_proba(X)[np.arange(len(y)), y].mean()
+
+    model = GradientBoostingClassifier(n_estimators=5, scoring=scorer).fit(X, y, X_val=X, y_val=y)
+    assert_allclose(-model.history_["validation_loss"][-1], scorer(model, X, y))
+    with pytest.raises(ValueError, match="scoring takes no sample_weight"):
+        model.fit(X, y, X_val=X, y_val=y, sample_weight_val=np.arange(300))

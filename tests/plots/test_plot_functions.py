@@ -22,6 +22,7 @@ from stumpwise import (
     AdaBoostRegressor,
     GradientBoostingClassifier,
     GradientBoostingRegressor,
+    load,
     plot,
 )
 
@@ -307,3 +308,19 @@ def test_other_names_for_the_features(name):
     ax.figure.canvas.draw()
     texts = " ".join(text.get_text() for text in ax.figure.findobj(plt.Text))
     assert ("free" in texts or "prize" in texts) and "x0" not in texts and "x1" not in texts
+
+
+def test_a_model_without_row_weights_still_has_a_boundary(tmp_path):
+    def log_loss(y, score):
+        chance = 1 / (1 + np.exp(-score))
+        return chance - y, chance * (1 - chance)
+
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    y = X[:, 0] + X[:, 1] > 0
+    model = GradientBoostingClassifier(loss=log_loss, n_estimators=9).fit(X, y)
+    model.save(tmp_path / "model.json")
+    expected = plot.boundary(model, X, y).images[0].get_array()
+    for other in model.compact(), load(tmp_path / "model.json"):
+        assert_array_equal(plot.boundary(other, X, y).images[0].get_array(), expected)
+    with pytest.raises(ValueError, match="compact model's rounds"):
+        plot.learning_curve(model.compact(), X, y)

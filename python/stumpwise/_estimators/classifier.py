@@ -129,6 +129,7 @@ class BaseClassifier(ClassifierMixin, ExplainedBooster):
         elif n_rounds == 0:
             scores = _core.Stages(fitted.core, count_rows(X)).evaluate("scores")
             if offset is not None:
+                now._evaluate(X, "scores", offset)  # It refuses an offset that does not suit.
                 scores += np.reshape(as_floats(offset, "offset"), scores.shape)
         else:
             scores = next(islice(fitted.staged(X, "scores", offset), n_rounds - 1, None))

@@ -3,7 +3,7 @@
 import copy
 from typing import Any, Self
 
-from .._io.model_file import without_series
+from .._data.features import listed_columns
 from .._model.fitted import FittedModel
 from .._model.native import NativeModel
 from .._util.checks import count
@@ -38,13 +38,29 @@ class EditableBooster(BaseBooster):
     def compact(self) -> Self:
         """Return a smaller estimator with the same predictions, to rounding.
 
-        It takes only the columns in `used_features_`, as in `X[:, model.used_features_]`. In a sum
-        of stumps, those that share a split become one round. It cannot be truncated or resumed.
+        It takes only the columns in its `used_features_`, as in `X[:, small.used_features_]`. In a
+        sum of stumps, those that share a split become one round, which changes what `margins`
+        divides by. It cannot be truncated or resumed.
 
         Returns
         -------
         estimator
-            Its own `used_features_` still gives those columns' places in the training table.
+            Its `used_features_` gives those columns' places in the training table. Its parameters
+            number them from 0.
         """
         fitted = NativeModel.require(self._fitted, "compact")
-        return self._with(fitted.compacted(), without_series(self._parameters(), fitted.keys))
+        small = fitted.compacted()
+        return self._with(small, _renumbered(self._parameters(), fitted, small))
+
+
+def _renumbered(params: dict[str, Any], whole: NativeModel, small: NativeModel) -> dict[str, Any]:
+    """Return the parameters that speak of columns, for the columns that `small` takes."""
+    changes, options = {}, small.header.options
+    if options["monotonic_cst"]:
+        changes["monotonic_cst"] = options["monotonic_cst"]
+    if "groups" in (rule := options.get("interaction_cst") or {}):
+        changes["interaction_cst"] = [group for group in rule["groups"] if group] or None
+    if listed := listed_columns(params["categorical_features"], whole.keys, len(whole.features)):
+        kept = enumerate(whole.core.used_features() or [0])
+        changes["categorical_features"] = [place for place, column in kept if column in listed]
+    return changes

@@ -39,5 +39,6 @@ class BaseRegressor(RegressorMixin, ExplainedBooster):
         self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None
     ) -> Iterator[float]:
         """Yield R² after each round."""
-        for stage in self._fitted.staged(X, "prediction", offset):
-            yield r2_score(y, stage[:, 0], sample_weight=sample_weight)
+        stages = self.staged_predict(X) if offset is None else self.staged_predict(X, offset=offset)
+        for predicted in stages:
+            yield r2_score(y, predicted, sample_weight=sample_weight)

@@ -41,17 +41,22 @@ _LATER_PARAMETERS = {
 }
 
 
+def is_unsaved(value: Any) -> bool:
+    """Whether this parameter was a function before the model was saved."""
+    return isinstance(value, str) and value == _UNSAVED
+
+
 def refuse_unsaved(parameters: Mapping[str, Any], *names: str) -> None:
     """Refuse to go on without a function that the model had before it was saved."""
     for name in names:
-        if isinstance(value := parameters.get(name), str) and value == _UNSAVED:
+        if is_unsaved(parameters.get(name)):
             raise ValueError(
                 f"{name} was a function, which a model file does not hold. Give it again, with "
                 f"set_params({name}=...)."
             )
 
 
-def without_series(parameters: Mapping[str, Any], keys: list[str] | None) -> dict[str, Any]:
+def _without_series(parameters: Mapping[str, Any], keys: list[str] | None) -> dict[str, Any]:
     """Return the parameters that are a Series by column name, as lists in the columns' order."""
     lists = {}
     for name, default in ("monotonic_cst", 0), ("categorical_features", False):
@@ -134,7 +139,7 @@ def _metadata(kind: type, parameters: dict[str, Any], fitted: FittedModel) -> st
                 "dates as labels, or use pickle."
             )
     functions = {name: _UNSAVED for name in ("loss", "scoring") if callable(parameters.get(name))}
-    parameters = parameters | without_series(parameters, fitted.keys) | functions
+    parameters = parameters | _without_series(parameters, fitted.keys) | functions
     params = {name: _encode(value, seed) for name, value in parameters.items()}
     later = {name: params.pop(name) for name in parameters if name in _LATER_PARAMETERS}
     entry: dict[str, Any] = {"estimator": kind.__name__, "params": params, "classes_dtype": dtype}

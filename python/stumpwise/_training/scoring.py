@@ -55,6 +55,10 @@ class _RunningClassifier(ClassifierMixin, _Running):
     def predict_proba(self, X: Any) -> Floats:
         return self._output("probabilities", X)
 
+    def predict_log_proba(self, X: Any) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
     def decision_function(self, X: Any) -> Floats:
         return squeeze(self._output("scores", X))
 
@@ -73,6 +77,9 @@ class Scorer:
             X, y = None if X is None else take_rows(X, held_out), y[held_out]
             weights = None if weights is None else weights[held_out]
         if classes is not None:
+            # scikit-learn's metrics refuse labels of dtype object or bytes.
+            classes = np.array(classes.tolist()) if classes.dtype.kind == "O" else classes
+            classes = np.char.decode(classes, "latin-1") if classes.dtype.kind == "S" else classes
             self._model.classes_, y = classes, classes.take(y.astype(np.intp))
         self._model.X, self._y = X, y
         return {} if weights is None else {"sample_weight": weights}
@@ -89,7 +96,15 @@ class Scorer:
         # The checks take longer than most metrics, and the first round has passed them. The weights
         # go to the metric whether or not it has asked for them.
         with config_context(skip_parameter_validation=not is_first, enable_metadata_routing=False):
-            score = self._scorer(model, model.X, self._y, **self._arguments)
+            try:
+                score = self._scorer(model, model.X, self._y, **self._arguments)
+            except TypeError as error:
+                if not (self._arguments and "sample_weight" in str(error)):
+                    raise
+                raise ValueError(
+                    "The validation rows have weights, but scoring takes no sample_weight. Choose "
+                    "a scorer that does, or pass X_val without sample_weight_val."
+                ) from error
         if not isinstance(score, Real):
             raise ValueError(f"scoring must give one number, but gave {score!r}.")
         return float(score)

@@ -114,9 +114,11 @@ def _with_offset(predictor: _Predictor, X: Any, offset: Any) -> da.Array:
     if isinstance(X, da.Array):
         rows = [rows[at : at + X.numblocks[1]] for at in range(0, len(rows), X.numblocks[1])]
     lengths = _block_lengths(X, [row[0] if isinstance(row, list) else row for row in rows])
-    offset = whole_rows(
-        offset if isinstance(offset, (da.Array, *FRAMES)) else da.asarray(np.asarray(offset))
-    )
+    if not isinstance(offset, (da.Array, *FRAMES)):
+        offset = da.asarray(np.asarray(offset))
+    if offset.ndim not in (1, 2):
+        raise ValueError(f"offset has the shape {offset.shape}. Give a value for each row of X.")
+    offset = whole_rows(offset)
     parts = lazy_blocks(offset)
     ends = np.cumsum([0, *_block_lengths(offset, parts)]).tolist()
     if ends[-1] != sum(lengths):

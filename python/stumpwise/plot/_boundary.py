@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._data.targets import Floats, encode_labels
+from .._io.model_file import is_unsaved
 from .._model.fitted import FittedModel
 from .._model.native import NativeModel
 from .._util.extras import require
@@ -38,7 +39,8 @@ def boundary(
     ----------
     model : fitted classifier of two numeric or date features
     X, y, sample_weight
-        The training rows. Those with a missing or infinite value are not drawn.
+        The training rows. Those with a missing or infinite value are not drawn. All have one area
+        if the model is compact, or was loaded without its own loss.
     n_rounds : int, optional
         After how many rounds: 0 shows the starting weights. By default, after the last.
     feature_names : sequence of str, optional
@@ -58,8 +60,13 @@ def boundary(
         )
     total = model.n_iter_
     n_rounds = total if n_rounds is None else whole("n_rounds", n_rounds, 0, total)
-    weights = model.row_weights(X, y, sample_weight, n_rounds=n_rounds)
     points, codes = numbers(fitted, X), encode_labels(y, model.classes_)
+    if len(points) != len(codes):
+        raise ValueError(f"X has {len(points)} rows but y has {len(codes)}.")
+    if fitted.header.source_columns or is_unsaved(getattr(model, "loss", None)):
+        weights = np.full(len(codes), 1 / len(codes))
+    else:
+        weights = model.row_weights(X, y, sample_weight, n_rounds=n_rounds)
     is_drawn = np.isfinite(points).all(axis=1)
     if not is_drawn.any():
         raise ValueError("X has no row with two finite values, so there is nothing to draw.")

@@ -43,6 +43,8 @@ def learning_curve(
     fitted = fitted_of(model)
     if (X_test is None) != (y_test is None):
         raise ValueError("X_test and y_test must be passed together.")
+    if fitted.header.source_columns:
+        raise ValueError("A compact model's rounds are not those of its fit. Draw the whole model.")
     weights = sample_weight
     # Gradient boosting's row weights are gradients, even at the start.
     if "error" in model.history_:

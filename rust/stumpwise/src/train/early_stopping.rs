@@ -55,6 +55,8 @@ pub struct Validation<'a> {
     progress: (f64, usize),
     highest_loss: f64,
     was_constant: bool,
+    /// Whether a scorer has so far seen one class predicted for every row, and given one score.
+    is_idle: bool,
 }
 
 impl<'a> Validation<'a> {
@@ -65,6 +67,7 @@ impl<'a> Validation<'a> {
         watched: Watched<'a>,
     ) -> Result<Self> {
         Ok(Self {
+            is_idle: watched.has_scorer() && !ensemble.classes.is_empty(),
             watched,
             stages: Stages::unrounded(ensemble, &data)?,
             data,
@@ -120,6 +123,14 @@ impl<'a> Validation<'a> {
         // Scaled to the validation rows, a constant gives their exact rate. With few rows of a rare
         // class that can beat every real model by luck, so the search starts after it.
         if std::mem::replace(&mut self.was_constant, is_constant) {
+            self.restart();
+        }
+        // A score of labels, such as F1, shows no progress until a second class is first predicted.
+        self.is_idle = self.is_idle && self.best.as_ref().is_none_or(|best| best.loss == loss) && {
+            let classes = self.stages.evaluate(ensemble, Output::Prediction)?;
+            classes.iter().all(|class| Some(class) == classes.first())
+        };
+        if self.is_idle {
             self.restart();
         }
         // A stray target can add any constant to the loss, which must not make progress look too small.

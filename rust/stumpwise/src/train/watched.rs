@@ -80,6 +80,10 @@ impl<'a> Watched<'a> {
         Ok(Self { loss, scorer, scale: 1.0 })
     }
 
+    pub fn has_scorer(&self) -> bool {
+        self.scorer.is_some()
+    }
+
     /// Whether a constant score gets the rows' own rate, through the scale that is fitted to them.
     pub fn flatters_constants(&self) -> bool {
         matches!(self.loss, OwnLoss::Scaled)
