@@ -26,6 +26,7 @@ nav:
       - Tables: tables.md
       - Fitting: fitting.md
       - Losses and offsets: losses.md
+      - Curves, pairs and scorecards: additive.md
       - Seeing inside: seeing-inside.md
       - Plots: plots.md
       - Examples: examples.md

@@ -176,7 +176,7 @@ def test_text_is_matched_by_value(form, repeats):
     reader = Reader([Feature("x", "category", ("", "a", "b"))], [0], "Model")
     X = form(values)
     for _ in range(2):
-        assert_array_equal(reader.read(X)[0], [2, -1, 1, 0, -1] * repeats)
+        assert_array_equal(reader.read(X)[0], [2, -1, 1, 0, -2] * repeats)
 
 
 @pytest.mark.parametrize("form", [*ANY_TYPE, *DECLARED, polars_frame(pl.Categorical)])
@@ -212,7 +212,7 @@ def test_numeric_arrays_with_listed_categories(repeats):
     assert np.shares_memory(table[0], X)
     assert_array_equal(table[1], [0, 1] * repeats)
     rows = np.array([[0, 7.0], [0, NAN], [0, 5.5]] * repeats)
-    assert_array_equal(Reader(features, [1], "Model").read(rows)[1], [1, -1, -1] * repeats)
+    assert_array_equal(Reader(features, [1], "Model").read(rows)[1], [1, -1, -2] * repeats)
 
 
 def test_intervals_match_with_and_without_gaps():

@@ -1,29 +1,35 @@
-"""Turns boosted stumps into a card of whole points. Needs pandas, and writes scorecard.png."""
+"""From a raw frame of made-up loans to a scorecard, and the reasons for a low score."""
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_breast_cancer
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 
 import stumpwise
 
-X, is_benign = load_breast_cancer(return_X_y=True, as_frame=True)
-X = X[["worst radius", "worst texture", "worst concave points"]]
-X, X_test, y, _ = train_test_split(X, 1 - is_benign, random_state=0)
-model = stumpwise.AdaBoostClassifier(n_estimators=8).fit(X, y)
+rng, n_rows = np.random.default_rng(0), 20_000
+X = pd.DataFrame(
+    {
+        "age": rng.integers(18, 80, n_rows),
+        "home": rng.choice(["owns", "mortgage", "rents", "parents", "other"], n_rows),
+        "debt ratio": np.where(rng.random(n_rows) < 0.03, np.nan, rng.beta(2, 5, n_rows).round(2)),
+        "branch": rng.choice(["north", "south", "east", "west"], n_rows),
+    }
+)
+log_odds = 4 * X["debt ratio"].fillna(0.6) - X["age"] / 30 + X["home"].isin(["rents", "other"]) - 3
+defaulted = log_odds > rng.logistic(size=n_rows)
+X, X_test, y, y_test = train_test_split(X, defaulted, random_state=0)
 
-# probability_scale_ turns scores into log-odds, and 20 points double the odds of malignancy.
-card = pd.DataFrame(model.shape_functions())
-points_per_score = model.probability_scale_ * 20 / np.log(2)
-card["points"] = (card["score"] * points_per_score).round().astype(int)
-print(card[["name", "label", "points"]].to_string(index=False))
+card = stumpwise.ScorecardClassifier(
+    max_bins=4, max_terms=3, monotonic_cst={"age": -1, "debt ratio": 1}, random_state=0
+).fit(X, y)
+print(card.describe())
 
-# From here on, only the card is used.
-totals = np.full(len(X_test), card["points"].iloc[0])
-for step in card[card["kind"] == "interval"].itertuples():
-    totals += step.points * X_test[step.name].between(step.lower, step.upper, "right").to_numpy()
-probabilities = 1 / (1 + 2 ** (-totals / 20))
-gap = np.abs(probabilities - model.predict_proba(X_test)[:, 1]).max()
-print(f"on the test rows, the card's probabilities are within {gap:.3f} of the model's")
+points = card.points(X_test)
+print(f"\ntest AUC {roc_auc_score(y_test, -points):.3f}")
+for total, reasons in zip(points[:3], card.reasons(X_test[:3], 2), strict=True):
+    print(f"{total} points, held back by {' and '.join(filter(None, reasons))}")
 
-stumpwise.plot.shape_functions(model)[0].figure.savefig("scorecard.png", dpi=80)
+stumpwise.plot.shape_functions(card)
+plt.savefig("scorecard.png", dpi=80)

@@ -5,20 +5,25 @@ from types import ModuleType
 
 from ._core import __version__
 from ._estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
+from ._estimators.additive import AdditiveBoostingClassifier, AdditiveBoostingRegressor
 from ._estimators.gradient import GradientBoostingClassifier, GradientBoostingRegressor
 from ._estimators.loading import from_sklearn, load
 from ._estimators.logitboost import LogitBoostClassifier
 from ._estimators.robustboost import RobustBoostClassifier
+from ._estimators.scorecard import ScorecardClassifier
 from ._training.progress import Progress
 
 __all__ = [
     "AdaBoostClassifier",
     "AdaBoostRegressor",
+    "AdditiveBoostingClassifier",
+    "AdditiveBoostingRegressor",
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",
     "LogitBoostClassifier",
     "Progress",
     "RobustBoostClassifier",
+    "ScorecardClassifier",
     "__version__",
     "from_sklearn",
     "load",

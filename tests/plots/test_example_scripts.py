@@ -67,8 +67,11 @@ def test_wrong_labels(run):
 
 def test_scorecard(run):
     made = run("scorecard")
-    exact = made["model"].predict_proba(made["X_test"])[:, 1]
-    assert_allclose(made["probabilities"], exact, atol=0.02)
+    assert made["card"].terms_ == [("age",), ("home",), ("debt ratio",)]
+
+
+def test_curves_and_pairs(run):
+    assert run("curves_and_pairs")["model"].terms_[4] == ("hour", "day")
 
 
 def test_swapping_the_loss(run):

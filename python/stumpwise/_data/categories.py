@@ -66,7 +66,7 @@ class LevelMatcher:
         self._last: tuple[object, Array] | None = None
 
     def match(self, column: Column) -> tuple[Array, int]:
-        """Return the indices, with -1 for missing and unseen values, and how many are unseen."""
+        """Return the indices, with -1 if missing and -2 if unseen, and how many are unseen."""
         if isinstance(column, Numbers) and column.values.dtype == np.float32:
             self._refuse_merged(column.values)
         column = _to_labels(column)
@@ -75,10 +75,7 @@ class LevelMatcher:
             indices = last[1].take(column.codes)
         else:
             indices = self._match_labels(column)
-        is_unseen = indices == _UNSEEN
-        if n_unseen := np.count_nonzero(is_unseen):
-            indices[is_unseen] = _MISSING
-        return indices, int(n_unseen)
+        return indices, int(np.count_nonzero(indices == _UNSEEN))
 
     def _match_labels(self, column: Labels) -> Array:
         try:

@@ -85,8 +85,7 @@ class Reader:
             name = self._features[index].name
             warn(
                 f"Most values in column {index if name is None else name!r} of X are levels that "
-                "the model does not know, and count as missing. They are misspelled, new, or were "
-                "too rare in training.",
+                "the model does not know. They are misspelled, new, or were too rare in training.",
                 UserWarning,
             )
         return codes

@@ -11,7 +11,7 @@ from sklearn.utils import Tags, get_tags
 from .._io.model_file import ALGORITHMS
 from .._training.weak_learner import TREE_DEFAULTS, native_settings
 from .._util.checks import choice, named
-from .base import BaseBooster
+from .booster import BaseBooster
 from .classifier import BaseClassifier
 from .declare import estimator_class
 from .params import Parameter, one_of

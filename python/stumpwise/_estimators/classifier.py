@@ -15,15 +15,16 @@ from .._data.sources import count_rows
 from .._data.targets import Floats, as_floats, class_indices, encode_labels, squeeze
 from .._util.checks import count
 from .._util.docstrings import prediction_method
-from .explain import ExplainedBooster
+from .edit import EditableBooster
+from .explain import ExplainedModel
 
 _SCORES = "ndarray of shape (n_rows,) for two classes, else (n_rows, n_classes)"
 _BY_CLASS = "ndarray of shape (n_rows, n_classes), in the order of `classes_`"
 _BY_ROW = "ndarray of shape (n_rows,)"
 
 
-class BaseClassifier(ClassifierMixin, ExplainedBooster):
-    """A boosted classifier."""
+class ClassifierModel(ClassifierMixin, ExplainedModel):
+    """Any classifier."""
 
     _is_classifier = True
 
@@ -51,6 +52,21 @@ class BaseClassifier(ClassifierMixin, ExplainedBooster):
         """Return the weighted vote: for the second of two classes, or for each, centred on 0."""
         return squeeze(self._evaluate(X, "scores", offset))
 
+    @prediction_method("float")
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """Return the accuracy."""
+        now = self._as_now()
+        # By index, since scikit-learn's metrics refuse labels of dtype object or bytes.
+        predicted, true = (
+            now._evaluate(X, "prediction", offset)[:, 0],
+            class_indices(y, now.classes_),
+        )
+        return accuracy_score(true, predicted, sample_weight=sample_weight)
+
+
+class BaseClassifier(ClassifierModel, EditableBooster):
+    """A classifier of rounds."""
+
     @prediction_method(_BY_ROW)
     def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[Any]]:
         """Yield `predict` after each round."""
@@ -71,17 +87,6 @@ class BaseClassifier(ClassifierMixin, ExplainedBooster):
     def staged_decision_function(self, X: Any, *, offset: Any = None) -> Iterator[Floats]:
         """Yield `decision_function` after each round."""
         yield from map(squeeze, self._fitted.staged(X, "scores", offset))
-
-    @prediction_method("float")
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
-        """Return the accuracy."""
-        now = self._as_now()
-        # By index, since scikit-learn's metrics refuse labels of dtype object or bytes.
-        predicted, true = (
-            now._evaluate(X, "prediction", offset)[:, 0],
-            class_indices(y, now.classes_),
-        )
-        return accuracy_score(true, predicted, sample_weight=sample_weight)
 
     @prediction_method("float")
     def staged_score(

@@ -10,6 +10,8 @@ from .params import PARAMETERS, Parameter
 
 #: Their docstrings describe them.
 _PROPERTIES = {
+    "terms_": "list of tuples",
+    "term_importances_": "ndarray",
     "estimators_": "sequence",
     "estimator_weights_": "ndarray",
     "estimator_errors_": "ndarray",
@@ -50,6 +52,7 @@ def estimator_class(**own: Parameter) -> Callable[[T], T]:
         attributes = {
             name: (kind, " ".join((getattr(cls, name).__doc__ or "").split()))
             for name, kind in _PROPERTIES.items()
+            if hasattr(cls, name)
         }
         attributes |= _ATTRIBUTES | {name: own[name][:2] for name in own if name.endswith("_")}
         if cls._is_classifier:

@@ -1,22 +1,15 @@
 """The methods that make a new estimator from a fitted one."""
 
-import copy
 from typing import Any, Self
 
 from .._data.features import listed_columns
-from .._model.fitted import FittedModel
 from .._model.native import NativeModel
 from .._util.checks import count
-from .base import BaseBooster
+from .booster import BaseBooster
 
 
 class EditableBooster(BaseBooster):
     """Shorter and smaller models."""
-
-    def _with(self, fitted: FittedModel, changes: dict[str, Any]) -> Self:
-        other = copy.copy(self)
-        other.__dict__.update(copy.deepcopy(self.get_params(deep=False)) | changes)
-        return other._adopt(fitted)
 
     def truncate(self, n_rounds: int) -> Self:
         """Return a new estimator with only the first rounds.

@@ -10,16 +10,19 @@ from .._explain.rules import Description, describe
 from .._explain.shapes import shape_table
 from .._model.native import NativeModel
 from .._util.checks import count, jobs
-from .edit import EditableBooster
+from .base import BaseModel
 
 
-class ExplainedBooster(EditableBooster):
+class ExplainedModel(BaseModel):
     """Contributions, shape functions and rules."""
+
+    _describe = staticmethod(describe)
 
     def contributions(self, X: Any, *, offset: Any = None) -> Floats:
         """Return each feature's exact SHAP value in each row.
 
-        These are path-dependent TreeSHAP values, with the starting weights as covers.
+        These are path-dependent TreeSHAP values, with the starting weights as covers. An
+        additive model gives each feature its curve, and half of each pair that it is in.
 
         Parameters
         ----------
@@ -39,10 +42,10 @@ class ExplainedBooster(EditableBooster):
         return values[:, :, 0] if values.shape[2] == 1 else values
 
     def shape_functions(self, *, feature_names: Any = None) -> dict[str, NDArray[Any]]:
-        """Return a model of stumps as a table of steps for each feature that it uses.
+        """Return a model of stumps, or an additive model's curves, as a table of steps.
 
         The bias, plus the score of the one step that a row falls in for each feature, is
-        `decision_function`, or a regressor's `predict` before any link.
+        `decision_function`, or a regressor's `predict` before any link. Pairs come on top of that.
 
         Parameters
         ----------
@@ -57,14 +60,16 @@ class ExplainedBooster(EditableBooster):
             An interval holds `lower` < x <= `upper`, with dates and times in seconds; a feature's
             first one also holds -inf. `level` is a category's level, and `label` says the same
             in words. `score` is the contribution. With more than two classes each step has
-            a row for each `class`; otherwise that column holds None.
+            a row for each `class`; otherwise that column holds None. An additive model also gives
+            each step's training `rows`, and its score's standard deviation over the folds as
+            `spread`. There an unknown level scores 0.
         """
         return shape_table(
             NativeModel.require(self._fitted, "shape_functions").renamed(feature_names)
         )
 
     def describe(self, *, max_lines: int | None = 200, feature_names: Any = None) -> Description:
-        """Return the model as readable rules, round by round.
+        """Return the model as readable rules, round by round or term by term.
 
         Parameters
         ----------
@@ -81,4 +86,4 @@ class ExplainedBooster(EditableBooster):
         fitted = self._fitted
         if isinstance(fitted, NativeModel):
             fitted = fitted.renamed(feature_names)
-        return describe(fitted, None if max_lines is None else count("max_lines", max_lines))
+        return self._describe(fitted, None if max_lines is None else count("max_lines", max_lines))

@@ -73,7 +73,6 @@ class GradientBoostingClassifier(BaseClassifier):
         "or callable",
         f"What to minimise. The last three have a log link. {_FUNCTION}",
     ),
-    power=Parameter("float", "For 'tweedie': from 1, which is Poisson's, to 2, the gamma's."),
     quantile=Parameter(
         "float",
         "The quantile to predict or, for 'huber', that of the absolute errors at which the loss "

@@ -10,19 +10,24 @@ from .._io import model_file, pickles
 from .._model.native import NativeModel
 from .._training.weak_learner import CRITERIA, TREE_DEFAULTS
 from .adaboost import AdaBoostClassifier, AdaBoostRegressor
+from .additive import AdditiveBoostingClassifier, AdditiveBoostingRegressor
 from .gradient import GradientBoostingClassifier, GradientBoostingRegressor
 from .logitboost import LogitBoostClassifier
 from .robustboost import RobustBoostClassifier
+from .scorecard import ScorecardClassifier
 
 _ESTIMATORS: dict[str, type] = {
     kind.__name__: kind
     for kind in (
         AdaBoostClassifier,
         AdaBoostRegressor,
+        AdditiveBoostingClassifier,
+        AdditiveBoostingRegressor,
         GradientBoostingClassifier,
         GradientBoostingRegressor,
         LogitBoostClassifier,
         RobustBoostClassifier,
+        ScorecardClassifier,
     )
 }
 pickles.open_first_release(_ESTIMATORS)

@@ -39,6 +39,7 @@ PARAMETERS = {
     ),
     "n_estimators": Parameter("int", "The most rounds.", count),
     "learning_rate": Parameter("float", "What each round's contribution is multiplied by.", number),
+    "power": Parameter("float", "For 'tweedie': from 1, which is Poisson's, to 2, the gamma's."),
     "criterion": Parameter(
         "{'gini', 'entropy', 'error'}", "How a split is scored.", one_of("gini", "entropy", "error")
     ),
@@ -157,14 +158,14 @@ def core_options(
     is_on = flag("early_stopping", params["early_stopping"])
     return options | {
         "max_depth": depth,
-        "monotonic_cst": _directions(params.get("monotonic_cst"), keys),
+        "monotonic_cst": directions(params.get("monotonic_cst"), keys),
         "interaction_cst": _interactions(params["interaction_cst"], keys),
         "early_stopping": rule if is_on or has_validation or patience is not None else None,
         "seed": seed(params["random_state"]),
     }
 
 
-def _directions(constraints: Any, keys: list[str] | None) -> list[int]:
+def directions(constraints: Any, keys: list[str] | None) -> list[int]:
     if constraints is None:
         return []
     constraints = in_column_order("monotonic_cst", constraints, keys, 0)
@@ -184,16 +185,36 @@ def _interactions(constraints: Any, keys: list[str] | None) -> Any:
         return {"at_most": count("interaction_cst", constraints, expected)}
     if not all(isinstance(own, Collection) and not isinstance(own, str) for own in constraints):
         raise refusal("interaction_cst", expected, constraints)
+    place = _column_finder("interaction_cst", keys)
+    return {"groups": [sorted(set(map(place, group))) for group in constraints]}
+
+
+def pairs(interactions: Any, keys: list[str] | None) -> Any:
+    """Return the core's `interactions` option."""
+    expected = "'auto', a count, or a list of pairs of column indices or names"
+    if isinstance(interactions, str):
+        return named("interactions", interactions, "auto")
+    if not isinstance(interactions, Collection):
+        return {"count": count("interactions", interactions, expected)}
+    for pair in interactions:
+        if isinstance(pair, str) or not isinstance(pair, Collection) or len(pair) != 2:
+            raise refusal("interactions", expected, interactions)
+    place = _column_finder("interactions", keys)
+    return {"listed": [list(map(place, pair)) for pair in interactions]}
+
+
+def _column_finder(parameter: str, keys: list[str] | None) -> Callable[[Any], int]:
+    """Return a function that gives the place of a column that `parameter` names or numbers."""
     places = {key: place for place, key in enumerate(keys or ())}
 
     def place(column: Any) -> int:
         if not isinstance(column, str):
-            return count("each column in interaction_cst", column, "a name, or an index from 0")
+            return count(f"each column in {parameter}", column, "a name, or an index from 0")
         if column not in places:
             raise ValueError(
-                f"interaction_cst names {column!r}, which is not a column name of X. Use a data "
+                f"{parameter} names {column!r}, which is not a column name of X. Use a data "
                 "frame's names, or column indices."
             )
         return places[column]
 
-    return {"groups": [sorted(set(map(place, group))) for group in constraints]}
+    return place

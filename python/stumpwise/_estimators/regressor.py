@@ -8,24 +8,19 @@ from sklearn.metrics import r2_score
 
 from .._data.targets import Floats
 from .._util.docstrings import prediction_method
-from .explain import ExplainedBooster
+from .edit import EditableBooster
+from .explain import ExplainedModel
 
 
-class BaseRegressor(RegressorMixin, ExplainedBooster):
-    """A boosted regressor."""
+class RegressorModel(RegressorMixin, ExplainedModel):
+    """Any regressor."""
 
     _is_classifier = False
-    _default_depth = 3
 
     @prediction_method("ndarray of shape (n_rows,)")
     def predict(self, X: Any, *, offset: Any = None) -> Floats:
         """Return each row's value."""
         return self._evaluate(X, "prediction", offset)[:, 0]
-
-    @prediction_method("ndarray of shape (n_rows,)")
-    def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[Floats]:
-        """Yield `predict` after each round."""
-        yield from (stage[:, 0] for stage in self._fitted.staged(X, "prediction", offset))
 
     @prediction_method("float")
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
@@ -33,6 +28,17 @@ class BaseRegressor(RegressorMixin, ExplainedBooster):
         # A subclass's own `predict` may take no offset.
         predicted = self.predict(X) if offset is None else self.predict(X, offset=offset)
         return r2_score(y, predicted, sample_weight=sample_weight)
+
+
+class BaseRegressor(RegressorModel, EditableBooster):
+    """A regressor of rounds."""
+
+    _default_depth = 3
+
+    @prediction_method("ndarray of shape (n_rows,)")
+    def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[Floats]:
+        """Yield `predict` after each round."""
+        yield from (stage[:, 0] for stage in self._fitted.staged(X, "prediction", offset))
 
     @prediction_method("float")
     def staged_score(

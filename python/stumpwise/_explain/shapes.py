@@ -1,5 +1,6 @@
-"""A model of stumps as one table of steps."""
+"""A model of stumps, or an additive model's curves, as one table of steps."""
 
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .._data.table import Feature
 from .._model.native import NativeModel
+from .._model.terms import Term
 from .text import DIGITS, feature_name, interval_texts, level_text
 
 _SHAPE_COLUMNS = {
@@ -24,21 +26,48 @@ _SHAPE_COLUMNS = {
 
 def shape_table(model: NativeModel) -> dict[str, NDArray[Any]]:
     """Return what `shape_functions` describes."""
-    bias, shapes = _core.shape_functions(model.core)
+    curves = [term for term in model.terms if len(term.axes) == 1]
     steps = [(-1, "bias", "bias", np.nan, np.nan, None, "bias")]
-    for index, thresholds, _ in shapes:
-        digits = model.threshold_digits.get(index, DIGITS)
-        steps += _steps(index, model.features[index], thresholds, digits)
+    bias, scores = model.header.intercept, [curve.scores for curve in curves]
+    for curve in curves:
+        steps += curve_steps(model, curve)
+    if not model.header.is_additive:
+        bias, shapes = _core.shape_functions(model.core)
+        for index, thresholds, own in shapes:
+            digits = model.threshold_digits.get(index, DIGITS)
+            steps += _steps(index, model.features[index], thresholds, digits)
+            scores.append(own)
     table = {
         name: np.fromiter((step[place] for step in steps), dtype, len(steps)).repeat(len(bias))
         for place, (name, dtype) in enumerate(_SHAPE_COLUMNS.items())
     }
     classes = [None] if model.classes is None or len(bias) == 1 else model.classes
     table["class"] = np.tile(np.fromiter(classes, object, len(bias)), len(steps))
-    # The core puts the missing step first, and a reader expects it last.
-    in_order = (np.roll(scores, -1, axis=0) for _, _, scores in shapes)
-    table["score"] = np.concatenate([bias, *(scores.ravel() for scores in in_order)])
+    table["score"] = as_column(bias, scores)
+    if model.header.is_additive:
+        n_rows = [curves[0].rows.sum() if curves else 0]
+        table["rows"] = as_column(n_rows, (curve.rows for curve in curves)).repeat(len(bias))
+        table["spread"] = as_column([np.nan] * len(bias), (curve.spread for curve in curves))
     return table
+
+
+def as_column(of_bias: Sequence[Any], by_feature: Iterable[NDArray[Any]]) -> NDArray[Any]:
+    # The core puts the missing step first, and a reader expects it last.
+    return np.concatenate([of_bias, *(np.roll(own, -1, axis=0).ravel() for own in by_feature)])
+
+
+def curve_steps(model: NativeModel, term: Term) -> list[Any]:
+    """Return the rows of a curve, without their scores. A scorecard groups its levels."""
+    axis = term.axes[0]
+    steps = _steps(axis.feature, model.features[axis.feature], axis.thresholds.tolist(), DIGITS)
+    if axis.range is not None or not len(term.event_rates):
+        return steps
+    groups = []
+    for step in range(1, axis.n_steps):
+        members = [steps[level] for level in np.flatnonzero(axis.level_steps == step)]
+        *_, levels, labels = zip(*members, strict=True)
+        groups.append((*members[0][:5], levels, ", ".join(labels)))
+    return [*groups, steps[-1]]
 
 
 def _steps(index: int, feature: Feature, thresholds: list[float], digits: int) -> list[Any]:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from .._data.cells import kind_of_levels, read_level
 from .._data.table import Feature
 from .._model.flat import FlatTree
+from .._model.terms import Term
 
 #: Enough for any value that was typed in, and few enough to hide float32's noise.
 DIGITS = 7
@@ -17,6 +18,11 @@ _MOST_LEVELS = 12
 def feature_name(index: int, feature: Feature) -> str:
     """Return the column's name, or one such as "x3"."""
     return f"x{index}" if feature.name is None else feature.name
+
+
+def term_names(features: Sequence[Feature], term: Term) -> tuple[str, ...]:
+    """Return the names of a term's columns."""
+    return tuple(feature_name(axis.feature, features[axis.feature]) for axis in term.axes)
 
 
 def value_text(kind: str, value: float, digits: int = DIGITS) -> str:

@@ -21,10 +21,12 @@ from .._util.checks import default_parameters, jobs
 #: The core's name for each `algorithm` of AdaBoostClassifier.
 ALGORITHMS = {"SAMME": "samme", "SAMME.R": "samme_r", "gentle": "gentle", "MH": "mh"}
 _CLASS_NAMES = {
+    "additive": "AdditiveBoosting",
     "gradient": "GradientBoosting",
     "custom_loss": "GradientBoosting",
     "logit_boost": "LogitBoost",
     "robust_boost": "RobustBoost",
+    "scorecard": "Scorecard",
 }
 _TREES = {kind.__name__: kind for kind in (DecisionTreeClassifier, DecisionTreeRegressor)}
 #: In place of a dtype, for labels that are `bytes` objects.
@@ -209,9 +211,11 @@ def _estimator_for(header: Header, estimators: Mapping[str, type]) -> Any:
     params |= {
         "algorithm": {core: name for name, core in ALGORITHMS.items()}.get(method),
         "loss": _UNSAVED if method == "custom_loss" else loss,
+        "interactions": params.get("interactions", "auto"),
         "error_goal": level or "auto",
         "early_stopping": stopping is not None,
         "monotonic_cst": header.options["monotonic_cst"] or None,
         "random_state": header.options["seed"],
     } | ({"power" if loss == "tweedie" else "quantile": level} if isinstance(detail, dict) else {})
+    params |= detail if method == "scorecard" else {}
     return estimator.set_params(**{k: params[k] for k in estimator.get_params() if k in params})

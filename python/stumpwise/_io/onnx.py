@@ -1,4 +1,4 @@
-"""Writes a model as an ONNX graph: one tree ensemble in float64, and then the link."""
+"""Writes a model as an ONNX graph: its trees or terms in float64, and then the link."""
 
 import json
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,8 @@ from .._data.table import feature_entries
 from .._data.targets import Floats
 from .._model.custom import refuse_offset
 from .._model.native import NativeModel
-from .._util.extras import require
+from .onnx_graph import Graph, as_array
+from .onnx_terms import sum_terms
 from .onnx_trees import CODE_SHIFT, Forest
 
 if TYPE_CHECKING:
@@ -20,56 +21,11 @@ _ML = "ai.onnx.ml"
 _OPSETS, _IR_VERSION = {"": 21, _ML: 5}, 10
 
 
-def _array(value: Any) -> Any:
-    """ONNX wants 64-bit integers, which are not the default of NumPy 1 on Windows."""
-    array = np.asarray(value)
-    return array.astype(np.int64) if array.dtype.kind == "i" else array
-
-
-class _Graph:
-    """Collects nodes. An input is the name of a value, or a constant."""
-
-    def __init__(self, prefix: str) -> None:
-        self.onnx, self._prefix = require("onnx", "onnx"), prefix
-        self._tensor_dtype = self.onnx.helper.np_dtype_to_tensor_dtype
-        self._nodes: list[Any] = []
-        self._constants: list[Any] = []
-
-    def _name(self, value: Any) -> str:
-        if isinstance(value, str):
-            return value
-        name = f"{self._prefix}constant_{len(self._constants)}"
-        self._constants.append(self.onnx.numpy_helper.from_array(_array(value), name))
-        return name
-
-    def add(self, operator: str, *inputs: Any, to_names: Any = None, **attributes: Any) -> str:
-        """Add a node, and return the name of its last output."""
-        outputs = to_names or [f"{self._prefix}{operator}_{len(self._nodes)}"]
-        tensor = self.onnx.numpy_helper.from_array
-        attributes = {
-            name: tensor(value) if isinstance(value, np.ndarray) else value
-            for name, value in attributes.items()
-        }
-        names = [self._name(value) for value in inputs]
-        self._nodes.append(self.onnx.helper.make_node(operator, names, outputs, **attributes))
-        return outputs[-1]
-
-    def cast(self, value: str, dtype: type) -> str:
-        return self.add("Cast", value, to=self._tensor_dtype(np.dtype(dtype)))
-
-    def declare(self, name: str, *shape: int, dtype: Any = np.float64) -> Any:
-        """Describe a tensor whose first axis is the rows."""
-        kind = self._tensor_dtype(np.dtype(dtype))
-        return self.onnx.helper.make_tensor_value_info(name, kind, ["rows", *shape])
-
-    def finish(self, name: str, inputs: list[Any], outputs: list[Any]) -> Any:
-        return self.onnx.helper.make_graph(self._nodes, name, inputs, outputs, self._constants)
-
-
 def to_onnx(fitted: NativeModel, has_offset: bool) -> "ModelProto":
     """Return a fit of the core's own trees as a graph of standard ONNX operators."""
-    graph = _Graph("")
-    scores = graph.add("Add", _combined(graph, fitted), np.array(fitted.header.intercept, float))
+    graph = Graph("")
+    summed = sum_terms(graph, fitted) if fitted.header.is_additive else _combined(graph, fitted)
+    scores = graph.add("Add", summed, np.array(fitted.header.intercept, float))
     inputs, width = [graph.declare("X", len(fitted.features))], len(fitted.header.intercept)
     if has_offset:
         if not fitted.header.takes_offset:
@@ -95,7 +51,7 @@ def to_onnx(fitted: NativeModel, has_offset: bool) -> "ModelProto":
     return model
 
 
-def _combined(graph: _Graph, fitted: NativeModel) -> str:
+def _combined(graph: Graph, fitted: NativeModel) -> str:
     """Add the nodes that combine each row's leaf values, before the intercept."""
     header, X, forest = fitted.header, _known_levels(graph, fitted), Forest(fitted)
     trees, scores, values = zip(*forest.leaves, strict=True)
@@ -114,7 +70,7 @@ def _combined(graph: _Graph, fitted: NativeModel) -> str:
     return summed if header.score_factor == 1 else graph.add("Mul", summed, header.score_factor)
 
 
-def _known_levels(graph: _Graph, fitted: NativeModel) -> str:
+def _known_levels(graph: Graph, fitted: NativeModel) -> str:
     """Return X with its category codes shifted, and NaN for each that stands for no level."""
     is_number = np.array([feature.kind != "category" for feature in fitted.features])
     if is_number.all():
@@ -126,7 +82,7 @@ def _known_levels(graph: _Graph, fitted: NativeModel) -> str:
     return graph.add("Where", graph.add("Or", is_level, is_number), shifted, np.nan)
 
 
-def _median(graph: _Graph, values: str, weights: Floats, half: float) -> str:
+def _median(graph: Graph, values: str, weights: Floats, half: float) -> str:
     """Return each row's lowest value with at least half of the weight at or below it."""
     # A row is added for now, as sorting none crashes onnxruntime 1.23 and 1.24.
     padded = graph.add("Pad", values, [0, 0, 1, 0])
@@ -138,22 +94,21 @@ def _median(graph: _Graph, values: str, weights: Floats, half: float) -> str:
     return graph.add("Slice", medians, [0], [-1], [0])
 
 
-def _sum_vectors(graph: _Graph, leaves: str, values: Floats) -> str:
+def _sum_vectors(graph: Graph, leaves: str, values: Floats) -> str:
     """Sum the leaves' rows of `values`, since a TreeEnsemble's leaf holds only one number.
 
     Going tree by tree avoids a tensor of rows by trees by classes.
     """
-    width, body = values.shape[1], _Graph("tree_")
+    width, body = values.shape[1], Graph("tree_")
     value = body.add("Gather", values, body.cast("leaf", np.int64))
     after = body.add("Add", "before", value)
     inputs = [body.declare("before", width), body.declare("leaf")]
     step = body.finish("add_tree", inputs, [body.declare(after, width)])
-    shape = graph.add("Concat", graph.add("Shape", "X", end=1), [width], axis=0)
-    zeros = graph.add("ConstantOfShape", shape, value=np.zeros(1))
+    zeros = graph.zeros(width)
     return graph.add("Scan", zeros, leaves, body=step, num_scan_inputs=1, scan_input_axes=[1])
 
 
-def _classify(graph: _Graph, scores: str, fitted: NativeModel) -> list[Any]:
+def _classify(graph: Graph, scores: str, fitted: NativeModel) -> list[Any]:
     header, classes = fitted.header, fitted.header.classes
     if fitted.classes is not None and isinstance(fitted.classes[0], bytes):
         # ONNX's strings are UTF-8.
@@ -162,7 +117,7 @@ def _classify(graph: _Graph, scores: str, fitted: NativeModel) -> list[Any]:
         # The softmax of (0, s) is the sigmoid, and a tie still goes to the first class.
         scores = graph.add("Mul", scores, [0.0, 1.0])
     is_text = any(isinstance(label, str) for label in classes)
-    labels = np.array([str(label) for label in classes], object) if is_text else _array(classes)
+    labels = np.array([str(label) for label in classes], object) if is_text else as_array(classes)
     graph.add("Gather", labels, graph.add("ArgMax", scores, axis=1, keepdims=0), to_names=["label"])
     scaled = graph.add("Mul", scores, float(header.probability_scale))
     graph.add("Softmax", scaled, axis=1, to_names=["probabilities"])

@@ -35,7 +35,8 @@ def refuse_offset(*offsets: Any) -> None:
     """The core gets an offset with the table, and a custom base estimator gives it none."""
     if any(offset is not None for offset in offsets):
         raise ValueError(
-            "offset needs gradient boosting or LogitBoost; leave it out with this booster"
+            "offset needs gradient boosting, LogitBoost or additive boosting; leave it out with "
+            "this booster"
         )
 
 

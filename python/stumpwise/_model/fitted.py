@@ -43,6 +43,7 @@ class Header(NamedTuple):
     options: dict[str, Any]
     stop_reason: str
     error_goal: float | None
+    attempts: int
     takes_offset: bool
     #: In a compact model, each feature's place in the training table.
     source_columns: list[int]
@@ -51,6 +52,12 @@ class Header(NamedTuple):
     @classmethod
     def of(cls, core: _core.Model) -> "Header":
         return cls(**json.loads(core.header()))
+
+    @property
+    def is_additive(self) -> bool:
+        """Whether the model has terms in place of rounds."""
+        method = self.options["method"]
+        return isinstance(method, dict) and ("additive" in method or "scorecard" in method)
 
 
 @dataclass(eq=False)

@@ -1,4 +1,4 @@
-"""A model of the core's own trees."""
+"""A model of the core's own trees, or terms."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,6 +13,7 @@ from .._data.table import Table, table_length
 from .._data.targets import Floats, read_offset
 from .._util.shutdown import holding_up_exit
 from .fitted import FittedModel, Output
+from .terms import Term, read_terms
 from .trees import Trees
 
 
@@ -35,6 +36,10 @@ class NativeModel(FittedModel):
     def threshold_digits(self) -> dict[int, int]:
         """The digits that each feature's thresholds need in print, where that is over seven."""
         return self.core.threshold_digits()
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        return read_terms(self.core)
 
     def read_whole(self, X: Any) -> Table:
         """Read every column, as training does, and not only those that the model uses."""

@@ -96,7 +96,7 @@ def fit(
     if earlier:
         # With the same classes, the core keeps the earlier fit's labels as they were saved.
         others |= {"earlier": earlier.core} | ({"classes": None} if data.classes is known else {})
-    with progress_bar(plan.is_verbose, plan.options["n_estimators"], plan.owner) as report:
+    with progress_bar(plan.is_verbose, plan.options.get("n_estimators"), plan.owner) as report:
         data = data._replace(table=table)
         core, found, draws = run_core(plan, data, features, report=report, **others)
     warn_about(found)

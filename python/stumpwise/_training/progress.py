@@ -60,7 +60,9 @@ def calling(callback: Any) -> Callable[..., bool] | None:
 
 
 @contextmanager
-def progress_bar(is_on: bool, n_rounds: int, title: str) -> Iterator[Callable[..., None] | None]:
+def progress_bar(
+    is_on: bool, n_rounds: int | None, title: str
+) -> Iterator[Callable[..., None] | None]:
     """Give the core a function that moves a bar, if one is wanted."""
     if not is_on:
         yield None

@@ -63,6 +63,12 @@ class _RunningClassifier(ClassifierMixin, _Running):
         return squeeze(self._output("scores", X))
 
 
+def _for_metrics(classes: NDArray[Any]) -> NDArray[Any]:
+    """scikit-learn's metrics refuse labels of dtype object or bytes."""
+    classes = np.array(classes.tolist()) if classes.dtype.kind == "O" else classes
+    return np.char.decode(classes, "latin-1") if classes.dtype.kind == "S" else classes
+
+
 class Scorer:
     """What the core calls. X and `data` are the validation rows, or those that they are among."""
 
@@ -77,10 +83,8 @@ class Scorer:
             X, y = None if X is None else take_rows(X, held_out), y[held_out]
             weights = None if weights is None else weights[held_out]
         if classes is not None:
-            # scikit-learn's metrics refuse labels of dtype object or bytes.
-            classes = np.array(classes.tolist()) if classes.dtype.kind == "O" else classes
-            classes = np.char.decode(classes, "latin-1") if classes.dtype.kind == "S" else classes
-            self._model.classes_, y = classes, classes.take(y.astype(np.intp))
+            self._model.classes_ = labels = _for_metrics(classes)
+            y = labels.take(y.astype(np.intp))
         self._model.X, self._y = X, y
         return {} if weights is None else {"sample_weight": weights}
 

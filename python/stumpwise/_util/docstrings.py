@@ -13,7 +13,7 @@ _ARGUMENTS = {
     "sample_weight": ("array-like of shape (n_rows,), optional", "Their weights."),
     "offset": (
         "array-like of shape (n_rows,) or (n_rows, n_classes), optional",
-        "What to add to their scores, in gradient boosting and LogitBoost.",
+        "What to add to their scores, in gradient boosting, LogitBoost and additive models.",
     ),
 }
 

@@ -12,12 +12,12 @@ from dask.base import compute
 from dask.delayed import delayed
 from numpy.typing import NDArray
 
-from .._estimators.base import BaseBooster
+from .._estimators.base import BaseModel
 from ._blocks import check_table, join_columns, join_rows, lazy_blocks, whole_rows
 from ._frames import FRAMES, read_less, with_own_types
 
 
-def predict(model: BaseBooster, X: Any, *, offset: Any = None) -> da.Array:
+def predict(model: BaseModel, X: Any, *, offset: Any = None) -> da.Array:
     """Return `model.predict(X)` as a lazy array, with a block for each block of rows.
 
     Parameters
@@ -31,7 +31,7 @@ def predict(model: BaseBooster, X: Any, *, offset: Any = None) -> da.Array:
     return _by_block(model, "predict", X, offset)
 
 
-def predict_proba(model: BaseBooster, X: Any, *, offset: Any = None) -> da.Array:
+def predict_proba(model: BaseModel, X: Any, *, offset: Any = None) -> da.Array:
     """Return `model.predict_proba(X)` as a lazy array.
 
     Parameters
@@ -44,7 +44,7 @@ def predict_proba(model: BaseBooster, X: Any, *, offset: Any = None) -> da.Array
     return _by_block(model, "predict_proba", X, offset)
 
 
-def decision_function(model: BaseBooster, X: Any, *, offset: Any = None) -> da.Array:
+def decision_function(model: BaseModel, X: Any, *, offset: Any = None) -> da.Array:
     """Return `model.decision_function(X)` as a lazy array.
 
     Parameters
@@ -60,8 +60,8 @@ def decision_function(model: BaseBooster, X: Any, *, offset: Any = None) -> da.A
 class _Predictor:
     """A method of the model as it is now, whatever is done to it before the blocks are computed."""
 
-    def __init__(self, model: BaseBooster, method: str) -> None:
-        if not isinstance(model, BaseBooster):
+    def __init__(self, model: BaseModel, method: str) -> None:
+        if not isinstance(model, BaseModel):
             raise TypeError(f"model must be one of stumpwise's estimators, but is {model!r}.")
         if not hasattr(model, method):
             raise TypeError(f"{type(model).__name__} has no {method}. Use predict.")
@@ -89,7 +89,7 @@ def _no_predictions(classes: NDArray[Any] | None, method: str) -> NDArray[Any]:
     return np.empty((0, len(classes)) if is_wide else 0)
 
 
-def _by_block(model: BaseBooster, method: str, X: Any, offset: Any) -> da.Array:
+def _by_block(model: BaseModel, method: str, X: Any, offset: Any) -> da.Array:
     predictor = _Predictor(model, method)
     check_table(X)
     empty = predictor.empty

@@ -16,7 +16,8 @@ from distributed import Client, Future, get_client
 from .._data.dataset import Dataset
 from .._data.features import listed_columns
 from .._data.sources import column_keys, column_names
-from .._estimators.base import BaseBooster
+from .._estimators.booster import BaseBooster
+from .._estimators.terms import TermModel
 from .._model.native import NativeModel
 from .._training.fit import FitPlan
 from .._training.progress import progress_bar, warn_about
@@ -110,6 +111,8 @@ def _fit(estimator: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> Nat
 
 
 def _prepare(estimator: Any, X: Any) -> FitPlan:
+    if isinstance(estimator, TermModel):
+        raise TypeError(f"{type(estimator).__name__} trains on one machine. Call its own fit.")
     if not isinstance(estimator, BaseBooster):
         raise TypeError(f"estimator must be one of stumpwise's estimators, but is {estimator!r}.")
     empty = pd.DataFrame(columns=X.columns) if isinstance(X, dd.DataFrame) else None

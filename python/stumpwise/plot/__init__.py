@@ -4,7 +4,8 @@ Each function draws on `ax`, or on a new figure, and returns what it drew on.
 """
 
 from ._boundary import boundary
-from ._features import contributions, importances
+from ._features import contributions, importances, terms
+from ._pairs import pairs
 from ._rounds import learning_curve, margins
 from ._shapes import shape_functions
 from ._tree import tree
@@ -15,6 +16,8 @@ __all__ = [
     "importances",
     "learning_curve",
     "margins",
+    "pairs",
     "shape_functions",
+    "terms",
     "tree",
 ]

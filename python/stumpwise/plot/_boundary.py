@@ -51,7 +51,7 @@ def boundary(
     -------
     Axes
     """
-    fitted = fitted_of(model, needs_classes=True)
+    fitted = fitted_of(model, needs_classes=True, needs_rounds=True)
     kinds = [feature.kind for feature in fitted.features] or ["number"] * model.n_features_in_
     if len(kinds) != 2 or "category" in kinds:
         raise ValueError(

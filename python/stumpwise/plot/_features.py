@@ -10,7 +10,7 @@ from .._data.table import Feature
 from .._data.targets import Floats
 from .._explain.text import level_text, value_text
 from .._model.custom import as_given
-from ._model import class_index, fitted_of, names_of, numbers, score_name, whole
+from ._model import additive_of, class_index, fitted_of, names_of, numbers, score_name, whole
 from ._style import BLUE, GREY, ORANGE, axes, plain
 
 if TYPE_CHECKING:
@@ -35,10 +35,42 @@ def importances(
     -------
     Axes
     """
-    fitted_of(model)
+    is_additive = fitted_of(model).header.is_additive
     names = names_of(model, feature_names)
     ax = _bars(ax, model.feature_importances_, lambda index: plain(names[index]), max_features)
-    ax.set(xlabel="share of the gain", xlim=(0, None))
+    ax.set(
+        xlabel="share of the scores' size" if is_additive else "share of the gain", xlim=(0, None)
+    )
+    return ax
+
+
+def terms(
+    model: Any, *, max_terms: int = 15, feature_names: Any = None, ax: "Axes | None" = None
+) -> "Axes":
+    """Draw `term_importances_`, largest first.
+
+    Parameters
+    ----------
+    model : fitted additive model
+    max_terms : int, default=15
+        The most terms to name. The others share one bar.
+    feature_names : sequence of str, optional
+        A name for each column, in place of those of training.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    fitted, names = additive_of(model), names_of(model, feature_names)
+    if not fitted.terms:
+        raise ValueError("The model has no terms, so there is nothing to draw.")
+
+    def name(index: int) -> str:
+        return " & ".join(plain(names[axis.feature], 24) for axis in fitted.terms[index].axes)
+
+    ax = _bars(ax, model.term_importances_, name, max_terms, "term")
+    ax.set(xlabel="mean size of its scores", xlim=(0, None))
     return ax
 
 
@@ -98,16 +130,18 @@ def _value(feature: Feature, value: float) -> str:
     return "missing" if np.isnan(value) else value_text(feature.kind, value, digits=4)
 
 
-def _bars(ax: "Axes | None", parts: Floats, name: Callable[[int], str], most: int) -> "Axes":
+def _bars(
+    ax: "Axes | None", parts: Floats, name: Callable[[int], str], most: int, noun: str = "feature"
+) -> "Axes":
     """Draw the parts that are largest in size, and one bar for the sum of the others."""
-    most = whole("max_features", most, 1)
+    most = whole(f"max_{noun}s", most, 1)
     order = np.argsort(-np.abs(parts), kind="stable")
     shown, others = order[:most], order[most:]
     lengths, labels = list(parts[shown]), [name(index) for index in shown]
     colours = [BLUE if length >= 0 else ORANGE for length in lengths]
     if len(others):
         lengths.append(parts[others].sum())
-        labels.append(f"{len(others)} other feature" + "s" * (len(others) > 1))
+        labels.append(f"{len(others)} other {noun}" + "s" * (len(others) > 1))
         colours.append(GREY)
 
     ax = axes(ax, 4.8 + 0.08 * max(map(len, labels)), 1.2 + 0.26 * len(labels))
@@ -117,5 +151,5 @@ def _bars(ax: "Axes | None", parts: Floats, name: Callable[[int], str], most: in
     ax.use_sticky_edges = False
     ax.margins(x=0.2)
     ax.set_yticks(range(len(labels)), labels)
-    ax.set(ylabel="feature", ylim=(len(labels) - 0.4, -0.6))
+    ax.set(ylabel=noun, ylim=(len(labels) - 0.4, -0.6))
     return ax

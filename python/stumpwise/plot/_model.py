@@ -9,21 +9,32 @@ import scipy.sparse
 from .._data.names import read_names
 from .._data.table import SparseColumn
 from .._data.targets import Floats
-from .._estimators.base import BaseBooster
+from .._estimators.base import BaseModel
 from .._model.fitted import FittedModel
 from .._model.native import NativeModel
 
 
-def fitted_of(model: Any, *, needs_classes: bool = False) -> FittedModel:
+def fitted_of(
+    model: Any, *, needs_classes: bool = False, needs_rounds: bool = False
+) -> FittedModel:
     """Return the fit of a stumpwise estimator."""
-    if not isinstance(model, BaseBooster):
+    if not isinstance(model, BaseModel):
         raise TypeError(
             f"model must be a stumpwise estimator, but is a {type(model).__module__}."
             f"{type(model).__name__}. stumpwise.from_sklearn converts scikit-learn's AdaBoost."
         )
     if needs_classes and model._fitted.classes is None:
         raise TypeError(f"This picture needs a classifier, but model is a {type(model).__name__}.")
+    if needs_rounds and model._fitted.header.is_additive:
+        raise TypeError("This picture needs a model of rounds. Try shape_functions or pairs.")
     return model._fitted
+
+
+def additive_of(model: Any) -> NativeModel:
+    """Return the fit of an estimator of terms."""
+    if not (isinstance(fitted := fitted_of(model), NativeModel) and fitted.header.is_additive):
+        raise TypeError(f"This picture needs an additive model, not a {type(model).__name__}.")
+    return fitted
 
 
 def whole(name: str, value: Any, low: int, high: float = np.inf) -> int:

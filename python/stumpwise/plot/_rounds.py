@@ -40,7 +40,7 @@ def learning_curve(
     -------
     Axes
     """
-    fitted = fitted_of(model)
+    fitted = fitted_of(model, needs_rounds=True)
     if (X_test is None) != (y_test is None):
         raise ValueError("X_test and y_test must be passed together.")
     if fitted.header.source_columns:
@@ -120,7 +120,7 @@ def margins(
     -------
     Axes
     """
-    total = fitted_of(model, needs_classes=True).header.n_rounds
+    total = fitted_of(model, needs_classes=True, needs_rounds=True).header.n_rounds
     if n_rounds is None:
         n_rounds = sorted({-(-total // part) for part in (20, 4, 1)})
     chosen = n_rounds if isinstance(n_rounds, Iterable) else [n_rounds]

@@ -1,4 +1,4 @@
-"""Pictures of a stump model's step functions."""
+"""Pictures of the step functions of a model of stumps, or of an additive one."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .._data.targets import Floats
 from .._util.extras import require
 from ._model import class_index, fitted_of, names_of, score_name, whole
-from ._style import GREY, label_axis, line_style, marker_style, plain, position, subplots
+from ._style import GREY, colour, grid, label_axis, line_style, marker_style, plain, position
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 _DEFAULT_PANELS, _MOST_LEVELS = 6, 14
 #: A threshold beyond this only separates an infinity from the numbers, and no axis reaches it.
 _FARTHEST = 1e300
+#: A level with this share of the rows is always drawn.
+_COMMON_SHARE = 0.01
+_ROWS, _ROWS_HEIGHT = {"color": GREY, "alpha": 0.2, "linewidth": 0, "zorder": 0}, 0.2
 
 
 def shape_functions(
@@ -31,7 +34,9 @@ def shape_functions(
 
     Parameters
     ----------
-    model : fitted estimator of stumps
+    model : fitted estimator of stumps, or additive model
+        An additive model's curves stand over the training rows' density, in a band of the folds'
+        spread.
     features : name or index, or a list of them, optional
         By default the most important ones: six, or as many as `ax` has room for.
     label : optional
@@ -55,21 +60,31 @@ def shape_functions(
     width, subject = len(fitted.header.intercept), score_name(fitted)
     steps = {name: column[::width] for name, column in table.items()}
     scores = table["score"].reshape(-1, width)
+    spread = table.get("spread", np.nan * table["score"]).reshape(-1, width)
+    ranges = {axis.feature: axis.range for t in getattr(fitted, "terms", ()) for axis in t.axes}
     if label is not None:
         place = class_index(fitted, label)
         scores = scores[:, [place]] if width > 1 else scores * (1 if place else -1)
+        spread = spread[:, [place]] if width > 1 else spread
         subject = f"score for class {label}"
 
-    panels = _grid(len(chosen)) if panels is None else panels
+    panels = grid(len(chosen)) if panels is None else panels
     for panel, index in zip(panels, chosen, strict=False):
         rows, kind = steps["feature"] == index, fitted.features[index].kind
+        counts = steps["rows"][rows] if "rows" in steps and rows.any() else None
         if kind == "category":
             labels = steps["label"][rows] if rows.any() else np.array(["any level"])
             levels = scores[rows] if rows.any() else 0 * scores[:1]
-            _draw_levels(panel, labels, levels, fitted.features[index].ordered)
+            shown = _draw_levels(panel, labels, levels, fitted.features[index].ordered, counts)
+            if counts is not None:
+                _draw_level_rows(panel, levels[shown], spread[rows][shown], counts[shown])
             panel.set(xlabel=plain(subject), ylabel=plain(names[index]))
         else:
-            _draw_steps(panel, steps["upper"][rows][:-1], scores[rows], kind)
+            edges = _draw_steps(
+                panel, steps["upper"][rows][:-1], scores[rows], kind, ranges.get(index)
+            )
+            if counts is not None and len(edges) == len(counts):
+                _draw_step_rows(panel, edges, scores[rows][:-1], spread[rows][:-1], counts[:-1])
             label_axis(panel.xaxis, names[index], kind)
             panel.set_ylabel(plain(subject))
     if scores.shape[1] > 1:
@@ -100,33 +115,58 @@ def _choose(model: Any, names: list[str], features: Any, room: int) -> list[int]
     return chosen
 
 
-def _grid(count: int) -> NDArray[Any]:
-    n_columns = 2 if count == 4 else min(count, 3)
-    n_rows = -(-count // n_columns)
-    shape = {"nrows": n_rows, "ncols": n_columns, "squeeze": False}
-    panels = subplots(4.2 * n_columns, 3.2 * n_rows, **shape).ravel()
-    for spare in panels[count:]:
-        spare.remove()
-    return panels[:count]
-
-
-def _draw_levels(ax: "Axes", labels: NDArray[Any], scores: Floats, is_ordered: bool) -> None:
+def _draw_levels(
+    ax: "Axes", labels: NDArray[Any], scores: Floats, is_ordered: bool, counts: Any
+) -> list[int]:
     """Draw the levels that matter most, in their order or by score, and then the missing value."""
     largest = np.argsort(-np.abs(scores[:-1]).max(axis=1), kind="stable")[:_MOST_LEVELS]
+    if counts is not None:
+        n_common = np.count_nonzero(counts[:-1] >= _COMMON_SHARE * counts.sum())
+        largest = np.argsort(-counts[:-1], kind="stable")[: max(n_common, _MOST_LEVELS)]
     shown = [*sorted(largest, key=lambda level: -scores[level, 0]), -1]
-    if is_ordered:
+    if is_ordered and counts is not None:
+        shown = [*sorted(largest), -1]
+    elif is_ordered:
         shown = [*np.linspace(0, len(labels) - 2, len(largest)).round().astype(int), -1]
     for index, column in enumerate(scores[shown].T):
         ax.plot(column, range(len(shown)), linestyle="", **marker_style(index))
     ax.axvline(0, color=GREY, linewidth=0.6)
-    ax.set_yticks(range(len(shown)), [plain(text, 19) for text in labels[shown]], fontsize="small")
+    ax.set_yticks(
+        range(len(shown)),
+        [plain(text, 19) for text in labels[shown]],
+        fontsize=min(8.3, 170 / len(shown)),
+    )
     ax.set_ylim(len(shown) - 0.5, -0.5)
     ax.grid(axis="y", alpha=0.3)
     if len(shown) < len(labels):
         ax.set_title(f"{len(largest)} of {len(labels) - 1} levels", fontsize="small", loc="right")
+    return shown
 
 
-def _draw_steps(ax: "Axes", uppers: Floats, scores: Floats, kind: str) -> None:
+def _draw_level_rows(ax: "Axes", scores: Floats, spread: Floats, counts: Any) -> None:
+    """Add each level's spread, and a bar for its rows."""
+    places = np.arange(len(counts))
+    for index, (own, margin) in enumerate(zip(scores.T, spread.T, strict=True)):
+        ax.hlines(places, own - margin, own + margin, color=colour(index), alpha=0.4, linewidth=3)
+    style: dict[str, Any] = _ROWS | {"transform": ax.get_yaxis_transform()}
+    for place, length in enumerate(_ROWS_HEIGHT * counts / counts.max()):
+        ax.fill_betweenx([place - 0.4, place + 0.4], 0, length, **style)
+
+
+def _draw_step_rows(ax: "Axes", edges: Floats, scores: Floats, spread: Floats, counts: Any) -> None:
+    """Add the band, and the rows' density along the bottom."""
+    ends = np.repeat(edges, 2)[1:-1]
+    for index, (own, margin) in enumerate(zip(scores.T, spread.T, strict=True)):
+        low, high = np.repeat(own - margin, 2), np.repeat(own + margin, 2)
+        ax.fill_between(ends, low, high, color=colour(index), alpha=0.2, linewidth=0)
+    even = np.unique(edges) if len(counts) <= 12 else np.linspace(edges[0], edges[-1], 41)
+    heights = np.diff(np.interp(even, edges, np.cumsum([0, *counts]))) / np.diff(even)
+    heights = _ROWS_HEIGHT * heights / (heights.max(initial=0) or 1)
+    style: dict[str, Any] = _ROWS | {"transform": ax.get_xaxis_transform()}
+    ax.fill_between(np.repeat(even, 2)[1:-1], 0, np.repeat(heights, 2), **style)
+
+
+def _draw_steps(ax: "Axes", uppers: Floats, scores: Floats, kind: str, span: Any) -> Floats:
     """Draw each interval's score, and the last score, for missing values, on the right edge."""
     if not len(scores):
         scores = np.zeros((2, scores.shape[1]))
@@ -134,7 +174,10 @@ def _draw_steps(ax: "Axes", uppers: Floats, scores: Floats, kind: str) -> None:
     low, high = (cuts[0], cuts[-1]) if len(cuts) else (0.0, 0.0)
     lone_pad = 86400 if kind.startswith("datetime") else max(abs(low) / 10, 0.5)
     pad = (high - low) / 8 or lone_pad
-    edges = position(kind, np.array([low - pad, *cuts, high + pad]))
+    ends = low - pad, high + pad
+    if span and -_FARTHEST < span[0] < span[1] < _FARTHEST:
+        ends = min([span[0], *cuts[:1]]), max([span[1], *cuts[-1:]])
+    edges = position(kind, np.array([ends[0], *cuts, ends[1]]))
     edge: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "clip_on": False}
     for index, column in enumerate(scores.T):
         heights = column[first : first + len(cuts) + 1]
@@ -143,3 +186,4 @@ def _draw_steps(ax: "Axes", uppers: Floats, scores: Floats, kind: str) -> None:
     ax.axhline(0, color=GREY, linewidth=0.6)
     ax.set_xlim(edges[0], edges[-1])
     ax.set_title("on the right edge: missing", fontsize="small", loc="right", color=GREY)
+    return edges

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._explain.text import value_text
 from .._util.extras import require
@@ -35,6 +36,17 @@ def subplots(width: float, height: float, **grid: Any) -> Any:
     """Return the axes of a new figure."""
     pyplot = require("plot", "matplotlib.pyplot")
     return pyplot.subplots(figsize=(width, height), layout="constrained", **grid)[1]
+
+
+def grid(count: int) -> NDArray[Any]:
+    """Return so many panels of a new figure."""
+    n_columns = 2 if count == 4 else min(count, 3)
+    n_rows = -(-count // n_columns)
+    shape = {"nrows": n_rows, "ncols": n_columns, "squeeze": False}
+    panels = subplots(4.2 * n_columns, 3.2 * n_rows, **shape).ravel()
+    for spare in panels[count:]:
+        spare.remove()
+    return panels[:count]
 
 
 def axes(ax: "Axes | None", width: float = 6.4, height: float = 4.2) -> "Axes":

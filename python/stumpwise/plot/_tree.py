@@ -47,7 +47,9 @@ def tree(
     -------
     Axes
     """
-    fitted = NativeModel.require(fitted_of(model), "plot.tree").renamed(feature_names)
+    fitted = NativeModel.require(fitted_of(model, needs_rounds=True), "plot.tree").renamed(
+        feature_names
+    )
     if not (total := model.n_iter_):
         raise ValueError("This model has no rounds, so it has no tree to draw.")
     index = whole("index", index, -total, total - 1) % total

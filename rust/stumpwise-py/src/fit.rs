@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
-use stumpwise::{Booster, Error, Label, Options, Output, Training, Warning};
+use stumpwise::{Booster, Error, Label, Options, Output, Progress, Training, Warning};
 
 use crate::arrays::Rows;
 use crate::callbacks::{Learner, Link, Loss, score};
@@ -76,9 +76,12 @@ pub fn fit<'py>(
         training = training.scorer(|rows| score(scorer, rows));
     }
     let fitted = Threads::new(py, n_jobs, work)?.run(py, || {
-        let mut booster = training.start()?;
-        run_rounds(&mut booster, report.as_ref(), callback.as_ref())?;
-        booster.finish()
+        let mut reporter = Reporter { report, last: Instant::now(), unreported: None };
+        let fitted = match &callback {
+            Some(callback) => run_with_callback(training.start()?, &mut reporter, callback)?,
+            None => training.run(|progress| reporter.note(progress))?,
+        };
+        reporter.flush().map(|()| fitted)
     })?;
     let describe = |warning: &Warning| {
         (warning.to_string(), !matches!(warning, Warning::MostlyIgnoredColumn { .. }))
@@ -86,21 +89,40 @@ pub fn fit<'py>(
     Ok((Model(fitted.model), fitted.warnings.iter().map(describe).collect(), fitted.draws))
 }
 
-/// `report` is called now and then, and `callback` after every new round.
-fn run_rounds(
-    booster: &mut Booster,
-    report: Option<&Py<PyAny>>,
-    callback: Option<&Py<PyAny>>,
-) -> stumpwise::Result<()> {
-    let failed = |raised: PyErr| Error::Callback(raised.into());
-    let tell = |figures| {
-        report.map_or(Ok(()), |report| {
-            Python::attach(|py| report.call1(py, figures).map(drop)).map_err(failed)
-        })
-    };
-    let (mut last_report, mut unreported) = (Instant::now(), None);
+fn failed(raised: PyErr) -> Error {
+    Error::Callback(raised.into())
+}
+
+/// Calls `report` now and then.
+struct Reporter {
+    report: Option<Py<PyAny>>,
+    last: Instant,
+    unreported: Option<Progress>,
+}
+
+impl Reporter {
+    fn note(&mut self, progress: Progress) -> stumpwise::Result<()> {
+        self.unreported = Some(progress);
+        if self.last.elapsed() >= BETWEEN_REPORTS { self.flush() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> stumpwise::Result<()> {
+        if let (Some(report), Some(progress)) = (&self.report, self.unreported.take()) {
+            let figures = (progress.attempts, progress.error, progress.validation_loss);
+            Python::attach(|py| report.call1(py, figures).map(drop)).map_err(failed)?;
+        }
+        self.last = Instant::now();
+        Ok(())
+    }
+}
+
+fn run_with_callback(
+    mut booster: Booster,
+    reporter: &mut Reporter,
+    callback: &Py<PyAny>,
+) -> stumpwise::Result<stumpwise::Fitted> {
     while let Some(progress) = booster.step()? {
-        if let Some(callback) = callback.filter(|_| progress.is_new_round) {
+        if progress.is_new_round {
             let scores =
                 booster.validated().map(|rows| rows.evaluate(Output::Scores)).transpose()?;
             let call = |py: Python<'_>| {
@@ -118,11 +140,7 @@ fn run_rounds(
                 booster.stop()?;
             }
         }
-        unreported = Some((progress.attempts, progress.error, progress.validation_loss));
-        if let Some(figures) = unreported.take_if(|_| last_report.elapsed() >= BETWEEN_REPORTS) {
-            tell(figures)?;
-            last_report = Instant::now();
-        }
+        reporter.note(progress)?;
     }
-    unreported.map_or(Ok(()), tell)
+    booster.finish()
 }

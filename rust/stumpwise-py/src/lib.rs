@@ -11,6 +11,7 @@ mod model;
 mod pages;
 mod pools;
 mod signals;
+mod terms;
 mod threads;
 
 #[pyo3::pymodule]
@@ -20,6 +21,7 @@ mod _core {
         explain::{contributions, margins, shape_functions},
         fit::{check_options, fit},
         model::{Model, Stages},
+        terms::{drop_terms, points, replace_term_scores, term_scores, terms},
     };
 
     #[pymodule_export]

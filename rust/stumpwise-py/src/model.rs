@@ -93,6 +93,7 @@ impl Model {
             "options": model.options,
             "stop_reason": model.stop_reason,
             "error_goal": model.error_goal,
+            "attempts": model.attempts,
             "takes_offset": model.options.method.takes_offset(),
             "source_columns": model.source_columns,
             "metadata": model.metadata,
@@ -158,7 +159,7 @@ impl Model {
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let (input, output) = (Input::borrow(table, offset)?, output(name)?);
         let table = input.table()?;
-        let work = table.n_rows() * (1 + self.0.rounds.len() / 4);
+        let work = table.n_rows() * (1 + self.0.terms.len() + self.0.rounds.len() / 4);
         Ok(Threads::new(py, n_jobs, work)?
             .run(py, || self.0.evaluate(&table, output))?
             .into_pyarray(py))

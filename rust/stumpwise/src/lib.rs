@@ -24,6 +24,7 @@
 #![deny(missing_docs)]
 
 // docs/architecture.md lists these in the order in which they build on each other.
+mod additive;
 mod algorithms;
 mod binning;
 mod data;
@@ -50,11 +51,13 @@ pub use data::{
     Value,
 };
 pub use explain::{Shape, ShapeFunctions};
-pub use model::{Combine, Ensemble, Leaf, Node, Role, Round, Split, StopReason, Tree, Vote};
+pub use model::{
+    Axis, Bins, Combine, Ensemble, Leaf, Node, Role, Round, Split, StopReason, Term, Tree, Vote,
+};
 pub use objective::{Link, Objective};
 pub use options::{
-    Amount, Calibration, EarlyStopping, Impurity, Interactions, Loss, Method, Options, R2Loss,
-    Sampling,
+    Amount, Calibration, Card, EarlyStopping, Impurity, Interactions, Loss, Method, Options, Pairs,
+    R2Loss, Sampling,
 };
 pub use predict::{Model, Output, RowPredictor, Stages};
 pub use train::{Booster, Fitted, Lesson, Progress, Rows, Training, Validated, WeakLearner, fit};

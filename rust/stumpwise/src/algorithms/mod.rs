@@ -1,5 +1,6 @@
 //! The boosting algorithms, each in a file with its [`Spec`].
 
+mod additive;
 mod algorithm;
 mod custom_loss;
 mod gentle;
@@ -35,6 +36,8 @@ pub fn spec(method: Method, n_classes: usize) -> Spec {
         Method::RobustBoost { error_goal } => robustboost::spec(error_goal),
         Method::Gradient(loss) => gradient::spec(loss),
         Method::CustomLoss => custom_loss::spec(),
+        Method::Additive(loss) => additive::spec(loss),
+        Method::Scorecard(card) => additive::scorecard_spec(card),
     }
 }
 

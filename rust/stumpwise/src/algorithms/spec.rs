@@ -6,7 +6,7 @@ use super::algorithm::Algorithm;
 use crate::data::{Dataset, Task};
 use crate::model::Combine;
 use crate::objective::Objective;
-use crate::options::{Loss, Options, Sampling, TreeOptions, require};
+use crate::options::{Loss, Method, Options, Sampling, TreeOptions, require};
 use crate::util::Result;
 
 /// What an algorithm starts from.
@@ -136,6 +136,11 @@ impl Spec {
                 format!("does not apply to {}; leave it at its default", self.name)
             })?;
         }
+        require(
+            options.interactions.is_auto() || matches!(options.method, Method::Additive(_)),
+            "interactions",
+            || "applies only to additive boosting; for trees, use interaction_cst".into(),
+        )?;
         let may_constrain = checked.are_stumps || self.fits_gradients;
         require(may_constrain || !options.is_monotonic(), "monotonic_cst", || {
             "needs stumps with this algorithm; set max_depth=1, or use gradient boosting".into()

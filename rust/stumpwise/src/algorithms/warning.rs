@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::binning::Kept;
+
 /// A sign that a fit is not what its caller can have meant. Its text names the remedy.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -34,6 +36,16 @@ pub enum Warning {
         /// The share of its present values that count as missing.
         share: f64,
     },
+}
+
+impl Warning {
+    pub(crate) fn about_columns(kept: &Kept) -> Vec<Self> {
+        let ignored = |&(column, share): &(usize, f64)| Self::MostlyIgnoredColumn {
+            column: kept.features[column].title(column),
+            share,
+        };
+        kept.mostly_ignored.iter().map(ignored).collect()
+    }
 }
 
 impl fmt::Display for Warning {

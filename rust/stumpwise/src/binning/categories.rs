@@ -32,7 +32,7 @@ impl Kept {
             }
             let counts = count_rows(table, column, feature.levels.len(), &data.weights);
             let kept = choose_levels(table, column, feature, &counts, data);
-            let recoding = Recoding::keeping(&kept, counts.len());
+            let recoding = Recoding::keeping(&kept, feature);
             feature.levels = kept.iter().map(|&level| feature.levels[level].clone()).collect();
             ensure!(
                 Label::are_distinct(&feature.levels),
@@ -93,7 +93,8 @@ fn choose_levels(
         kept.truncate(MAX_LEVELS);
     }
     kept.sort_by(in_order);
-    if can_fit_noise && !are_rare_levels_informative(table, column, &kept, counts, data) {
+    if can_fit_noise && !are_rare_levels_informative(table, (column, feature), &kept, counts, data)
+    {
         kept.retain(|&level| counts[level] >= MIN_LEVEL_ROWS);
     }
     kept
@@ -102,7 +103,7 @@ fn choose_levels(
 /// Whether the rows of each rare level among `levels` agree well enough to predict its next row.
 fn are_rare_levels_informative(
     table: &Table,
-    column: usize,
+    (column, feature): (usize, &Feature),
     levels: &[usize],
     counts: &[usize],
     data: &Dataset,
@@ -117,7 +118,7 @@ fn are_rare_levels_informative(
     if rare.is_empty() || 5 * n_alone > counts.iter().sum() {
         return false;
     }
-    let only_rare = table.recoded(Recoding::keeping(&rare, counts.len()).only_for(column));
+    let only_rare = table.recoded(Recoding::keeping(&rare, feature).only_for(column));
     let spread: f64 = squared_z_scores(&only_rare, column, rare.len(), data).iter().sum();
     spread >= chance_spread(rare.len()).max(LEAST_MEAN_SCORE * rare.len() as f64)
 }

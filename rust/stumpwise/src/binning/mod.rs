@@ -13,7 +13,7 @@ mod table;
 
 pub use categories::Kept;
 pub use column::SortedRow;
-pub use edges::{Edges, MISSING, left_ranks, rank_levels};
+pub use edges::{Edges, MISSING, count_ranks, left_ranks, rank_levels};
 pub use evidence::{Evidence, FEW_LEVELS, chance_peak, chance_spread, level_variance, strongest};
 pub use layout::{BLOCK_BINS, Layout, SPARES, Strip};
 pub use shard::{Cells, Shard};

@@ -160,3 +160,12 @@ pub fn level_of(code: f64, n_levels: usize) -> Option<usize> {
     let level = (code + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits());
     ((level < n_levels as u64) & (code + SHIFT - SHIFT == code)).then_some(level as usize)
 }
+
+/// What a table's code becomes when a model lacks its level. Trees take it as missing.
+pub const UNKNOWN_LEVEL: f32 = -2.0;
+
+/// Whether a category's code stands for a missing value, and not for a level, known or not.
+#[inline(always)]
+pub fn is_missing_code(code: f64) -> bool {
+    code.is_nan() | (code == -1.0)
+}

@@ -17,7 +17,7 @@ pub use dataset::{Dataset, Task, n_scores};
 pub(crate) use dense::NEIGHBOURS;
 pub use dense::Value;
 pub use examples::{ClassWeight, Examples, Target};
-pub use feature::{Feature, Kind, Label, level_of};
+pub use feature::{Feature, Kind, Label, is_missing_code, level_of};
 pub use offset::{check_offset, check_takes_offset};
 pub use recoding::Recoding;
 pub use row_set::{Mask, RowSet, keep_rows};

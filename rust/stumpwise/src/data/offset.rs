@@ -7,7 +7,7 @@ pub fn check_takes_offset(method: Method) -> Result<()> {
     ensure!(
         method.takes_offset(),
         Unsupported,
-        "offset needs gradient boosting or LogitBoost; leave it out with this booster"
+        "offset needs gradient boosting, LogitBoost or additive boosting; leave it out with this booster"
     );
     Ok(())
 }

@@ -2,18 +2,26 @@
 
 use std::sync::Arc;
 
-use super::feature::{Feature, Kind, level_of};
+use super::feature::{Feature, Kind, UNKNOWN_LEVEL, is_missing_code, level_of};
 use crate::util::{Result, ensure};
 
 /// The model's code for each of the table's, or NaN for a level that the model lacks.
-pub struct Recoding(Box<[f32]>);
+pub struct Recoding {
+    codes: Box<[f32]>,
+    /// What such a level becomes. An ordered category is binned as a number, so there it is NaN.
+    unknown: f64,
+}
+
+fn unknown_code(feature: &Feature) -> f64 {
+    if feature.ordered { f64::NAN } else { UNKNOWN_LEVEL.into() }
+}
 
 impl Recoding {
-    /// Numbers `kept`, some of `n_levels` levels, from 0.
-    pub fn keeping(kept: &[usize], n_levels: usize) -> Self {
-        let mut codes = vec![f32::NAN; n_levels];
+    /// Numbers `kept`, some of the feature's levels, from 0.
+    pub fn keeping(kept: &[usize], feature: &Feature) -> Self {
+        let mut codes = vec![f32::NAN; feature.levels.len()];
         kept.iter().zip(0u16..).for_each(|(&level, code)| codes[level] = code.into());
-        Self(codes.into())
+        Self { codes: codes.into(), unknown: unknown_code(feature) }
     }
 
     /// Matches the levels by value.
@@ -25,11 +33,11 @@ impl Recoding {
             Ok(place) => sorted[place] as f32,
             Err(_) => trained.code_after_cast(level) as f32,
         };
-        Self(given.levels.iter().map(code).collect())
+        Self { codes: given.levels.iter().map(code).collect(), unknown: unknown_code(trained) }
     }
 
     /// How to read a table with the `given` features for a model that was `trained` on others.
-    pub fn for_model(given: &[Feature], trained: &[Feature]) -> Result<Arc<[Option<Self>]>> {
+    pub fn for_model(given: &[Feature], trained: &[Feature]) -> Result<Vec<Option<Self>>> {
         let mut recodings = Vec::new();
         for (column, (given, trained)) in given.iter().zip(trained).enumerate() {
             if let (Some(found), Some(expected)) = (&given.name, &trained.name) {
@@ -57,7 +65,12 @@ impl Recoding {
                 recodings.push(Some(Self::between(given, trained)));
             }
         }
-        Ok(recodings.into())
+        Ok(recodings)
+    }
+
+    /// Keeps an unknown level of an ordered category apart from missing values, for a table that is not binned.
+    pub fn marking_unknown(self) -> Self {
+        Self { unknown: UNKNOWN_LEVEL.into(), ..self }
     }
 
     /// The recodings of a table in which only `column` has one.
@@ -67,7 +80,9 @@ impl Recoding {
 
     pub fn apply(&self, codes: &mut [f64]) {
         for code in codes {
-            *code = level_of(*code, self.0.len()).map_or(f64::NAN, |level| self.0[level].into());
+            let known = level_of(*code, self.codes.len())
+                .map_or(f64::NAN, |level| self.codes[level].into());
+            *code = if known.is_nan() && !is_missing_code(*code) { self.unknown } else { known };
         }
     }
 }

@@ -188,7 +188,10 @@ impl<'a> Table<'a> {
     /// The table as a model with these features reads it.
     pub(crate) fn for_model(&self, trained: &[Feature]) -> Result<Cow<'_, Self>> {
         let Some(given) = self.features() else { return Ok(Cow::Borrowed(self)) };
-        Ok(Cow::Owned(self.recoded(Recoding::for_model(given, trained)?)))
+        let recodings = Recoding::for_model(given, trained)?.into_iter();
+        Ok(Cow::Owned(
+            self.recoded(recodings.map(|own| own.map(Recoding::marking_unknown)).collect()),
+        ))
     }
 
     fn recoding(&self, column: usize) -> Option<&Recoding> {

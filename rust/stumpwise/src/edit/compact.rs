@@ -7,7 +7,7 @@ use crate::data::{Question, Test};
 use crate::model::{Combine, Leaf, Node, Role, Round, Tree, Vote};
 use crate::options::{Calibration, Interactions};
 use crate::predict::Model;
-use crate::util::Result;
+use crate::util::{Result, ensure};
 
 impl Model {
     /// A model that takes only the [`used_features`](crate::Ensemble::used_features), in that order.
@@ -27,6 +27,11 @@ impl Model {
     /// ```
     pub fn compact(&self) -> Result<Self> {
         self.check_input(self.features.len())?;
+        ensure!(
+            !self.options.method.is_additive(),
+            Unsupported,
+            "an additive model has no stumps to merge; use drop_terms"
+        );
         self.check_room_to_copy()?;
         let mut rounds = self.rounds.clone();
         // Merging loses what importances are made from, so each gain becomes the split's importance.

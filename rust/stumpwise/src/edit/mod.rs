@@ -1,4 +1,5 @@
 //! New models made from a fitted one.
 
 mod compact;
+mod terms;
 mod truncate;

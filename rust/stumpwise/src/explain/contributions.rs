@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ndarray::Array3;
 
-use super::cover::{Term, bias, centre, terms};
+use super::cover::{Term, bias, terms};
 use super::quadrature::gauss_legendre;
 use super::shape_functions::{Shape, StepFinder, is_deep, merge_stumps};
 use super::tree_shap::{Scratch, ShapTree, TILE, Tile};
 use crate::data::Table;
 use crate::predict::Model;
-use crate::util::{Result, checkpoint, parallel, try_zeros};
+use crate::util::{Result, centre, checkpoint, parallel, try_zeros};
 
 /// So many nodes take long enough, on one tile, for a checkpoint to cost nothing.
 const LARGE_TREE: usize = 30;
@@ -20,7 +20,8 @@ impl Model {
     /// over the columns is the row's [`Output::Scores`](crate::Output::Scores).
     ///
     /// They are path-dependent TreeSHAP values, with the starting weights as covers. A weighted
-    /// median and a custom weak learner have none.
+    /// median and a custom weak learner have none. An additive model gives each feature its curve, and half of
+    /// each pair that it is in.
     ///
     /// ```
     /// # use stumpwise::{Options, Output, Table, Target, ndarray::Axis};
@@ -33,6 +34,11 @@ impl Model {
     /// # Ok::<(), stumpwise::Error>(())
     /// ```
     pub fn contributions(&self, table: &Table) -> Result<Array3<f64>> {
+        if self.options.method.is_additive() {
+            return self.sum_terms(table, self.features.len(), |_, term| {
+                term.axes.iter().map(|axis| axis.feature).collect()
+            });
+        }
         let table = &*self.read(table)?;
         let offset = self.offset_of(table)?;
         let explainer = Explainer::new(self, &terms(self)?, table.n_rows())?;

@@ -2,7 +2,7 @@
 
 use crate::model::{Combine, Role, Split, Tree};
 use crate::predict::Model;
-use crate::util::{Result, ensure};
+use crate::util::{Result, centre, ensure};
 
 /// A tree, and what its leaf values are multiplied by in the final scores.
 pub type Term<'a> = (f64, &'a Tree);
@@ -10,6 +10,11 @@ pub type Term<'a> = (f64, &'a Tree);
 /// The trees whose sum, with the intercept, is the model's scores before they are centred.
 pub fn terms(model: &Model) -> Result<Vec<Term<'_>>> {
     model.check_input(model.features.len())?;
+    ensure!(
+        !model.options.method.is_additive(),
+        Unsupported,
+        "an additive model has its curves in its terms; read those"
+    );
     ensure!(
         model.combine == Combine::Sum,
         Unsupported,
@@ -48,12 +53,4 @@ pub fn bias(model: &Model, terms: &[Term]) -> Vec<f64> {
     }
     centre(&mut bias);
     bias
-}
-
-/// Centres the scores of many classes on zero, as the model's own are.
-pub fn centre(scores: &mut [f64]) {
-    if scores.len() > 1 {
-        let mean = scores.iter().sum::<f64>() / scores.len() as f64;
-        scores.iter_mut().for_each(|score| *score -= mean);
-    }
 }

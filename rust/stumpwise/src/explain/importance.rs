@@ -11,7 +11,8 @@ impl Ensemble {
     /// Each feature's share of the fall in loss. They sum to 1, unless no split gains anything.
     ///
     /// SAMME, AdaBoost.R2 and RobustBoost follow scikit-learn's AdaBoost instead, and count each
-    /// round by its weight. A round's splits share its part by their gains.
+    /// round by its weight. A round's splits share its part by their gains. An additive model goes by
+    /// [`Term::importance`](crate::Term::importance).
     pub fn feature_importances(&self) -> Vec<f64> {
         let mut importances = vec![0.0; self.features.len()];
         for (round, worth) in self.rounds.iter().zip(self.worth_of_gains()) {
@@ -20,6 +21,11 @@ impl Ensemble {
                     *importance += worth * split.gain;
                 }
             }
+        }
+        for term in &self.terms {
+            term.axes.iter().for_each(|axis| {
+                importances[axis.feature] += term.importance() / term.axes.len() as f64
+            });
         }
         let total = importances.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         importances.iter().map(|importance| importance / total).collect()

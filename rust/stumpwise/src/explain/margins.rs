@@ -36,6 +36,11 @@ impl Model {
     ) -> Result<Vec<f64>> {
         let (n_classes, n_kept) = (self.classes.len(), self.rounds.len());
         ensure!(n_classes > 0, Unsupported, "a regression model has no margins; use its residuals");
+        ensure!(
+            !self.options.method.is_additive(),
+            Unsupported,
+            "an additive model has no votes, and so no margins; use its scores"
+        );
         ensure!(n_rounds <= n_kept, "n_rounds is {n_rounds}, but the model has {n_kept}");
         ensure!(
             scores.nrows() == classes.len(),

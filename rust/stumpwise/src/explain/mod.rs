@@ -7,6 +7,7 @@ mod importance;
 mod margins;
 mod quadrature;
 mod shape_functions;
+mod terms;
 #[cfg(test)]
 mod tests;
 mod tree_shap;

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use ndarray::Array2;
 
-use super::cover::{Term, bias, centre, fractions, terms};
+use super::cover::{Term, bias, fractions, terms};
 use crate::binning::{Edges, MISSING, left_ranks, rank_levels};
 use crate::data::Feature;
 use crate::model::Split;
 use crate::predict::{Model, Steps, matrix};
-use crate::util::{Result, ensure};
+use crate::util::{Result, centre, ensure};
 
 /// A model of stumps as tables. A row's scores are the bias plus one step of each shape.
 #[derive(Clone, Debug, PartialEq)]

@@ -68,7 +68,7 @@ fn expected(tree: &Tree, node: usize, row: &[f64], known: usize, score: (usize, 
         Role::Leaf(leaf) => {
             let mut amounts = vec![0.0; score.1];
             leaf.vote.for_each(0, score.1, |score, amount| amounts[score] = amount);
-            super::cover::centre(&mut amounts);
+            crate::util::centre(&mut amounts);
             amounts[score.0]
         }
         Role::Split(Split { question, children, .. }) => {

@@ -14,7 +14,7 @@ use crate::predict::Model;
 use crate::util::{Error, MAX_FILE_BYTES, Result, check_memory, checkpoint, ensure};
 
 const FORMAT: &str = "stumpwise";
-const VERSION: u64 = 3;
+const VERSION: u64 = 4;
 
 #[derive(Serialize, Deserialize)]
 struct File<M> {

@@ -2,7 +2,7 @@
 
 use crate::algorithms::Spec;
 use crate::data::{Label, Task, n_scores};
-use crate::model::{Combine, Ensemble, Leaf, Role, Round, Tree, Vote};
+use crate::model::{Axis, Bins, Combine, Ensemble, Leaf, Role, Round, Term, Tree, Vote};
 use crate::predict::Model;
 use crate::util::{Error, MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, Result};
 
@@ -62,6 +62,15 @@ fn check_model(model: &Ensemble) -> Check {
     need((1e-20..=1e20).contains(&scale), "its probability scale is out of range")?;
     let is_fraction = |goal: f64| goal > 0.0 && goal < 1.0;
     need(model.error_goal.is_none_or(is_fraction), "its error goal is out of range")?;
+    let has_other_parts = if model.options.method.is_additive() {
+        !model.rounds.is_empty()
+    } else {
+        !model.terms.is_empty()
+    };
+    need(!has_other_parts, "its rounds or terms do not suit the method")?;
+    for (index, term) in model.terms.iter().enumerate() {
+        check_term(model, term).map_err(|fault| format!("term {index} {fault}"))?;
+    }
     let mut next_attempt = 0;
     for (index, round) in model.rounds.iter().enumerate() {
         let is_in_order = (next_attempt..model.attempts).contains(&round.attempt);
@@ -73,6 +82,39 @@ fn check_model(model: &Ensemble) -> Check {
     let decay: f64 = model.rounds.iter().map(|round| round.decay).product();
     need(decay >= 1e-20, "its decays leave nothing of its first rounds")?;
     need(is_size(model.largest_score()), "its leaf values are so large that a score would overflow")
+}
+
+fn check_term(model: &Ensemble, term: &Term) -> Check {
+    let suits = |axis: &Axis| match (model.features.get(axis.feature), &axis.bins) {
+        (Some(feature), Bins::Levels(steps)) => {
+            let is_step = |&step: &u16| (1..=steps.len()).contains(&step.into());
+            feature.is_category()
+                && steps.len() == feature.levels.len()
+                && steps.iter().all(is_step)
+        }
+        (Some(feature), Bins::Intervals { thresholds, range }) => {
+            let are_finite = thresholds.iter().chain(range).all(|value| value.is_finite());
+            !feature.is_category()
+                && are_finite
+                && thresholds.len() < MAX_LEVELS
+                && thresholds.is_sorted_by(|a, b| a < b)
+                && range.is_sorted()
+        }
+        (None, _) => false,
+    };
+    need(
+        matches!(term.axes.len(), 1 | 2) && term.axes.iter().all(suits),
+        "has steps that do not suit its features",
+    )?;
+    let n_cells: usize = term.axes.iter().map(Axis::n_steps).product();
+    let is_whole = term.rows.len() == n_cells
+        && term.scores.len() == n_cells * model.n_scores()
+        && [0, term.scores.len()].contains(&term.spread.len())
+        && [0, n_cells].contains(&term.event_rates.len());
+    need(is_whole, "lacks a value for each of its steps")?;
+    let mut sizes = term.scores.iter().map(|score| score.abs()).chain(term.spread.iter().copied());
+    let are_rates = term.event_rates.iter().all(|rate| (0.0..=1.0).contains(rate));
+    need(are_rates && sizes.all(is_size), "has a number that is out of range")
 }
 
 fn check_round(model: &Ensemble, spec: &Spec, round: &Round) -> Check {

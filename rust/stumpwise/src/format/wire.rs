@@ -7,7 +7,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::data::{Feature, Kind, Label, Question, Test};
-use crate::model::{Combine, Ensemble, Leaf, Node, Role, Round, Split, StopReason, Tree, Vote};
+use crate::model::{
+    Axis, Bins, Combine, Ensemble, Leaf, Node, Role, Round, Split, StopReason, Term, Tree, Vote,
+};
 use crate::options::Options;
 
 /// The oldest version that can hold the model.
@@ -18,7 +20,13 @@ pub fn least_version(model: &Ensemble) -> u64 {
     let needs_two = model.features.iter().any(|feature| feature.ordered)
         || model.rounds.iter().any(|round| round.edge.is_some())
         || model.splits().any(|split| split.digits.is_some());
-    if needs_three { 3 } else { 1 + u64::from(needs_two) }
+    if model.options.method.is_additive() {
+        4
+    } else if needs_three {
+        3
+    } else {
+        1 + u64::from(needs_two)
+    }
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -68,6 +76,8 @@ struct EnsembleWire {
     metadata: Value,
     #[serde(skip_serializing)]
     rounds: Vec<Round>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    terms: Vec<Term>,
 }
 
 /// An ensemble as it is written. It can get other metadata without being copied.
@@ -150,6 +160,18 @@ wire! {
         vote: Vote,
         #[serde(default, skip_serializing_if = "is_default")] shares: Vec<(u32, f64)>,
         #[serde(default, skip_serializing_if = "is_default")] variance: Option<f64>,
+    }
+    Term: "Term" => #[serde(deny_unknown_fields)] struct {
+        axes: Vec<Axis>,
+        scores: Vec<f64>,
+        rows: Vec<usize>,
+        #[serde(default, skip_serializing_if = "is_default")] spread: Vec<f64>,
+        #[serde(default, skip_serializing_if = "is_default")] event_rates: Vec<f64>,
+    }
+    Axis: "Axis" => #[serde(deny_unknown_fields)] struct { feature: usize, bins: Bins }
+    Bins: "Bins" => #[serde(rename_all = "snake_case", deny_unknown_fields)] enum {
+        Intervals { thresholds: Vec<f64>, range: [f64; 2] },
+        Levels(Vec<u16>),
     }
     Role: "Role" => #[serde(rename_all = "snake_case")] enum { Split(Split), Leaf(Leaf) }
     Test: "Test" => #[serde(rename_all = "snake_case")] enum { AtMost(f64), NegativeInfinity, Present, In(Vec<u32>) }

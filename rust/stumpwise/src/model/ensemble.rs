@@ -1,7 +1,8 @@
-//! Everything that a fit learns: an intercept plus rounds of trees.
+//! Everything that a fit learns: an intercept plus rounds of trees, or terms.
 
 use std::collections::BTreeSet;
 
+use super::term::Term;
 use super::tree::{Node, Split, Tree};
 use crate::data::{Feature, Label, Task};
 use crate::objective::Link;
@@ -101,9 +102,35 @@ pub struct Ensemble {
     pub metadata: serde_json::Value,
     /// The kept rounds.
     pub rounds: Vec<Round>,
+    /// An additive model has these in place of rounds: its curves, and then its pairs.
+    pub terms: Vec<Term>,
 }
 
 impl Ensemble {
+    /// A sum that has no rounds yet.
+    pub(crate) fn starting(
+        features: Vec<Feature>,
+        classes: Vec<Label>,
+        intercept: Vec<f64>,
+        options: Options,
+    ) -> Self {
+        Self {
+            features,
+            classes,
+            intercept,
+            combine: Combine::Sum,
+            probability_scale: 1.0,
+            options,
+            stop_reason: StopReason::NEstimators,
+            attempts: 0,
+            error_goal: None,
+            source_columns: Vec::new(),
+            metadata: serde_json::Value::Null,
+            rounds: Vec::new(),
+            terms: Vec::new(),
+        }
+    }
+
     /// A copy with other rounds.
     pub(crate) fn with_rounds(&self, rounds: Vec<Round>) -> Self {
         Self {
@@ -113,6 +140,7 @@ impl Ensemble {
             options: self.options.clone(),
             source_columns: self.source_columns.clone(),
             metadata: self.metadata.clone(),
+            terms: self.terms.clone(),
             rounds,
             ..*self
         }
@@ -184,9 +212,12 @@ impl Ensemble {
         self.rounds.iter().flat_map(|round| &round.trees).flat_map(Tree::splits)
     }
 
-    /// The columns that some split reads, ascending.
+    /// The columns that some split or term reads, ascending.
     pub fn used_features(&self) -> Vec<usize> {
-        Vec::from_iter(BTreeSet::from_iter(self.splits().map(|split| split.question.feature)))
+        let of_terms = self.terms.iter().flat_map(|term| &term.axes).map(|axis| axis.feature);
+        Vec::from_iter(BTreeSet::from_iter(
+            self.splits().map(|split| split.question.feature).chain(of_terms),
+        ))
     }
 
     /// Gives an error unless there is room to copy it, and to prepare the copy for predicting.

@@ -1,7 +1,9 @@
 //! What a fit learns, as plain data.
 
 mod ensemble;
-pub mod tree;
+pub mod term;
+mod tree;
 
 pub use ensemble::{Combine, Ensemble, Round, StopReason};
+pub use term::{Axis, Bins, Term};
 pub use tree::{Leaf, Node, Role, Split, Tree, Vote};

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Card;
+
 /// The boosting algorithm.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,20 +30,43 @@ pub enum Method {
     Gradient(Loss),
     /// Gradient boosting on the loss given to [`Training::objective`](crate::Training::objective), from scores of zero.
     CustomLoss,
+    /// A smooth curve for each feature, and tables for some [pairs](crate::Options::interactions). It is binned,
+    /// and tunes itself. The loss is the log loss, squared error, or one with a log link.
+    Additive(Loss),
+    /// An additive model of two classes, with a few bins for each feature and whole points.
+    Scorecard(Card),
 }
 
 impl Method {
+    /// Whether its models have [`terms`](crate::Ensemble::terms) in place of rounds.
+    pub fn is_additive(self) -> bool {
+        self.additive_loss().is_some()
+    }
+
+    pub(crate) fn additive_loss(self) -> Option<Loss> {
+        match self {
+            Self::Additive(loss) => Some(loss),
+            Self::Scorecard(_) => Some(Loss::LogLoss),
+            _ => None,
+        }
+    }
+
+    /// A scorecard's settings, which turn its scores into points.
+    pub fn card(self) -> Option<Card> {
+        if let Self::Scorecard(card) = self { Some(card) } else { None }
+    }
+
     pub(crate) fn needs_objective(self) -> bool {
         self == Self::CustomLoss
     }
 
     pub(crate) fn has_log_link(self) -> bool {
-        matches!(self, Self::Gradient(Loss::Poisson | Loss::Gamma | Loss::Tweedie(_)))
+        matches!(self, Self::Gradient(loss) | Self::Additive(loss) if loss.power().is_some())
     }
 
     /// Whether its scores can start from a table's [offset](crate::Table::with_offset).
     pub fn takes_offset(self) -> bool {
-        matches!(self, Self::Gradient(_) | Self::LogitBoost | Self::CustomLoss)
+        matches!(self, Self::Gradient(_) | Self::LogitBoost | Self::CustomLoss | Self::Additive(_))
     }
 }
 
@@ -80,6 +105,18 @@ pub enum Loss {
     Gamma,
     /// For amounts that are often zero. Its power is from 1, which is Poisson's, to 2, the gamma's.
     Tweedie(f64),
+}
+
+impl Loss {
+    /// Its power, if it is one of Tweedie's.
+    pub(crate) fn power(self) -> Option<f64> {
+        match self {
+            Self::Poisson => Some(1.0),
+            Self::Gamma => Some(2.0),
+            Self::Tweedie(power) => Some(power),
+            _ => None,
+        }
+    }
 }
 
 /// How a classification tree scores a split.

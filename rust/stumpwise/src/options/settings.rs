@@ -51,6 +51,25 @@ pub enum Interactions {
     Groups(Vec<Vec<usize>>),
 }
 
+/// Which pairs of features an additive model gets.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pairs {
+    /// The most promising ones, if together they lower the held-out loss.
+    #[default]
+    Auto,
+    /// So many of the most promising ones.
+    Count(usize),
+    /// These columns.
+    Listed(Vec<[usize; 2]>),
+}
+
+impl Pairs {
+    pub(crate) fn is_auto(&self) -> bool {
+        *self == Self::Auto
+    }
+}
+
 /// When to give up on further rounds. The model keeps the rounds up to the best one.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -111,6 +130,9 @@ pub struct Options {
     /// Which features may interact, if not all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interaction_cst: Option<Interactions>,
+    /// The pairs of an additive model.
+    #[serde(skip_serializing_if = "Pairs::is_auto")]
+    pub interactions: Pairs,
     /// How a classification tree scores a split.
     pub criterion: Impurity,
     /// How an AdaBoost classifier shows its weights to the learner.
@@ -149,6 +171,7 @@ impl Default for Options {
             subsample: 1.0,
             monotonic_cst: Vec::new(),
             interaction_cst: None,
+            interactions: Pairs::Auto,
             criterion: Impurity::Gini,
             sampling: Sampling::Reweight,
             calibration: Calibration::Fitted,

@@ -71,8 +71,11 @@ pub struct BatchPredictor {
 }
 
 impl BatchPredictor {
-    /// Nothing if a feature has more thresholds than a rank can count, or than memory can hold.
+    /// Nothing for terms, or if a feature has more thresholds than a rank can count, or than memory can hold.
     pub fn new(model: &Ensemble) -> Option<Self> {
+        if !model.terms.is_empty() {
+            return None;
+        }
         let (used, rounding) = (model.used_features(), model.rounding());
         let place = |question: &Question| used.partition_point(|&column| column < question.feature);
         let mut thresholds = vec![Vec::new(); used.len()];

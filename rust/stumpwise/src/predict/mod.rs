@@ -10,6 +10,7 @@ mod planes;
 mod staged;
 mod stump_table;
 mod sweep;
+mod terms;
 
 pub(crate) use model::matrix;
 pub use model::{Model, RowPredictor};

@@ -8,6 +8,7 @@ use ndarray::Array2;
 
 use super::batch::BatchPredictor;
 use super::output::{Output, Scaling};
+use super::terms::TermPredictor;
 use crate::data::{Table, Value, check_offset, check_takes_offset};
 use crate::model::{Combine, Ensemble};
 use crate::util::{Result, Rounding, checkpoint, ensure, lower_quantile, try_zeros};
@@ -23,6 +24,7 @@ pub struct Model {
     factor: f64,
     is_native: bool,
     batch: OnceLock<Option<BatchPredictor>>,
+    term_predictor: OnceLock<TermPredictor>,
     pub(super) leaf_finder: OnceLock<Option<BatchPredictor>>,
 }
 
@@ -48,6 +50,7 @@ impl Model {
             factor: ensemble.score_factor(ensemble.rounds.len()),
             is_native: ensemble.is_native(),
             batch: OnceLock::new(),
+            term_predictor: OnceLock::new(),
             leaf_finder: OnceLock::new(),
             ensemble,
         }
@@ -98,6 +101,10 @@ impl Model {
         table.checked_offset(self.n_scores(), "")
     }
 
+    pub(crate) fn term_predictor(&self) -> &TermPredictor {
+        self.term_predictor.get_or_init(|| TermPredictor::new(&self.terms))
+    }
+
     fn scaling<'a>(&self, offset: &'a [f64]) -> Scaling<'a> {
         Scaling { factor: self.factor, probability_scale: self.probability_scale, offset }
     }
@@ -114,6 +121,16 @@ impl Model {
         match (table.n_rows() >= FEW_ROWS)
             .then(|| self.batch.get_or_init(|| BatchPredictor::new(self)))
         {
+            Some(_) if !self.terms.is_empty() => {
+                self.term_predictor().for_each_tile(table, (&mut out, width), |steps, out| {
+                    let mut votes = vec![0.0; steps.rows.len() * self.n_scores()];
+                    self.terms
+                        .iter()
+                        .enumerate()
+                        .for_each(|term| steps.add(term, &mut votes, self.n_scores()));
+                    link(steps.rows, &mut votes, out);
+                })
+            }
             Some(Some(batch)) => batch.run(table, (&mut out, width), link),
             _ => {
                 let mut predictor = self.row_predictor();
@@ -202,6 +219,12 @@ impl RowPredictor<'_> {
                     Combine::Median => self.weighted_values.push((vote.value(), weight)),
                 }
             }
+        }
+        for term in &model.terms {
+            self.votes
+                .iter_mut()
+                .zip(term.look_up(&value))
+                .for_each(|(vote, score)| *vote += score);
         }
         if model.combine == Combine::Median {
             self.votes[0] = lower_quantile(&mut self.weighted_values, 0.5);

@@ -48,6 +48,11 @@ pub struct Stages {
 impl Stages {
     /// Starts before the first round of `model`, which every later call must be given.
     pub fn new(model: &Model, n_rows: usize) -> Result<Self> {
+        ensure!(
+            model.terms.is_empty(),
+            Unsupported,
+            "an additive model keeps no stages; use evaluate"
+        );
         let n_values = if model.combine == Combine::Median { model.rounds.len() } else { 0 };
         check_memory(n_rows.saturating_mul(2 * n_values * size_of::<WeightedValue>()))?;
         let (final_weights, later_decays) = (model.final_weights(), model.later_decays());

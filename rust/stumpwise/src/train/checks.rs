@@ -73,7 +73,7 @@ impl Training<'_> {
         );
         self.earlier.map_or(Ok(()), |model| self.check_warm_start(model, classes))?;
 
-        check_memory(bytes_needed(self.examples.table.as_ref(), spec, data))
+        check_memory(bytes_needed(self.examples.table.as_ref(), options, spec, data))
     }
 
     fn check_warm_start(&self, model: &Model, classes: &[Label]) -> Result<()> {
@@ -113,10 +113,15 @@ impl Training<'_> {
 }
 
 /// About the most that a fit holds, apart from its trees.
-fn bytes_needed(table: Option<&Table>, spec: &Spec, data: &Dataset) -> usize {
+fn bytes_needed(table: Option<&Table>, options: &Options, spec: &Spec, data: &Dataset) -> usize {
     let [n_stored, n_columns] =
         table.map_or([0; 2], |own| [own.n_stored(), own.n_columns()]).map(|count| count as f64);
     let (n_rows, n_classes) = (data.n_rows() as f64, data.n_classes as f64);
+    if options.method.is_additive() {
+        return (2.0 * n_rows * n_columns
+            + (100.0 + 100.0 * data.n_scores() as f64) * n_rows
+            + 200.0 * n_columns) as usize;
+    }
     let per_value = if n_stored < n_rows * n_columns { 16.0 } else { 8.0 };
     let copy = table.and_then(Table::sparse_rows).map_or(0.0, |_| 16.0 * (n_stored + n_columns));
     let n_bins = 4.0 * (n_stored * n_columns).sqrt();

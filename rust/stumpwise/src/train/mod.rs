@@ -1,5 +1,6 @@
 //! The round loop, and all that comes before and after it.
 
+mod additive;
 mod booster;
 mod calibration;
 mod checks;

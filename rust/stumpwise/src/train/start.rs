@@ -17,11 +17,16 @@ use crate::model::{Ensemble, StopReason};
 use crate::options::{Sampling, TreeOptions};
 use crate::predict::Stages;
 use crate::tree::{Grower, Peers};
-use crate::util::{Error, Result};
+use crate::util::{Error, Result, ensure};
 
 impl<'a> Training<'a> {
     /// Checks everything and bins the table. The caller then runs the rounds one by one.
     pub fn start(mut self) -> Result<Booster<'a>> {
+        ensure!(
+            !self.options.method.is_additive(),
+            Unsupported,
+            "an additive model has no rounds to run one by one; use fit, fit_with or run"
+        );
         let classes = self.labels()?;
         let mut spec = algorithms::spec(self.options.method, classes.len());
         let tree_options = spec.check(&self.options)?;
@@ -38,8 +43,8 @@ impl<'a> Training<'a> {
             held = Some(hold_out(&mut data, rule.validation_fraction, self.options.seed)?);
         }
         let (data, n_trees) = (Arc::new(data), spec.n_trees(crate::data::n_scores(classes.len())));
-        let (learner, Kept { features, recodings, mostly_ignored }) =
-            self.make_learner(&data, &tree_options, n_trees)?;
+        let (learner, kept) = self.make_learner(&data, &tree_options, n_trees)?;
+        let (warnings, Kept { features, recodings, .. }) = (Warning::about_columns(&kept), kept);
         if let Some(rows) = &self.validation {
             let table = match &rows.table {
                 Some(table) if table.features().is_some() => {
@@ -49,11 +54,6 @@ impl<'a> Training<'a> {
             };
             held = Some((self.dataset(rows, classes.len(), "_val")?, Tracked::Apart(table)));
         }
-        let ignored = mostly_ignored.iter().map(|&(column, share)| Warning::MostlyIgnoredColumn {
-            column: features[column].title(column),
-            share,
-        });
-        let warnings = ignored.collect();
 
         let search = GoalSearch::new(self.options.method, &data, earlier);
         let earlier = earlier.filter(|model| !model.rounds.is_empty());
@@ -66,19 +66,11 @@ impl<'a> Training<'a> {
             objective: self.objective.as_ref(),
         };
         let algorithm = (algorithms::spec(method, classes.len()).start)(&setup)?;
+        let intercept = algorithm.intercept().map_or_else(|| vec![0.0; data.n_scores()], Vec::from);
         let ensemble = Ensemble {
-            features,
-            classes,
-            intercept: algorithm.intercept().map_or_else(|| vec![0.0; data.n_scores()], Vec::from),
             combine: spec.combine,
-            probability_scale: 1.0,
-            stop_reason: StopReason::NEstimators,
-            attempts: 0,
             error_goal: search.as_ref().map(|search| search.goal),
-            source_columns: Vec::new(),
-            metadata: serde_json::Value::Null,
-            rounds: Vec::new(),
-            options: self.options,
+            ..Ensemble::starting(features, classes, intercept, self.options)
         };
         let is_local = matches!(&learner, Learner::Trees(grower) if grower.peers.is_alone());
         let needs_scores = !is_local && spec.metric == Metric::ScaledLogLoss;
@@ -118,7 +110,12 @@ impl<'a> Training<'a> {
         Ok(booster)
     }
 
-    fn dataset(&self, examples: &Examples, n_classes: usize, suffix: &str) -> Result<Dataset> {
+    pub(super) fn dataset(
+        &self,
+        examples: &Examples,
+        n_classes: usize,
+        suffix: &str,
+    ) -> Result<Dataset> {
         let data = Dataset::new(examples, n_classes, suffix)?;
         Ok(if self.options.sampling == Sampling::Undersample { data.balanced() } else { data })
     }
@@ -137,7 +134,8 @@ impl<'a> Training<'a> {
         let table = self.examples.table.as_ref().ok_or_else(|| Error::Input(missing.into()))?;
         let mut kept = match self.earlier.map(|model| &model.features) {
             Some(trained) => Kept {
-                recodings: Recoding::for_model(table.features().unwrap_or(trained), trained)?,
+                recodings: Recoding::for_model(table.features().unwrap_or(trained), trained)?
+                    .into(),
                 features: trained.clone(),
                 ..Kept::default()
             },

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::booster::Progress;
+use super::finish::Fitted;
 use super::watched::{Scorer, Validated};
 use super::weak_learner::WeakLearner;
 use crate::algorithms::settled_method;
@@ -114,11 +115,19 @@ impl<'a> Training<'a> {
     ///
     /// To end it and keep the rounds, use [`start`](Self::start) and [`Booster::stop`](crate::Booster::stop).
     pub fn fit_with(self, mut report: impl FnMut(Progress) -> ControlFlow<()>) -> Result<Model> {
+        Ok(self.run(|progress| report(progress).continue_value().ok_or(Error::Cancelled))?.model)
+    }
+
+    /// Runs the fit, and gives its warnings too. An error from `report` ends it.
+    pub fn run(self, mut report: impl FnMut(Progress) -> Result<()>) -> Result<Fitted> {
+        if let Some(loss) = self.options.method.additive_loss() {
+            return self.fit_additive(loss, &mut report);
+        }
         let mut booster = self.start()?;
         while let Some(progress) = booster.step()? {
-            report(progress).continue_value().ok_or(Error::Cancelled)?;
+            report(progress)?;
         }
-        Ok(booster.finish()?.model)
+        booster.finish()
     }
 
     /// Prepares to go through the rounds of `model` again, on `examples`.

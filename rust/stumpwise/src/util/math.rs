@@ -209,6 +209,14 @@ impl Rounding {
     }
 }
 
+/// Centres the scores of many classes on zero, as a model's are.
+pub fn centre(scores: &mut [f64]) {
+    if scores.len() > 1 {
+        let mean = scores.iter().sum::<f64>() / scores.len() as f64;
+        scores.iter_mut().for_each(|score| *score -= mean);
+    }
+}
+
 /// How far the class's score is ahead of the best other class's.
 pub fn lead(scores: &[f64], class: usize) -> f64 {
     if let [score] = *scores {

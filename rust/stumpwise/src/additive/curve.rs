@@ -1,0 +1,84 @@
+//! A curve's step: the Newton step over every stump of its feature at once, under a ridge on their jumps.
+
+use std::iter::zip;
+
+use super::bins::Binned;
+use super::lanes::{FOLDS, Lanes, Sums};
+use crate::util::vectorized;
+
+/// What a flat curve counts as, so that it can start to move.
+pub const LEAST_DEVIATION: f32 = 0.1;
+/// The ridge on a cell that has no neighbours, over that on a jump across the whole range.
+pub const UNORDERED_RIDGE: f32 = 10.0;
+
+/// Writes the step of one score's `curve`, from the `sums` of its cells, which are overwritten.
+pub fn step(column: &Binned, sums: &mut [Sums], curve: &[Lanes], penalty: f32, out: &mut [Lanes]) {
+    vectorized!(|| {
+        // A curve that has moved far is likely to have large jumps.
+        let variance = (deviation(curve, &column.rows) + LEAST_DEVIATION) / penalty;
+        let (end, ridge) = (1 + column.n_ordered, variance.reciprocal() * UNORDERED_RIDGE);
+        for cell in [0].into_iter().chain(end..sums.len()) {
+            out[cell] = sums[cell].step(ridge);
+        }
+        solve(&mut sums[1..end], &column.gaps, variance, &mut out[1..end]);
+        for step in out {
+            *step = step.within(-1.0, 1.0);
+        }
+    });
+}
+
+/// The standard deviation of a curve over the rows.
+#[inline(always)]
+pub fn deviation(curve: &[Lanes], rows: &[usize]) -> Lanes {
+    let (mut sum, mut squares, mut total) = (Lanes::ZERO, Lanes::ZERO, 0);
+    for (&score, &rows) in zip(curve, rows) {
+        let weighted = score * rows as i32 as f32;
+        (sum, squares, total) = (sum + weighted, squares + weighted * score, total + rows);
+    }
+    let mean = sum / total as f32;
+    (squares / total as f32 - mean * mean).max(0.0).sqrt()
+}
+
+/// Minimises Σ (hessian·step²/2 − residual·step) + Σ jump² / (2·variance·gap), whose matrix is tridiagonal.
+#[inline(always)]
+fn solve(sums: &mut [Sums], gaps: &[f32], variance: Lanes, out: &mut [Lanes]) {
+    // Each cell passes on to the next the share of its sums that the jump between them does not absorb.
+    let Some((last, sums)) = sums.split_last_mut() else { return };
+    let mut carried = Sums::default();
+    for ((own, share), &gap) in zip(&mut *sums, &mut *out).zip(gaps) {
+        *own = *own + carried;
+        *share = (own.hessian * (variance * gap) + 1.0).reciprocal();
+        carried = *own * *share;
+    }
+    let mut next = (*last + carried).step(1e-6);
+    out[sums.len()] = next;
+    for ((own, step), &gap) in zip(&*sums, out).zip(gaps).rev() {
+        next = (own.residual * (variance * gap) + next) * *step;
+        *step = next;
+    }
+}
+
+/// Changes `steps` so that the ordered cells of `curve` go on rising, or falling if `direction` is -1.
+pub fn keep_monotonic(column: &Binned, direction: f32, curve: &[Lanes], steps: &mut [Lanes]) {
+    // Neighbours that run the wrong way are pooled: their mean, weight and number.
+    let (cells, mut pools) = (1..=column.n_ordered, Vec::<(f32, f32, usize)>::new());
+    for fold in 0..FOLDS {
+        for cell in cells.clone() {
+            let mut pool =
+                (curve[cell].0[fold] + steps[cell].0[fold], column.rows[cell].max(1) as f32, 1);
+            while let Some((mean, weight, count)) =
+                pools.pop_if(|last| (pool.0 - last.0) * direction < 0.0)
+            {
+                pool = (
+                    mean + (pool.0 - mean) * (pool.1 / (pool.1 + weight)),
+                    pool.1 + weight,
+                    pool.2 + count,
+                );
+            }
+            pools.push(pool);
+        }
+        let means = pools.drain(..).flat_map(|(mean, _, count)| std::iter::repeat_n(mean, count));
+        zip(cells.clone(), means)
+            .for_each(|(cell, mean)| steps[cell].0[fold] = mean - curve[cell].0[fold]);
+    }
+}

@@ -1,0 +1,200 @@
+//! Turns smooth curves into a scorecard.
+//!
+//! The card is fitted to the curves' probabilities, which have none of the labels' noise. Each feature in turn
+//! gets the best bins for what the others leave, so the cuts are chosen together.
+
+use std::iter::zip;
+use std::ops::Range;
+
+use super::bins::Binned;
+use super::segments::Totals;
+use crate::data::Dataset;
+use crate::model::Term;
+use crate::options::Card;
+use crate::util::{checkpoint, exp};
+
+/// How many cells a feature's bins are made from.
+const CELLS: usize = 64;
+const SWEEPS: usize = 6;
+
+/// A feature's cells, and what each adds to the score.
+pub struct Curve<'a> {
+    pub column: &'a Binned,
+    pub scores: Vec<f64>,
+    pub direction: i8,
+}
+
+struct Row {
+    weight: f64,
+    target: f64,
+    /// Against the second class, by the card so far.
+    odds: f64,
+}
+
+/// A feature on the card.
+struct Entry {
+    column: Binned,
+    scores: Vec<f64>,
+    direction: f64,
+    /// How far its bins lower the loss. It is 0 if it has none.
+    gain: f64,
+    is_barred: bool,
+}
+
+pub fn distil(card: &Card, data: &Dataset, curves: &[Curve], intercept: &mut f64) -> Vec<Term> {
+    let mut entries = Vec::from_iter(curves.iter().map(Entry::new));
+    let smooth = sum(data, *intercept, curves.iter().map(|own| (own.column, &own.scores)));
+    let stepped = sum(data, *intercept, entries.iter().map(|own| (&own.column, &own.scores)));
+    let row = |((smooth, stepped), weight): ((f64, f64), &f64)| Row {
+        weight: weight / data.total() * data.n_rows() as f64,
+        target: 1.0 / (1.0 + exp(-smooth)),
+        odds: exp(-stepped),
+    };
+    let mut rows = Vec::from_iter(zip(zip(smooth, stepped), &data.weights[..]).map(row));
+    // A bin must earn its line on the card, on a long table too.
+    let hessian: f64 = rows.iter().map(|row| row.weight * row.target * (1.0 - row.target)).sum();
+    let price = 0.08 + 6e-4 * hessian;
+    let mut n_left = SWEEPS;
+    while n_left > 0 {
+        entries.iter_mut().for_each(|entry| entry.refit(card, price, &mut rows));
+        // The weakest go a few at a time, so that the others can take up their work.
+        entries.sort_by(|a, b| b.gain.total_cmp(&a.gain));
+        let n_used = entries.partition_point(|entry| entry.gain > 0.0);
+        match n_used.saturating_sub(card.max_terms.unwrap_or(usize::MAX)) {
+            0 => n_left -= 1,
+            excess => {
+                entries[n_used - excess.div_ceil(3)..]
+                    .iter_mut()
+                    .for_each(|own| own.is_barred = true);
+                n_left = n_left.max(SWEEPS / 2);
+            }
+        }
+    }
+    entries.sort_by_key(|entry| entry.column.axis.feature);
+    let terms = entries.iter().filter_map(|entry| entry.finish(card, data, intercept)).collect();
+    *intercept = card.rounded_intercept(*intercept);
+    terms
+}
+
+fn sum<'a>(
+    data: &Dataset,
+    intercept: f64,
+    curves: impl Iterator<Item = (&'a Binned, &'a Vec<f64>)>,
+) -> Vec<f64> {
+    let mut totals = vec![intercept; data.n_rows()];
+    for (column, scores) in curves {
+        zip(&mut totals, &*column.codes)
+            .for_each(|(total, &cell)| *total += scores[usize::from(cell)]);
+    }
+    totals
+}
+
+/// Each cell's sum of the rows' `values`.
+fn by_cell(column: &Binned, values: impl Iterator<Item = f64>) -> Vec<f64> {
+    let mut sums = vec![0.0; column.n_cells()];
+    zip(&*column.codes, values).for_each(|(&cell, value)| sums[usize::from(cell)] += value);
+    sums
+}
+
+impl Entry {
+    fn new(curve: &Curve) -> Self {
+        checkpoint();
+        let column = curve.column.grouped(&curve.scores, CELLS);
+        let sums = by_cell(
+            &column,
+            curve.column.codes.iter().map(|&cell| curve.scores[usize::from(cell)]),
+        );
+        let scores = zip(sums, &column.rows).map(|(sum, &rows)| sum / rows.max(1) as f64).collect();
+        Self { column, scores, direction: curve.direction.into(), gain: 0.0, is_barred: false }
+    }
+
+    /// Takes the best Newton step that leaves it with legal bins.
+    fn refit(&mut self, card: &Card, price: f64, rows: &mut [Row]) {
+        checkpoint();
+        let n_cells = self.column.n_cells();
+        let mut sums = vec![[0.0, 1e-9]; n_cells];
+        for (row, &cell) in zip(&*rows, &*self.column.codes) {
+            let (chance, [residual, hessian]) =
+                (1.0 / (1.0 + row.odds), &mut sums[usize::from(cell)]);
+            *residual += row.weight * (row.target - chance);
+            *hessian += row.weight * chance * (1.0 - chance);
+        }
+        let cells = zip(zip(&sums, &self.scores), &self.column.rows);
+        let totals = Totals::new(cells.map(|((&[residual, hessian], score), &rows)| {
+            (residual + hessian * score, hessian, rows)
+        }));
+        let least_rows = ((card.min_bin_fraction * rows.len() as f64).ceil() as usize).max(1);
+        let found = totals.best_bins(1..n_cells - 1, card.max_bins, least_rows, price);
+        let steps = self.monotonic(found, &totals);
+        let (cost, has_steps) = (price * (steps.len().max(2) - 1) as f64, !steps.is_empty());
+        let mut bins = Vec::from_iter(steps.into_iter().chain([0..1, n_cells - 1..n_cells]));
+        self.gain =
+            bins.iter().map(|bin| totals.gain(bin)).sum::<f64>() - totals.gain(&(0..n_cells));
+        if self.is_barred || !has_steps || self.gain <= cost {
+            (bins, self.gain) = (std::iter::once(0..n_cells).collect(), 0.0);
+        }
+        let before = self.scores.clone();
+        for bin in bins {
+            // Where the probabilities are near 0 or 1, a Newton step overshoots.
+            let widen =
+                |[low, high]: [f64; 2], &own: &f64| [low.min(own - 1.0), high.max(own + 1.0)];
+            let [low, high] = before[bin.clone()].iter().fold([f64::MAX, f64::MIN], widen);
+            self.scores[bin.clone()].fill(totals.mean(&bin).clamp(low, high));
+        }
+        // That limit can leave two bins out of order.
+        for cell in (2..n_cells - 1).filter(|_| self.direction != 0.0) {
+            if (self.scores[cell] - self.scores[cell - 1]) * self.direction < 0.0 {
+                self.scores[cell] = self.scores[cell - 1];
+            }
+        }
+        let factors = Vec::from_iter(zip(before, &self.scores).map(|(old, new)| exp(old - new)));
+        zip(rows, &*self.column.codes)
+            .for_each(|(row, &cell)| row.odds *= factors[usize::from(cell)]);
+    }
+
+    /// Joins neighbours that run against its direction.
+    fn monotonic(&self, bins: Vec<Range<usize>>, totals: &Totals) -> Vec<Range<usize>> {
+        let mut joined = Vec::<Range<usize>>::new();
+        for mut bin in bins {
+            while let Some(last) =
+                joined.pop_if(|last| (totals.mean(&bin) - totals.mean(last)) * self.direction < 0.0)
+            {
+                bin.start = last.start;
+            }
+            joined.push(bin);
+        }
+        joined
+    }
+
+    /// Moves its mean into the `intercept`, and rounds the rest to whole points. There is no term if none are left.
+    fn finish(&self, card: &Card, data: &Dataset, intercept: &mut f64) -> Option<Term> {
+        let weights = || data.weights.iter().map(|weight| weight / data.total());
+        let mean: f64 = zip(by_cell(&self.column, weights()), &self.scores)
+            .map(|(weight, score)| weight * score)
+            .sum();
+        *intercept += mean;
+        let rounded = Vec::from_iter(self.scores.iter().map(|score| card.rounded(score - mean)));
+        let (mut scores, mut steps) =
+            (vec![if self.column.rows[0] > 0 { rounded[0] } else { 0.0 }], Vec::new());
+        for bin in rounded[1..rounded.len() - 1].chunk_by(f64::eq) {
+            steps.resize(steps.len() + bin.len(), scores.len() as u16);
+            scores.push(bin[0]);
+        }
+        if scores.iter().all(|&score| score == 0.0) {
+            return None;
+        }
+        let column = self.column.merged(&steps);
+        let events = weights().enumerate().map(|(row, weight)| weight * data.group(row) as f64);
+        let rates = zip(by_cell(&column, events), by_cell(&column, weights()));
+        Some(Term {
+            event_rates: rates
+                .map(|(events, all)| events / all.max(f64::MIN_POSITIVE))
+                .take(scores.len())
+                .collect(),
+            rows: column.rows[..scores.len()].to_vec(),
+            axes: vec![column.axis],
+            scores,
+            spread: Vec::new(),
+        })
+    }
+}
