@@ -164,6 +164,7 @@ def test_onnx_predicts_the_same_on_and_beside_thresholds(model, n_dropped):
     assert len(session.run(None, {"X": coded[:0]})[-1]) == 0
 
 
+@pytest.mark.filterwarnings("ignore:Most values in column")
 @pytest.mark.parametrize("ordered", [False, True])
 @pytest.mark.parametrize("depth", [1, 3])
 def test_trees_take_an_unknown_level_as_missing_everywhere(ordered, depth):

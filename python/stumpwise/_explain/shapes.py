@@ -45,7 +45,7 @@ def shape_table(model: NativeModel) -> dict[str, NDArray[Any]]:
     table["class"] = np.tile(np.fromiter(classes, object, len(bias)), len(steps))
     table["score"] = as_column(bias, scores)
     if model.header.is_additive:
-        n_rows = [curves[0].rows.sum() if curves else 0]
+        n_rows = [max((curve.rows.sum() for curve in curves), default=0)]
         table["rows"] = as_column(n_rows, (curve.rows for curve in curves)).repeat(len(bias))
         table["spread"] = as_column([np.nan] * len(bias), (curve.spread for curve in curves))
     return table
