@@ -214,5 +214,5 @@ def read_offset(offset: Any, n_rows: int, name: str = "offset") -> Floats | None
 
 
 def squeeze(scores: Floats) -> Floats:
-    """Return a single column of scores as a vector."""
-    return scores[:, 0] if scores.shape[1] == 1 else scores
+    """Drop the last axis, which is the scores', if there is only one."""
+    return scores[..., 0] if scores.shape[-1] == 1 else scores

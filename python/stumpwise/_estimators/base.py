@@ -17,7 +17,9 @@ from .._io.onnx import to_onnx
 from .._model.custom import CustomModel
 from .._model.fitted import FittedModel, Output, read_only
 from .._model.native import NativeModel
-from .._util.checks import default_parameters, flag, jobs
+from .._training.fit import FitPlan
+from .._training.scoring import read_scoring
+from .._util.checks import default_parameters, flag, is_verbose, jobs
 from .params import Parameter
 
 if TYPE_CHECKING:
@@ -47,6 +49,28 @@ class BaseModel(BaseEstimator):
         # A subclass's constructor may leave some out, or add its own.
         defaults = default_parameters(_own_class(type(self)))
         return {name: getattr(self, name, default) for name, default in defaults.items()}
+
+    def _plan(
+        self,
+        params: dict[str, Any],
+        options: dict[str, Any],
+        keys: list[str] | None,
+        base_estimator: Any = None,
+    ) -> FitPlan:
+        """Check the parameters that are not among the core's `options`, and join the two."""
+        return FitPlan(
+            type(self).__name__,
+            self._is_classifier,
+            options,
+            keys,
+            params.get("class_weight"),
+            params["categorical_features"],
+            base_estimator,
+            params["loss"] if callable(params.get("loss")) else None,
+            read_scoring(params.get("scoring")),
+            jobs(params["n_jobs"]),
+            is_verbose(params["verbose"]),
+        )
 
     @property
     def _fitted(self) -> FittedModel:

@@ -15,9 +15,8 @@ from .._model.native import NativeModel
 from .._training.custom_loss import checked
 from .._training.fit import FitPlan, fit
 from .._training.progress import Progress
-from .._training.scoring import read_scoring
 from .._training.weak_learner import resolve_estimator
-from .._util.checks import count, flag, is_verbose, jobs
+from .._util.checks import count, flag, jobs
 from .base import BaseModel
 from .params import core_options
 
@@ -36,19 +35,7 @@ class BaseBooster(BaseModel):
         options = core_options(
             params, self._parameter_table, self._default_depth, keys, has_validation
         )
-        return FitPlan(
-            type(self).__name__,
-            self._is_classifier,
-            options | {"method": self._method(params)},
-            keys,
-            params.get("class_weight"),
-            params["categorical_features"],
-            base_estimator,
-            params["loss"] if callable(params.get("loss")) else None,
-            read_scoring(params["scoring"]),
-            jobs(params["n_jobs"]),
-            is_verbose(params["verbose"]),
-        )
+        return self._plan(params, options | {"method": self._method(params)}, keys, base_estimator)
 
     def _earlier(self) -> FittedModel | None:
         """Return the model that a fit would resume."""

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from .. import _core
-from .._data.targets import Floats
+from .._data.targets import Floats, squeeze
 from .._explain.rules import Description, describe
 from .._explain.shapes import shape_table
 from .._model.native import NativeModel
@@ -39,7 +39,7 @@ class ExplainedModel(BaseModel):
         """
         fitted = NativeModel.require(self._fitted, "contributions")
         values = _core.contributions(fitted.core, *fitted.read(X, offset), jobs(self.n_jobs))
-        return values[:, :, 0] if values.shape[2] == 1 else values
+        return squeeze(values)
 
     def shape_functions(self, *, feature_names: Any = None) -> dict[str, NDArray[Any]]:
         """Return a model of stumps, or an additive model's curves, as a table of steps.

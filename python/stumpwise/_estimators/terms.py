@@ -8,12 +8,12 @@ import numpy as np
 
 from .. import _core
 from .._data.sources import column_keys
-from .._data.targets import Floats, as_floats
+from .._data.targets import Floats, as_floats, squeeze
 from .._explain.text import term_names
 from .._model.fitted import read_only
 from .._model.native import NativeModel
-from .._training.fit import FitPlan, fit
-from .._util.checks import is_verbose, jobs, seed
+from .._training.fit import fit
+from .._util.checks import jobs, seed
 from .._util.docstrings import prediction_method
 from .base import BaseModel
 from .params import directions
@@ -53,19 +53,7 @@ class TermModel(BaseModel):
             "monotonic_cst": directions(params["monotonic_cst"], keys),
             "seed": seed(params["random_state"]),
         }
-        plan = FitPlan(
-            type(self).__name__,
-            self._is_classifier,
-            options,
-            keys,
-            params.get("class_weight"),
-            params["categorical_features"],
-            base_estimator=None,
-            loss=None,
-            scorer=None,
-            n_jobs=jobs(params["n_jobs"]),
-            is_verbose=is_verbose(params["verbose"]),
-        )
+        plan = self._plan(params, options, keys)
         return self._adopt(fit(plan, (X, y, sample_weight, offset), (None,) * 4, None, None))
 
     @property
@@ -87,7 +75,7 @@ class TermModel(BaseModel):
         """
         fitted = self._native
         values = _core.term_scores(fitted.core, *fitted.read(X, offset), jobs(self.n_jobs))
-        return values[:, :, 0] if values.shape[2] == 1 else values
+        return squeeze(values)
 
     def drop_terms(self, terms: Any) -> Self:
         """Return a new estimator without some terms. The others are not refitted.
@@ -107,7 +95,9 @@ class TermModel(BaseModel):
         return now._with_core(_core.drop_terms(now._native.core, indices))
 
     def replace_curve(self, feature: Any, scores: Any) -> Self:
-        """Return a new estimator in which one curve has other scores, exactly as given.
+        """Return a new estimator in which one curve has other scores. They are not centred.
+
+        A scorecard rounds them to whole points.
 
         Parameters
         ----------

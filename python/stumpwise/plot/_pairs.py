@@ -8,12 +8,12 @@ from .._data.table import Feature
 from .._explain.text import level_text, value_text
 from .._model.terms import Axis
 from ._model import additive_of, class_index, names_of, score_name
-from ._style import grid, plain
+from ._style import count_panels, panels_for, plain
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis as PlotAxis
 
-_DEFAULT_PANELS, _NUMBER_TICKS, _LEVEL_TICKS = 6, 5, 20
+_NUMBER_TICKS, _LEVEL_TICKS = 5, 20
 
 
 def pairs(
@@ -43,23 +43,20 @@ def pairs(
         `ax` if it is given, or else a flat array of the new panels.
     """
     fitted, names = additive_of(model), names_of(model, feature_names)
-    panels = None if ax is None else np.ravel(ax)
     if terms is None:
         found = [term for term in fitted.terms if len(term.axes) == 2]
         found.sort(key=lambda term: -term.importance)
-        chosen = found[: _DEFAULT_PANELS if panels is None else len(panels)]
+        chosen = found[: count_panels(ax)]
     else:
         chosen = [fitted.terms[index] for index in model._find_terms(terms)]
     if not chosen or any(len(term.axes) == 1 for term in chosen):
         raise ValueError("The model has no such pairs. shape_functions draws single features.")
-    if panels is not None and len(panels) < len(chosen):
-        raise ValueError(f"ax has {len(panels)} axes, but {len(chosen)} pairs need one each.")
     place, subject, is_wide = -1, score_name(fitted), len(fitted.header.intercept) > 1
     if label is not None or is_wide:
         place = place if label is None else class_index(fitted, label)
         subject = f"score for class {model.classes_[place]}"
 
-    panels = grid(len(chosen)) if panels is None else panels
+    panels = panels_for(ax, len(chosen), "pairs")
     for panel, term in zip(panels, chosen, strict=False):
         scores = term.scores[..., place] if is_wide else term.scores[..., 0] * (1 if place else -1)
         firsts = [int(not term.rows.take(0, side).any()) for side in (0, 1)]

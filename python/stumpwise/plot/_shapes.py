@@ -9,12 +9,22 @@ from numpy.typing import NDArray
 from .._data.targets import Floats
 from .._util.extras import require
 from ._model import class_index, fitted_of, names_of, score_name, whole
-from ._style import GREY, colour, grid, label_axis, line_style, marker_style, plain, position
+from ._style import (
+    GREY,
+    colour,
+    count_panels,
+    label_axis,
+    line_style,
+    marker_style,
+    panels_for,
+    plain,
+    position,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_DEFAULT_PANELS, _MOST_LEVELS = 6, 14
+_MOST_LEVELS = 14
 #: A threshold beyond this only separates an infinity from the numbers, and no axis reaches it.
 _FARTHEST = 1e300
 #: A level with this share of the rows is always drawn.
@@ -52,11 +62,8 @@ def shape_functions(
         `ax` if it is given, or else a flat array of the new panels.
     """
     fitted, table = fitted_of(model), model.shape_functions()
-    panels = None if ax is None else np.ravel(ax)
     names = names_of(model, feature_names)
-    chosen = _choose(model, names, features, _DEFAULT_PANELS if panels is None else len(panels))
-    if panels is not None and len(panels) < len(chosen):
-        raise ValueError(f"ax has {len(panels)} axes, but {len(chosen)} features need one each.")
+    chosen = _choose(model, names, features, count_panels(ax))
     width, subject = len(fitted.header.intercept), score_name(fitted)
     steps = {name: column[::width] for name, column in table.items()}
     scores = table["score"].reshape(-1, width)
@@ -68,7 +75,7 @@ def shape_functions(
         spread = spread[:, [place]] if width > 1 else spread
         subject = f"score for class {label}"
 
-    panels = grid(len(chosen)) if panels is None else panels
+    panels = panels_for(ax, len(chosen), "features")
     for panel, index in zip(panels, chosen, strict=False):
         rows, kind = steps["feature"] == index, fitted.features[index].kind
         counts = steps["rows"][rows] if "rows" in steps and rows.any() else None

@@ -17,6 +17,7 @@ BLUE, ORANGE, GREY = "#0072B2", "#E69F00", "#666666"
 _COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "os^Dv"
+_DEFAULT_PANELS = 6
 _UNITS = {"days": 86400, "hours": 3600, "minutes": 60}
 
 
@@ -38,8 +39,17 @@ def subplots(width: float, height: float, **grid: Any) -> Any:
     return pyplot.subplots(figsize=(width, height), layout="constrained", **grid)[1]
 
 
-def grid(count: int) -> NDArray[Any]:
-    """Return so many panels of a new figure."""
+def count_panels(ax: Any) -> int:
+    """Return how many panels to fill where the caller has not said what to draw."""
+    return _DEFAULT_PANELS if ax is None else np.size(ax)
+
+
+def panels_for(ax: Any, count: int, subjects: str) -> NDArray[Any]:
+    """Return the caller's axes, if there are enough, or so many panels of a new figure."""
+    if ax is not None:
+        if np.size(ax) < count:
+            raise ValueError(f"ax has {np.size(ax)} axes, but {count} {subjects} need one each.")
+        return np.ravel(ax)
     n_columns = 2 if count == 4 else min(count, 3)
     n_rows = -(-count // n_columns)
     shape = {"nrows": n_rows, "ncols": n_columns, "squeeze": False}
