@@ -37,12 +37,18 @@ FITS = [
     (stumpwise.GradientBoostingRegressor(loss="absolute_error", early_stopping=True), X, amount),
     (stumpwise.GradientBoostingRegressor(loss="quantile", monotonic_cst=[1] + [0] * 9), X, amount),
     (stumpwise.GradientBoostingRegressor(loss="tweedie", interaction_cst=2), X, amount.clip(0)),
+    (stumpwise.AdditiveBoostingClassifier(interactions=3, categorical_features=[0]), X // 100, two),
+    (stumpwise.AdditiveBoostingClassifier(interactions=2), X, three),
+    (stumpwise.AdditiveBoostingRegressor(interactions=1, monotonic_cst=[1] + [0] * 9), X, amount),
+    (stumpwise.AdditiveBoostingRegressor(interactions=0, loss="tweedie"), X, amount.clip(0)),
+    (stumpwise.ScorecardClassifier(), X, two),
 ]
 
 with tempfile.TemporaryDirectory() as folder:
     path = Path(folder, "model.json")
     for model, table, y in FITS:
-        model.set_params(n_estimators=20, random_state=0).fit(table, y).save(path)
+        rounds = {"n_estimators": 20} if hasattr(model, "n_estimators") else {}
+        model.set_params(random_state=0, **rounds).fit(table, y).save(path)
         loaded = stumpwise.load(path)
         predictions = getattr(loaded, "predict_proba", loaded.predict)(table)
         hashes = [

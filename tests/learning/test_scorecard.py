@@ -107,3 +107,16 @@ def test_replaced_scores_become_whole_points():
 def test_refusals(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         ScorecardClassifier(**settings).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("n_rows", [300, 30_000])
+def test_classes_that_can_be_told_apart_get_a_card_that_is_sure_but_not_too_sure(n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows, 3))
+    flag, above = (np.arange(n_rows) % 2)[:, None], X.sum(axis=1) > 0
+    for table, y, most in (
+        (flag, flag[:, 0], 0.001),
+        (np.hstack([flag, flag + X[:, :1] / 20]), flag[:, 0], 0.001),
+        (X, above, 0.2),
+    ):
+        card = ScorecardClassifier(random_state=0).fit(table, y)
+        assert log_loss(y, card.predict_proba(table)) < most

@@ -10,7 +10,9 @@ use linfa_ensemble::AdaBoostParams;
 use linfa_ndarray::{Array1, Array2};
 use linfa_trees::DecisionTree;
 use rand::{SeedableRng, rngs::StdRng};
-use stumpwise::{Impurity, Loss, Method, Model, Options, Output, R2Loss, Table, Target};
+use stumpwise::{
+    Card, Impurity, Loss, Method, Model, Options, Output, Pairs, R2Loss, Table, Target,
+};
 
 const N_COLUMNS: usize = 20;
 
@@ -135,6 +137,24 @@ fn every_method(criterion: &mut Criterion) {
     }
 }
 
+fn additive(criterion: &mut Criterion) {
+    let data = Workload::new(12_000, false);
+    let mut group = criterion.benchmark_group("additive");
+    group.sampling_mode(SamplingMode::Flat);
+    let pairs = Options::new(Method::Additive(Loss::LogLoss));
+    let curves = Options { interactions: Pairs::Count(0), ..pairs.clone() };
+    let card = Options::new(Method::Scorecard(Card::default()));
+    for (name, options) in [("curves", curves), ("pairs", pairs), ("card", card)] {
+        let fit =
+            || stumpwise::fit(&options, &data.table(), Target::Classes(&data.classes)).unwrap();
+        let model = fit();
+        group.bench_function(format!("{name}/fit"), |run| run.iter(fit));
+        group.bench_function(format!("{name}/predict"), |run| {
+            run.iter(|| model.predict(&data.table()).unwrap())
+        });
+    }
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default()
@@ -142,6 +162,6 @@ criterion_group! {
         .nresamples(2000)
         .warm_up_time(Duration::from_millis(100))
         .measurement_time(Duration::from_millis(500));
-    targets = beside_linfa, beside_a_full_scan, every_method
+    targets = beside_linfa, beside_a_full_scan, every_method, additive
 }
 criterion_main!(benches);

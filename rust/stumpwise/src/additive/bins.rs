@@ -58,7 +58,11 @@ impl Binned {
     fn counted(codes: Arc<[u16]>, axis: Axis, n_ordered: usize) -> Self {
         let counts = crate::binning::count_ranks(&codes, axis.n_steps() + 1);
         let rows = Vec::from_iter(counts.into_iter().map(|count| count as usize));
-        let between = |pair: &[usize]| (pair[0].max(1) as f64 * pair[1].max(1) as f64).sqrt();
+        // The plain mean's share sets a frequent value, such as 0, further from its neighbours.
+        let between = |pair: &[usize]| {
+            let [a, b] = [0, 1].map(|side| pair[side].max(1) as f64);
+            0.7 * (a * b).sqrt() + 0.3 * a.midpoint(b)
+        };
         let gaps = normalised(rows[1..=n_ordered].windows(2).map(between));
         Self { axis, codes, rows, gaps, n_ordered }
     }
@@ -74,7 +78,9 @@ impl Binned {
     /// The same column in fewer steps. Levels without an order are put in that of their `scores`.
     pub fn for_pairs(&self, scores: &[f64]) -> Self {
         if self.n_ordered > 0 {
-            return self.grouped(scores, PAIR_BINS);
+            // A short table cannot fill a fine grid, which would only cost time.
+            let most = (self.codes.len() / 2).isqrt().clamp(PAIR_BINS / 2, PAIR_BINS);
+            return self.grouped(scores, most);
         }
         let (rows, most) = (&self.rows[1..self.n_cells() - 1], PAIR_BINS);
         let (mut common, mut steps) =

@@ -4,12 +4,15 @@ use std::iter::zip;
 
 use super::bins::Binned;
 use super::lanes::{FOLDS, Lanes, Sums};
-use crate::util::vectorized;
+use crate::util::{inlined, vectorized};
 
 /// What a flat curve counts as, so that it can start to move.
-pub const LEAST_DEVIATION: f32 = 0.1;
+pub const LEAST_DEVIATION: f32 = 1.0;
 /// The ridge on a cell that has no neighbours, over that on a jump across the whole range.
 pub const UNORDERED_RIDGE: f32 = 10.0;
+/// How far a jump's size so far raises its variance, so that sharp steps can stay sharp. Tables differ
+/// in what suits them, and the mean of folds that differ does about as well as the best.
+pub const SHARPNESS: Lanes = Lanes([0.5, 1.2, 0.0, 0.7, 0.85, 0.15, 1.0, 0.35]);
 
 /// Writes the step of one score's `curve`, from the `sums` of its cells, which are overwritten.
 pub fn step(column: &Binned, sums: &mut [Sums], curve: &[Lanes], penalty: f32, out: &mut [Lanes]) {
@@ -20,7 +23,11 @@ pub fn step(column: &Binned, sums: &mut [Sums], curve: &[Lanes], penalty: f32, o
         for cell in [0].into_iter().chain(end..sums.len()) {
             out[cell] = sums[cell].step(ridge);
         }
-        solve(&mut sums[1..end], &column.gaps, variance, &mut out[1..end]);
+        let (jumps, sharpness) = (zip(&column.gaps, curve[1..end].windows(2)), SHARPNESS / penalty);
+        let variances = jumps.map(inlined!(|(&gap, ends): (&f32, &[Lanes])| {
+            variance * gap + sharpness * (ends[1] - ends[0]).max(ends[0] - ends[1])
+        }));
+        solve(&mut sums[1..end], variances, &mut out[1..end]);
         for step in out {
             *step = step.within(-1.0, 1.0);
         }
@@ -39,21 +46,25 @@ pub fn deviation(curve: &[Lanes], rows: &[usize]) -> Lanes {
     (squares / total as f32 - mean * mean).max(0.0).sqrt()
 }
 
-/// Minimises Σ (hessian·step²/2 − residual·step) + Σ jump² / (2·variance·gap), whose matrix is tridiagonal.
+/// Minimises Σ (hessian·step²/2 − residual·step) + Σ jump² / (2·variance), whose matrix is tridiagonal.
 #[inline(always)]
-fn solve(sums: &mut [Sums], gaps: &[f32], variance: Lanes, out: &mut [Lanes]) {
+fn solve(
+    sums: &mut [Sums],
+    variances: impl DoubleEndedIterator<Item = Lanes> + ExactSizeIterator + Clone,
+    out: &mut [Lanes],
+) {
     // Each cell passes on to the next the share of its sums that the jump between them does not absorb.
     let Some((last, sums)) = sums.split_last_mut() else { return };
     let mut carried = Sums::default();
-    for ((own, share), &gap) in zip(&mut *sums, &mut *out).zip(gaps) {
+    for ((own, share), variance) in zip(&mut *sums, &mut *out).zip(variances.clone()) {
         *own = *own + carried;
-        *share = (own.hessian * (variance * gap) + 1.0).reciprocal();
+        *share = (own.hessian * variance + 1.0).reciprocal();
         carried = *own * *share;
     }
     let mut next = (*last + carried).step(1e-6);
     out[sums.len()] = next;
-    for ((own, step), &gap) in zip(&*sums, out).zip(gaps).rev() {
-        next = (own.residual * (variance * gap) + next) * *step;
+    for ((own, step), variance) in zip(&*sums, out).zip(variances).rev() {
+        next = (own.residual * variance + next) * *step;
         *step = next;
     }
 }

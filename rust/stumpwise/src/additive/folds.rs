@@ -1,64 +1,20 @@
 //! Every row's scores in each of eight fits. Each fit holds out an eighth of the rows, so every row also validates.
-//!
-//! Apart from squared error, a row's *states* are exponentials of its scores. A step then multiplies
-//! them by a factor that is worked out once for each cell, and no row needs an exponential.
 
 use std::iter::zip;
-use std::ops::Range;
-use std::sync::Arc;
 
 use super::lanes::{FOLDS, Lanes, Sums};
+use super::slot::{Cells, Slot};
+use super::sweep::{Family, LIMIT, Row, sweep};
 use crate::data::{Dataset, Task};
 use crate::objective::{self, Formula, softmax};
 use crate::options::Loss;
 use crate::util::{BLOCK, Purpose, Random, blocks, exp, inlined, ln, parallel, vectorized};
 
-/// A state stays this far inside the range of single precision, so that products of a few do too.
-const LIMIT: f32 = 1e12;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Family {
-    /// The state is the residual, in standard deviations.
-    Gaussian,
-    /// It is the odds.
-    Logistic,
-    /// They are μ^(1−p) and μ^(2−p), with μ in units of the mean target.
-    Tweedie(f32),
-    /// They are each class's odds.
-    Softmax,
-}
-
-#[derive(Clone, Copy)]
-struct Row {
-    weight: f32,
-    target: f32,
-    fold: u8,
-}
-
-/// Each row's cell in one term.
-#[derive(Clone)]
-pub struct Cells {
-    pub first: Arc<[u16]>,
-    /// A pair's second feature, and its number of cells.
-    pub second: Option<(Arc<[u16]>, u16)>,
-    pub count: usize,
-}
-
-impl Cells {
-    #[inline(always)]
-    pub fn read<'a>(&'a self, rows: Range<usize>, buffer: &'a mut [u16; BLOCK]) -> &'a [u16] {
-        let Some((second, n_second)) = &self.second else { return &self.first[rows] };
-        for (cell, (first, second)) in
-            zip(&mut *buffer, zip(&self.first[rows.clone()], &second[rows.clone()]))
-        {
-            *cell = first * n_second + second;
-        }
-        &buffer[..rows.len()]
-    }
-}
+/// The most terms that share a pass.
+pub const TOGETHER: usize = 2;
 
 pub struct Folds<'a> {
-    data: &'a Dataset,
+    pub data: &'a Dataset,
     formula: Box<dyn Formula>,
     least_loss: f64,
     family: Family,
@@ -68,11 +24,7 @@ pub struct Folds<'a> {
     mean: f64,
     rows: Vec<Row>,
     pub states: Vec<Lanes>,
-    /// The last step, which the next pass applies: for each cell, what it does to each state.
-    pending: Option<Cells>,
-    changes: Vec<Lanes>,
-    /// A histogram for each part of the rows.
-    parts: Vec<Vec<Sums>>,
+    slots: [Slot; TOGETHER],
 }
 
 impl<'a> Folds<'a> {
@@ -125,89 +77,78 @@ impl<'a> Folds<'a> {
         };
         let rows = deal_folds(data, seed).into_iter().enumerate().map(row).collect();
         let formula = objective::of(loss);
-        let (least_loss, pending, changes, parts) =
-            (formula.least_loss(data), None, Vec::new(), Vec::new());
-        Self {
-            data,
-            formula,
-            least_loss,
-            family,
-            unit,
-            mean,
-            rows,
-            states,
-            pending,
-            changes,
-            parts,
+        let least_loss = formula.least_loss(data);
+        let slots = std::array::from_fn(|_| Slot::new(family, n_states(family, data)));
+        Self { data, formula, least_loss, family, unit, mean, rows, states, slots }
+    }
+
+    /// Applies the last steps, and sums the rows by the cells of each of `terms`. Returns their slots.
+    pub fn pass(&mut self, terms: &[&Cells]) -> &mut [Slot] {
+        match *terms {
+            [only] if self.slots[1].pending.is_none() => self.pass_with([only]),
+            _ => self.pass_with([terms[0], terms[terms.len() - 1]]),
         }
+        &mut self.slots[..terms.len()]
     }
 
-    /// Adds `steps`, which lie within ±1, to the rows' scores. They have each score's cells in turn.
-    pub fn add(&mut self, cells: &Cells, steps: &[Lanes]) {
-        let (family, width) = (self.family, n_states(self.family, self.data));
-        self.changes.resize(cells.count * width, Lanes::ZERO);
-        let changes = &mut self.changes[..];
-        vectorized!(|| for (cell, changes) in changes.chunks_exact_mut(width).enumerate() {
-            for (state, change) in changes.iter_mut().enumerate() {
-                *change = match family {
-                    Family::Gaussian => steps[cell],
-                    Family::Tweedie(power) => {
-                        (steps[cell] * (1.0 + state as f32 - power)).exp_of_step()
-                    }
-                    Family::Logistic | Family::Softmax => {
-                        steps[state * cells.count + cell].exp_of_step()
-                    }
-                };
-            }
-        });
-        self.pending = Some(cells.clone());
-    }
-
-    /// Each fold's sums of its training rows, for each score's cells in turn. The same pass applies the last step.
-    pub fn sum(&mut self, cells: &Cells) -> &mut [Sums] {
-        let (n_rows, width, n_sums) =
-            (self.rows.len(), n_states(self.family, self.data), cells.count * self.data.n_scores());
+    fn pass_with<const N: usize>(&mut self, terms: [&Cells; N]) {
+        let (family, all_rows, n_scores) = (self.family, &self.rows, self.data.n_scores());
+        let (n_rows, width) = (all_rows.len(), n_states(family, self.data));
         // The parts depend on the data alone, so the sums are the same on any number of threads.
-        let n_parts =
-            (1 << (n_rows / (16 * cells.count).max(4096)).clamp(1, 8).ilog2()).max(n_rows >> 18);
-        let step = n_rows.div_ceil(n_parts);
-        self.parts.resize_with(n_parts.max(self.parts.len()), Vec::new);
-        let nothing = [Lanes::from(f32::from(self.family != Family::Gaussian))].repeat(width);
-        let (last, family) = (self.pending.take(), self.family);
-        let changes = if last.is_some() { &self.changes } else { &nothing };
-        let tasks =
-            zip(self.states.chunks_mut(step * width), &mut self.parts).zip((0..).step_by(step));
-        let n_parts = parallel::map(tasks, n_rows * width, |((states, sums), first)| {
-            sums.clear();
-            sums.resize(n_sums, Sums::default());
-            let mut buffers = [[0; BLOCK]; 2];
-            for (states, first) in states.chunks_mut(BLOCK * width).zip((first..).step_by(BLOCK)) {
-                let (rows, [for_last, for_next]) =
-                    (first..first + states.len() / width, &mut buffers);
-                let (sums, own) = (&mut sums[..], &self.rows[rows.clone()]);
-                let last = last.as_ref();
-                vectorized!(move || {
-                    let last = match last {
-                        Some(last) => last.read(rows.clone(), for_last),
-                        None => &[0; BLOCK],
-                    };
-                    sweep(family, own, states, (last, changes), (cells.read(rows, for_next), sums))
-                });
+        let least_rows = terms.iter().map(|term| 8 * term.count).fold(4096, usize::max);
+        let n_parts = 1 << (2 * n_rows / least_rows).isqrt().clamp(1, 8).ilog2();
+        let step = n_rows.div_ceil(usize::max(n_parts, n_rows >> 18));
+        let mut slots = self.slots.iter_mut();
+        let mut slots = [(); N].map(|()| slots.next().expect("each term has a slot"));
+        for slot in &mut slots {
+            slot.n_parts = n_rows.div_ceil(step);
+            slot.parts.resize_with(slot.n_parts.max(slot.parts.len()), Vec::new);
+            if slot.pending.is_none() {
+                slot.set_changes(1, |_, _| Lanes::ZERO);
             }
-        })
-        .len();
-        let (total, others) = self.parts[..n_parts].split_first_mut().expect("there are rows");
-        let sums = &mut total[..];
-        vectorized!(|| for other in others {
-            zip(&mut *sums, other)
-                .for_each(inlined!(|(sum, other): (&mut Sums, &mut Sums)| *sum = *sum + *other));
+        }
+        let mut last = Vec::with_capacity(N);
+        let mut parts = slots.map(|Slot { parts, pending, changes, .. }| {
+            last.push((pending.take(), &changes[..]));
+            parts.iter_mut()
         });
-        total
+        let tasks = self.states.chunks_mut(step * width).zip((0..).step_by(step));
+        let tasks =
+            tasks.map(|task| (task, parts.each_mut().map(|own| own.next().expect("it was made"))));
+        parallel::map(tasks, n_rows * width, |((states, first), mut sums)| {
+            for (sums, term) in zip(&mut sums, terms) {
+                sums.clear();
+                sums.resize(term.count * n_scores, Sums::default());
+            }
+            // Another thread may have written these, and they come over far faster in order than at random.
+            for (_, changes) in &last {
+                std::hint::black_box(
+                    changes.iter().step_by(2).fold(0, |bits, own| bits ^ own.0[0].to_bits()),
+                );
+            }
+            let [mut for_last, mut for_next] = [[[0; BLOCK]; N]; 2];
+            for (states, first) in states.chunks_mut(BLOCK * width).zip((first..).step_by(BLOCK)) {
+                let rows = first..first + states.len() / width;
+                let (mut last, mut next) = (zip(&last, &mut for_last), zip(terms, &mut for_next));
+                let last = [(); N].map(|()| match last.next().expect("there are as many") {
+                    ((Some(cells), changes), buffer) => {
+                        (cells.read(rows.clone(), buffer), *changes)
+                    }
+                    ((None, changes), _) => (&[0; BLOCK][..], *changes),
+                });
+                let next = sums.each_mut().map(|sums| {
+                    let (cells, buffer) = next.next().expect("there are as many");
+                    (cells.read(rows.clone(), buffer), &mut sums[..])
+                });
+                let rows = &all_rows[rows];
+                vectorized!(move || sweep(family, rows, states, last, next));
+            }
+        });
     }
 
     /// The mean loss of every row, by the fit that holds it out. `any` are some term's cells.
     pub fn held_out_loss(&mut self, any: &Cells) -> f64 {
-        self.sum(any);
+        self.pass(&[any]);
         let (data, width) = (self.data, n_states(self.family, self.data));
         let losses = parallel::map(blocks(data.n_rows()), 4 * self.states.len(), |rows| {
             let held = |state: usize| {
@@ -224,7 +165,11 @@ impl<'a> Folds<'a> {
                 Family::Tweedie(_) => {
                     zip(held(1), held(0)).map(|(b, a)| b / a * self.mean).collect()
                 }
-                Family::Logistic | Family::Softmax => (0..width).flat_map(held).collect(),
+                Family::Logistic | Family::Softmax => {
+                    let mut all = Vec::with_capacity(width * rows.len());
+                    (0..width).for_each(|state| all.extend(held(state)));
+                    all
+                }
             };
             if self.family != Family::Gaussian {
                 let all = &mut scores[..];
@@ -263,85 +208,4 @@ fn deal_folds(data: &Dataset, seed: u64) -> Vec<u8> {
     let mut folds = vec![0; order.len()];
     order.iter().enumerate().for_each(|(place, &row)| folds[row as usize] = (place % FOLDS) as u8);
     folds
-}
-
-/// Applies one term's `changes` to some rows' `states`, and adds their derivatives to the next term's `sums`.
-#[inline(always)]
-fn sweep(
-    family: Family,
-    rows: &[Row],
-    states: &mut [Lanes],
-    (last, changes): (&[u16], &[Lanes]),
-    (next, sums): (&[u16], &mut [Sums]),
-) {
-    const TRAINS: [Lanes; FOLDS] = {
-        let (mut all, mut fold) = ([Lanes([1.0; FOLDS]); FOLDS], 0);
-        while fold < FOLDS {
-            all[fold].0[fold] = 0.0;
-            fold += 1;
-        }
-        all
-    };
-    let width = states.len() / rows.len();
-    let n_cells = if family == Family::Softmax { sums.len() / width } else { sums.len() };
-    let mut add = inlined!(|cell: usize, row: &Row, residual: Lanes, hessian: Lanes| {
-        sums[cell] = sums[cell]
-            + Sums { residual, hessian } * (TRAINS[usize::from(row.fold) % FOLDS] * row.weight);
-    });
-    let changed = inlined!(|state: &mut Lanes, change: usize| {
-        *state = (*state * changes[change]).within(1.0 / LIMIT, LIMIT);
-        *state
-    });
-    let inputs = zip(rows, zip(last, next)).map(inlined!(|(row, (&last, &next))| (
-        row,
-        usize::from(last),
-        usize::from(next)
-    )));
-    match family {
-        Family::Gaussian => {
-            for ((row, last, next), error) in zip(inputs, states) {
-                *error = *error - changes[last];
-                add(next, row, *error, 1.0.into());
-            }
-        }
-        Family::Logistic => {
-            for ((row, last, next), state) in zip(inputs, states) {
-                let odds = changed(state, last);
-                let against = (odds + 1.0).reciprocal();
-                add(
-                    next,
-                    row,
-                    (odds * (row.target - 1.0) + row.target) * against,
-                    odds * against * against,
-                );
-            }
-        }
-        Family::Tweedie(_) => {
-            for ((row, last, next), [a, b]) in zip(inputs, states.as_chunks_mut().0) {
-                let (a, b) = (changed(a, 2 * last) * row.target, changed(b, 2 * last + 1));
-                add(next, row, a - b, (a + b) * 0.5);
-            }
-        }
-        Family::Softmax => {
-            let factor = softmax::multiclass_factor(width) as f32;
-            for ((row, last, next), states) in zip(inputs, states.chunks_exact_mut(width)) {
-                let mut total = Lanes::ZERO;
-                for (class, state) in states.iter_mut().enumerate() {
-                    total += changed(state, last * width + class);
-                }
-                let share = total.reciprocal();
-                for (class, state) in states.iter_mut().enumerate() {
-                    // Only their ratios count, and this keeps them from drifting together.
-                    *state = *state * share;
-                    let is_own = Lanes::from(f32::from(class as f32 == row.target));
-                    add(
-                        class * n_cells + next,
-                        row,
-                        is_own - *state,
-                        (*state - *state * *state) * factor,
-                    );
-                }
-            }
-        }
-    }
 }

@@ -5,9 +5,13 @@ mod boosting;
 mod curve;
 mod folds;
 mod lanes;
+mod learner;
 mod pair;
+mod ranking;
 mod scorecard;
 mod segments;
+mod slot;
+mod sweep;
 #[cfg(test)]
 mod tests;
 

@@ -13,11 +13,11 @@ pub struct Kernel {
     pub ridge: f32,
 }
 
-const RANKING: Kernel = Kernel { width: 0.15, ridge: 50.0 };
-pub const SMOOTH: Kernel = Kernel { width: 0.3, ridge: 5.0 };
-pub const SMOOTH_RATE: f32 = 0.2;
-pub const TREE_RIDGE: f32 = 10.0;
-pub const TREE_RATE: f32 = 0.1;
+const RANKING: Kernel = Kernel { width: 0.25, ridge: 20.0 };
+pub const SMOOTH: Kernel = Kernel { width: 0.25, ridge: 2.0 };
+pub const SMOOTH_RATE: f32 = 0.3;
+pub const TREE_RIDGE: f32 = 5.0;
+pub const TREE_RATE: f32 = 0.08;
 
 /// Buffers that every pair's steps reuse.
 #[derive(Default)]

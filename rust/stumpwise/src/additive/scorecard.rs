@@ -11,11 +11,13 @@ use super::segments::Totals;
 use crate::data::Dataset;
 use crate::model::Term;
 use crate::options::Card;
-use crate::util::{checkpoint, exp};
+use crate::util::{checkpoint, exp, sigmoid};
 
 /// How many cells a feature's bins are made from.
 const CELLS: usize = 64;
 const SWEEPS: usize = 6;
+/// The most that the rows' scores deviate at the start.
+const FIRST_DEVIATION: f64 = 5.0;
 
 /// A feature's cells, and what each adds to the score.
 pub struct Curve<'a> {
@@ -42,21 +44,28 @@ struct Entry {
 }
 
 pub fn distil(card: &Card, data: &Dataset, curves: &[Curve], intercept: &mut f64) -> Vec<Term> {
-    let mut entries = Vec::from_iter(curves.iter().map(Entry::new));
     let smooth = sum(data, *intercept, curves.iter().map(|own| (own.column, &own.scores)));
+    // A few bins cannot be as sure as steep curves are, and Newton steps are slow to come down from too sure.
+    let mean = data.weighted_mean(|row| smooth[row]);
+    let deviation = data.weighted_mean(|row| (smooth[row] - mean) * (smooth[row] - mean)).sqrt();
+    let shrinkage = FIRST_DEVIATION / deviation.max(FIRST_DEVIATION);
+    let mut entries = Vec::from_iter(curves.iter().map(|curve| Entry::new(curve, shrinkage)));
+    *intercept *= shrinkage;
     let stepped = sum(data, *intercept, entries.iter().map(|own| (&own.column, &own.scores)));
     let row = |((smooth, stepped), weight): ((f64, f64), &f64)| Row {
         weight: weight / data.total() * data.n_rows() as f64,
-        target: 1.0 / (1.0 + exp(-smooth)),
+        target: sigmoid(smooth)[1],
         odds: exp(-stepped),
     };
     let mut rows = Vec::from_iter(zip(zip(smooth, stepped), &data.weights[..]).map(row));
     // A bin must earn its line on the card, on a long table too.
-    let hessian: f64 = rows.iter().map(|row| row.weight * row.target * (1.0 - row.target)).sum();
-    let price = 0.08 + 6e-4 * hessian;
+    let rate = data.weighted_mean(|row| data.group(row) as f64);
+    let price = 0.08 + 5.5e-4 * rate * (1.0 - rate) * rows.len() as f64;
+    // Where the card is nearly sure, the true hessians would make any change to it look free.
+    let least_hessian = 0.01 * rate * (1.0 - rate);
     let mut n_left = SWEEPS;
     while n_left > 0 {
-        entries.iter_mut().for_each(|entry| entry.refit(card, price, &mut rows));
+        entries.iter_mut().for_each(|entry| entry.refit(card, [price, least_hessian], &mut rows));
         // The weakest go a few at a time, so that the others can take up their work.
         entries.sort_by(|a, b| b.gain.total_cmp(&a.gain));
         let n_used = entries.partition_point(|entry| entry.gain > 0.0);
@@ -97,19 +106,21 @@ fn by_cell(column: &Binned, values: impl Iterator<Item = f64>) -> Vec<f64> {
 }
 
 impl Entry {
-    fn new(curve: &Curve) -> Self {
+    fn new(curve: &Curve, shrinkage: f64) -> Self {
         checkpoint();
         let column = curve.column.grouped(&curve.scores, CELLS);
         let sums = by_cell(
             &column,
             curve.column.codes.iter().map(|&cell| curve.scores[usize::from(cell)]),
         );
-        let scores = zip(sums, &column.rows).map(|(sum, &rows)| sum / rows.max(1) as f64).collect();
+        let scores = zip(sums, &column.rows)
+            .map(|(sum, &rows)| shrinkage * sum / rows.max(1) as f64)
+            .collect();
         Self { column, scores, direction: curve.direction.into(), gain: 0.0, is_barred: false }
     }
 
     /// Takes the best Newton step that leaves it with legal bins.
-    fn refit(&mut self, card: &Card, price: f64, rows: &mut [Row]) {
+    fn refit(&mut self, card: &Card, [price, least_hessian]: [f64; 2], rows: &mut [Row]) {
         checkpoint();
         let n_cells = self.column.n_cells();
         let mut sums = vec![[0.0, 1e-9]; n_cells];
@@ -117,7 +128,7 @@ impl Entry {
             let (chance, [residual, hessian]) =
                 (1.0 / (1.0 + row.odds), &mut sums[usize::from(cell)]);
             *residual += row.weight * (row.target - chance);
-            *hessian += row.weight * chance * (1.0 - chance);
+            *hessian += row.weight * least_hessian.max(chance * (1.0 - chance));
         }
         let cells = zip(zip(&sums, &self.scores), &self.column.rows);
         let totals = Totals::new(cells.map(|((&[residual, hessian], score), &rows)| {

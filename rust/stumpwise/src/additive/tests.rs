@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use super::bins::Binned;
-use super::curve::{self, LEAST_DEVIATION, UNORDERED_RIDGE};
-use super::folds::{Cells, Folds};
+use super::curve::{self, LEAST_DEVIATION, SHARPNESS, UNORDERED_RIDGE};
+use super::folds::Folds;
 use super::lanes::{FOLDS, Lanes, Sums};
 use super::pair::{PairSolver, SMOOTH, SMOOTH_RATE, TREE_RATE, TREE_RIDGE};
 use super::segments::Totals;
+use super::slot::Cells;
 use crate::data::{Dataset, Examples, Feature, Target};
 use crate::options::Loss;
 use crate::util::{Purpose, Random};
@@ -42,24 +43,33 @@ fn assert_near(found: f64, expected: f64) {
 fn a_curves_step_leaves_no_slope_in_the_penalised_loss() {
     for seed in 0..100 {
         let random = &mut Random::new(seed, Purpose::Bins, 0);
-        let (column, penalty) = (some_column(random), 0.01 + random.fraction() as f32 / 10.0);
-        let (sums, flat) =
-            (some_sums(random, column.n_cells()), vec![Lanes::ZERO; column.n_cells()]);
-        let mut steps = flat.clone();
-        curve::step(&column, &mut sums.clone(), &flat, penalty, &mut steps);
-        let (fold, variance) = (random.below(FOLDS), f64::from(LEAST_DEVIATION / penalty));
+        let (column, penalty) = (some_column(random), 0.1 + random.fraction() as f32);
+        let sums = some_sums(random, column.n_cells());
+        let before = Vec::from_iter(sums.iter().map(|_| lanes(random, -2.0, 2.0)));
+        let mut steps = before.clone();
+        curve::step(&column, &mut sums.clone(), &before, penalty, &mut steps);
+        let (fold, penalty) = (random.below(FOLDS), f64::from(penalty));
+        let score = |cell: usize| f64::from(before[cell].0[fold]);
+        let mean = |of: &dyn Fn(usize) -> f64| {
+            column.codes.iter().map(|&cell| of(cell.into())).sum::<f64>() / 60.0
+        };
+        let deviation = mean(&|cell| (score(cell) - mean(&score)).powi(2)).sqrt();
+        let variance = (deviation + f64::from(LEAST_DEVIATION)) / penalty;
         let step = |cell: usize| f64::from(steps[cell].0[fold]);
         for (cell, [residual, hessian]) in of_fold(&sums, fold).into_iter().enumerate() {
             let is_ordered = |cell: &usize| (1..=column.n_ordered).contains(cell);
             let pull = |other: usize| {
-                (step(cell) - step(other)) / f64::from(column.gaps[cell.min(other) - 1])
+                let jump =
+                    f64::from(SHARPNESS.0[fold]) * (score(cell) - score(other)).abs() / penalty;
+                (step(cell) - step(other))
+                    / (variance * f64::from(column.gaps[cell.min(other) - 1]) + jump)
             };
             let prior: f64 = if is_ordered(&cell) {
                 [cell - 1, cell + 1].into_iter().filter(is_ordered).map(pull).sum()
             } else {
-                step(cell) * f64::from(UNORDERED_RIDGE)
+                step(cell) * f64::from(UNORDERED_RIDGE) / variance
             };
-            assert_near(hessian * step(cell) + prior / variance, residual);
+            assert_near(hessian * step(cell) + prior, residual);
         }
     }
 }
@@ -153,14 +163,17 @@ fn each_row_is_held_out_once_and_has_its_losss_gradient_in_the_other_folds() {
         let mut folds = Folds::new(&data, loss, &vec![0.0; n_scores], 0);
         let cells = Cells { first: (0..n_rows as u16).collect(), second: None, count: n_rows };
         let mut scores = vec![Lanes::ZERO; n_rows * n_scores];
-        for _ in 0..5 {
-            let steps = Vec::from_iter(scores.iter().map(|_| lanes(random, -0.9, 0.9)));
-            scores.iter_mut().zip(&steps).for_each(|(score, &step)| *score += step);
-            folds.sum(&cells);
-            folds.add(&cells, &steps);
+        for n_terms in [1, 2, 2, 1, 1, 2] {
+            for slot in folds.pass(&vec![&cells; n_terms]) {
+                let steps = Vec::from_iter(scores.iter().map(|_| lanes(random, -0.6, 0.6)));
+                scores.iter_mut().zip(&steps).for_each(|(score, &step)| *score += step);
+                slot.add(&cells, &steps);
+            }
         }
         let unit = folds.unit;
-        for (cell, sums) in folds.sum(&cells).iter().enumerate() {
+        let found =
+            Vec::from_iter(folds.pass(&[&cells; 2]).iter_mut().map(|slot| slot.sums().to_vec()));
+        for (cell, sums) in found.iter().flat_map(|sums| sums.iter().enumerate()) {
             let (row, class) = (cell % n_rows, cell / n_rows);
             let trained = Vec::from_iter((0..FOLDS).filter(|&fold| sums.hessian.0[fold] > 0.0));
             assert_eq!(trained.len(), FOLDS - 1);
