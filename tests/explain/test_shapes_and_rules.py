@@ -70,7 +70,7 @@ def test_one_stump_as_a_table():
     assert_array_equal(table["lower"], [np.nan, -np.inf, 1.5, np.nan])
     assert_array_equal(table["upper"], [np.nan, 1.5, np.inf, np.nan])
     assert_allclose(table["score"] / weight, [0.5, -1.5, 0.5, 0.5])
-    assert pl.DataFrame(table).shape == (4, 9)
+    assert pl.DataFrame(table).shape == (4, 10)
 
 
 def test_close_thresholds_keep_distinct_labels():

@@ -202,7 +202,7 @@ def test_shapes_are_the_contributions():
     rows = [list(codes).index(int(name.strip("\\$^"))) for name in names]
     assert_allclose(levels.lines[0].get_xdata()[:-1], exact[rows, 1])
     assert last == "missing"
-    assert "14 of 20 levels" in svg_of(levels)
+    assert len(names) == 20
     assert f"{TOWN} = ${codes[0]}^^$" in svg_of(plot.contributions(model, frame))
 
 

@@ -60,8 +60,9 @@ class ExplainedModel(BaseModel):
             An interval holds `lower` < x <= `upper`, with dates and times in seconds; a feature's
             first one also holds -inf. `level` is a category's level, and `label` says the same
             in words. `score` is the contribution. With more than two classes each step has
-            a row for each `class`; otherwise that column holds None. An additive model also gives
-            each step's training `rows`, and its score's standard deviation over the folds as
+            a row for each `class`; otherwise that column holds None. `rows` counts the step's
+            training rows of positive weight; a model from scikit-learn or release 0.1.0 lacks it.
+            An additive model also gives each score's standard deviation over the folds, as
             `spread`. There an unknown level scores 0.
         """
         return shape_table(

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core
 from .._data.table import Feature
 from .._model.native import NativeModel
+from .._model.shapes import read_shapes
 from .._model.terms import Term
 from .text import DIGITS, feature_name, interval_texts, level_text
 
@@ -29,14 +29,15 @@ def shape_table(model: NativeModel) -> dict[str, NDArray[Any]]:
     curves = [term for term in model.terms if len(term.axes) == 1]
     steps = [(-1, "bias", "bias", np.nan, np.nan, None, "bias")]
     bias, scores = model.header.intercept, [curve.scores for curve in curves]
+    counts: list[Any] = [curve.rows for curve in curves]
     for curve in curves:
         steps += curve_steps(model, curve)
     if not model.header.is_additive:
-        bias, shapes = _core.shape_functions(model.core)
-        for index, thresholds, own in shapes:
+        bias, shapes = read_shapes(model.core)
+        scores, counts = [shape.scores for shape in shapes], [shape.rows for shape in shapes]
+        for index, thresholds, *_ in shapes:
             digits = model.threshold_digits.get(index, DIGITS)
             steps += _steps(index, model.features[index], thresholds, digits)
-            scores.append(own)
     table = {
         name: np.fromiter((step[place] for step in steps), dtype, len(steps)).repeat(len(bias))
         for place, (name, dtype) in enumerate(_SHAPE_COLUMNS.items())
@@ -44,9 +45,9 @@ def shape_table(model: NativeModel) -> dict[str, NDArray[Any]]:
     classes = [None] if model.classes is None or len(bias) == 1 else model.classes
     table["class"] = np.tile(np.fromiter(classes, object, len(bias)), len(steps))
     table["score"] = as_column(bias, scores)
+    if all(own is not None for own in counts):
+        table["rows"] = as_column([np.sum(counts[:1], dtype=int)], counts).repeat(len(bias))
     if model.header.is_additive:
-        n_rows = [max((curve.rows.sum() for curve in curves), default=0)]
-        table["rows"] = as_column(n_rows, (curve.rows for curve in curves)).repeat(len(bias))
         table["spread"] = as_column([np.nan] * len(bias), (curve.spread for curve in curves))
     return table
 

@@ -45,6 +45,8 @@ class Header(NamedTuple):
     error_goal: float | None
     attempts: int
     takes_offset: bool
+    #: Whether the model has terms in place of rounds.
+    is_additive: bool
     #: In a compact model, each feature's place in the training table.
     source_columns: list[int]
     metadata: Any
@@ -52,12 +54,6 @@ class Header(NamedTuple):
     @classmethod
     def of(cls, core: _core.Model) -> "Header":
         return cls(**json.loads(core.header()))
-
-    @property
-    def is_additive(self) -> bool:
-        """Whether the model has terms in place of rounds."""
-        method = self.options["method"]
-        return isinstance(method, dict) and ("additive" in method or "scorecard" in method)
 
 
 @dataclass(eq=False)

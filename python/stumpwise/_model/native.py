@@ -13,6 +13,7 @@ from .._data.table import Table, table_length
 from .._data.targets import Floats, read_offset
 from .._util.shutdown import holding_up_exit
 from .fitted import FittedModel, Output
+from .shapes import read_shapes
 from .terms import Term, read_terms
 from .trees import Trees
 
@@ -40,6 +41,12 @@ class NativeModel(FittedModel):
     @cached_property
     def terms(self) -> list[Term]:
         return read_terms(self.core)
+
+    def ranges(self) -> dict[int, list[float] | None]:
+        """Return the range in training of each number that stumps or terms read, if it is known."""
+        if self.header.is_additive:
+            return {axis.feature: axis.range for term in self.terms for axis in term.axes}
+        return {shape.feature: shape.range for shape in read_shapes(self.core)[1]}
 
     def read_whole(self, X: Any) -> Table:
         """Read every column, as training does, and not only those that the model uses."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.targets import Floats
+from .._model.native import NativeModel
 from .._util.extras import require
 from ._model import class_index, fitted_of, names_of, score_name, whole
 from ._style import (
@@ -45,8 +46,8 @@ def shape_functions(
     Parameters
     ----------
     model : fitted estimator of stumps, or additive model
-        An additive model's curves stand over the training rows' density, in a band of the folds'
-        spread.
+        The curves stand over the training rows' density. An additive model's have a band of the
+        folds' spread.
     features : name or index, or a list of them, optional
         By default the most important ones: six, or as many as `ax` has room for.
     label : optional
@@ -68,7 +69,7 @@ def shape_functions(
     steps = {name: column[::width] for name, column in table.items()}
     scores = table["score"].reshape(-1, width)
     spread = table.get("spread", np.nan * table["score"]).reshape(-1, width)
-    ranges = {axis.feature: axis.range for t in getattr(fitted, "terms", ()) for axis in t.axes}
+    ranges = NativeModel.require(fitted, "shape_functions").ranges()
     if label is not None:
         place = class_index(fitted, label)
         scores = scores[:, [place]] if width > 1 else scores * (1 if place else -1)

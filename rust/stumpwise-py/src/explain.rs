@@ -2,13 +2,15 @@
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
+use stumpwise::Table;
 
-use crate::arrays::{Input, Offset};
+use crate::arrays::Offset;
 use crate::model::Model;
 use crate::threads::Threads;
 
-/// A feature's index, its thresholds, and its scores at each step.
-type Shape<'py> = (usize, Vec<f64>, Bound<'py, PyArray2<f64>>);
+/// The fields of `stumpwise._model.shapes.Shape`.
+type Shape<'py> =
+    (usize, Vec<f64>, Bound<'py, PyArray2<f64>>, Option<Vec<usize>>, Option<[f64; 2]>);
 
 #[pyfunction]
 pub fn margins<'py>(
@@ -32,10 +34,9 @@ pub fn contributions<'py>(
     offset: Offset<'py>,
     n_jobs: Option<isize>,
 ) -> PyResult<Bound<'py, PyArray3<f64>>> {
-    let input = Input::borrow(table, offset)?;
-    let table = input.table()?;
-    let work = table.n_rows() * (table.n_columns() + model.0.rounds.len());
-    Ok(Threads::new(py, n_jobs, work)?.run(py, || model.0.contributions(&table))?.into_pyarray(py))
+    let work = model.0.features.len() + model.0.rounds.len() + model.0.terms.len();
+    let job = |table: &Table| model.0.contributions(table);
+    Ok(Threads::run_on_table((table, offset), n_jobs, work, job)?.into_pyarray(py))
 }
 
 #[pyfunction]
@@ -44,7 +45,8 @@ pub fn shape_functions<'py>(
     model: &Model,
 ) -> PyResult<(Vec<f64>, Vec<Shape<'py>>)> {
     let found = Threads::CALLER.run(py, || model.0.shape_functions())?;
-    let convert =
-        |shape: stumpwise::Shape| (shape.feature, shape.thresholds, shape.scores.into_pyarray(py));
+    let convert = |shape: stumpwise::Shape| {
+        (shape.feature, shape.thresholds, shape.scores.into_pyarray(py), shape.rows, shape.range)
+    };
     Ok((found.bias, found.shapes.into_iter().map(convert).collect()))
 }

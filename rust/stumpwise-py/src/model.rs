@@ -9,9 +9,9 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use serde_json::json;
-use stumpwise::{Ensemble, Feature, Output, Training};
+use stumpwise::{Ensemble, Feature, Output, Table, Training};
 
-use crate::arrays::{Input, Offset, Rows};
+use crate::arrays::{Offset, Rows};
 use crate::callbacks::{Learner, Loss};
 use crate::errors::{bad_json, to_python};
 use crate::flat::{FlatTree, flatten};
@@ -95,6 +95,7 @@ impl Model {
             "error_goal": model.error_goal,
             "attempts": model.attempts,
             "takes_offset": model.options.method.takes_offset(),
+            "is_additive": model.options.method.is_additive(),
             "source_columns": model.source_columns,
             "metadata": model.metadata,
         })
@@ -157,12 +158,9 @@ impl Model {
         name: &str,
         n_jobs: Option<isize>,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        let (input, output) = (Input::borrow(table, offset)?, output(name)?);
-        let table = input.table()?;
-        let work = table.n_rows() * (1 + self.0.terms.len() + self.0.rounds.len() / 4);
-        Ok(Threads::new(py, n_jobs, work)?
-            .run(py, || self.0.evaluate(&table, output))?
-            .into_pyarray(py))
+        let (output, work) = (output(name)?, 1 + self.0.terms.len() + self.0.rounds.len() / 4);
+        let job = |table: &Table| self.0.evaluate(table, output);
+        Ok(Threads::run_on_table((table, offset), n_jobs, work, job)?.into_pyarray(py))
     }
 
     /// Each row's leaf in every tree.
@@ -172,10 +170,8 @@ impl Model {
         table: &Bound<'py, PyAny>,
         n_jobs: Option<isize>,
     ) -> PyResult<Bound<'py, PyArray2<u32>>> {
-        let input = Input::borrow(table, None)?;
-        let table = input.table()?;
-        let work = table.n_rows() * self.0.rounds.len();
-        Ok(Threads::new(py, n_jobs, work)?.run(py, || self.0.apply(&table))?.into_pyarray(py))
+        let job = |table: &Table| self.0.apply(table);
+        Ok(Threads::run_on_table((table, None), n_jobs, self.0.rounds.len(), job)?.into_pyarray(py))
     }
 
     /// Each row's leaf in one tree.
@@ -186,9 +182,8 @@ impl Model {
         round: usize,
         tree: usize,
     ) -> PyResult<Bound<'py, PyArray1<usize>>> {
-        let input = Input::borrow(table, None)?;
-        let table = input.table()?;
-        Ok(Threads::CALLER.run(py, || self.0.leaves(&table, round, tree))?.into_pyarray(py))
+        let job = |table: &Table| self.0.leaves(table, round, tree);
+        Ok(Threads::run_on_table((table, None), Some(1), 0, job)?.into_pyarray(py))
     }
 
     fn row_weights<'py>(
@@ -202,7 +197,7 @@ impl Model {
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let (rows, mut learner) = (Rows::borrow(rows)?, learner.map(Learner));
         let table = rows.table()?;
-        let work = table.as_ref().map_or(0, stumpwise::Table::n_stored);
+        let work = table.as_ref().map_or(0, Table::n_stored);
         let replay = Training::replay(&self.0, rows.examples(table)?);
         let replay = learner.iter_mut().fold(replay, |replay, learner| replay.learner(learner));
         let replay = loss.map(Loss).into_iter().fold(replay, Training::objective);
@@ -234,15 +229,9 @@ impl Stages {
         Ok(Self { stages, model })
     }
 
-    fn add_trees<'py>(
-        &mut self,
-        py: Python<'py>,
-        table: &Bound<'py, PyAny>,
-        offset: Offset<'py>,
-    ) -> PyResult<()> {
-        let input = Input::borrow(table, offset)?;
-        let table = input.table()?;
-        Threads::CALLER.run(py, || self.stages.add_trees(&self.model.get().0, &table))
+    fn add_trees<'py>(&mut self, table: &Bound<'py, PyAny>, offset: Offset<'py>) -> PyResult<()> {
+        let job = |table: &Table| self.stages.add_trees(&self.model.get().0, table);
+        Threads::run_on_table((table, offset), Some(1), 0, job)
     }
 
     fn add_predictions(

@@ -4,9 +4,9 @@ use numpy::{IntoPyArray, PyArray1, PyArray3, PyArrayDyn, PyReadonlyArray1, PyRea
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use stumpwise::{Axis, Bins, Card, Term};
+use stumpwise::{Axis, Bins, Card, Table, Term};
 
-use crate::arrays::{Input, Offset};
+use crate::arrays::Offset;
 use crate::model::Model;
 use crate::threads::Threads;
 
@@ -53,10 +53,8 @@ pub fn term_scores<'py>(
     offset: Offset<'py>,
     n_jobs: Option<isize>,
 ) -> PyResult<Bound<'py, PyArray3<f64>>> {
-    let input = Input::borrow(table, offset)?;
-    let table = input.table()?;
-    let threads = Threads::new(py, n_jobs, table.n_rows() * model.0.terms.len())?;
-    Ok(threads.run(py, || model.0.term_scores(&table))?.into_pyarray(py))
+    let job = |table: &Table| model.0.term_scores(table);
+    Ok(Threads::run_on_table((table, offset), n_jobs, model.0.terms.len(), job)?.into_pyarray(py))
 }
 
 #[pyfunction]

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use stumpwise::Table;
 
+use crate::arrays::{Input, Offset};
 use crate::errors::{from_panic, to_python};
 use crate::pools::{self, Pool};
 use crate::signals::Signals;
@@ -46,6 +48,18 @@ impl Threads {
         }
         let wanted = if work < WORTH_A_POOL { 1 } else { count(n_jobs) };
         Ok(Self(if wanted > 1 { pools::take(py, wanted - 1) } else { None }))
+    }
+
+    /// Runs `job` on a Python table, each of whose rows is `work_per_row`.
+    pub fn run_on_table<'py, R: Send>(
+        (table, offset): (&Bound<'py, PyAny>, Offset<'py>),
+        n_jobs: Option<isize>,
+        work_per_row: usize,
+        job: impl FnOnce(&Table) -> stumpwise::Result<R> + Send,
+    ) -> PyResult<R> {
+        let (py, input) = (table.py(), Input::borrow(table, offset)?);
+        let table = input.table()?;
+        Self::new(py, n_jobs, table.n_rows() * work_per_row)?.run(py, || job(&table))
     }
 
     pub fn run<R: Send>(

@@ -52,7 +52,8 @@ pub use data::{
 };
 pub use explain::{Shape, ShapeFunctions};
 pub use model::{
-    Axis, Bins, Combine, Ensemble, Leaf, Node, Role, Round, Split, StopReason, Term, Tree, Vote,
+    Axis, Bins, Combine, Ensemble, Leaf, Node, Role, Round, Split, StopReason, Tally, Term, Tree,
+    Vote,
 };
 pub use objective::{Link, Objective};
 pub use options::{

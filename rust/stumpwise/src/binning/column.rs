@@ -299,6 +299,46 @@ impl BinnedColumn {
         (bin, cut)
     }
 
+    /// How many rows are missing, and then how many are in each level, or in each interval that `thresholds` make.
+    pub fn count_steps(&self, thresholds: &[f64], table: &Table, column: usize) -> Vec<usize> {
+        if self.is_category {
+            return (0..self.bins.len()).map(|bin| self.span(bin).len()).collect();
+        }
+        let located = thresholds.iter().map(|&threshold| self.locate(threshold, table, column));
+        let cuts = [(1, self.span(0).end)].into_iter().chain(located);
+        let mut before = 0;
+        let count = |(bin, cut): (usize, usize)| {
+            let has_mode = self.mode_bin.is_some_and(|mode| usize::from(mode) < bin);
+            let total = cut + usize::from(has_mode) * (table.n_rows() - self.n_listed());
+            total - std::mem::replace(&mut before, total)
+        };
+        cuts.chain([(self.bins.len(), self.n_listed())]).map(count).collect()
+    }
+
+    /// The finite values of a bin's rows of positive weight, or just one if they are all the same.
+    ///
+    /// `left_out` are the values of all the other rows.
+    pub fn finite_values(
+        &self,
+        bin: usize,
+        (table, column): (&Table, usize),
+        weights: &[f64],
+        left_out: &[f64],
+    ) -> Vec<f64> {
+        let mut rows = self.rows(self.span(bin)).filter(|&row| weights[row as usize] > 0.0);
+        let Bin { upper, is_pure, .. } = self.bins[bin];
+        let mut values = if self.mode_bin == Some(bin as u16) {
+            let n_left_out = left_out.iter().filter(|&&value| value == upper).count();
+            Vec::from_iter((n_left_out < table.n_rows() - self.n_listed()).then_some(upper))
+        } else if is_pure {
+            Vec::from_iter(rows.next().map(|_| upper))
+        } else {
+            table.gather(column, &Vec::from_iter(rows))
+        };
+        values.retain(|value| value.is_finite());
+        values
+    }
+
     /// The rows before a cut that was located, and whether the missing rows came with them.
     fn mask_up_to(
         &self,

@@ -110,6 +110,21 @@ impl<'a> BinnedTable<'a> {
         self.grouped(column, 1).sorted(bin, &self.table, column)
     }
 
+    /// How many rows are missing, and then how many are in each level, or in each interval that `thresholds` make.
+    pub fn count_steps(&self, column: usize, thresholds: &[f64]) -> Vec<usize> {
+        self.grouped(column, 1).count_steps(thresholds, &self.table, column)
+    }
+
+    /// A number's lowest and highest finite value in the rows of positive weight. `left_out` are the others' values.
+    pub fn range(&self, column: usize, weights: &[f64], left_out: &[f64]) -> Option<[f64; 2]> {
+        let binned = self.grouped(column, 1);
+        let values = |bin| binned.finite_values(bin, (&self.table, column), weights, left_out);
+        let bins = 1..binned.bins.len();
+        let low = bins.clone().find_map(|bin| values(bin).into_iter().reduce(f64::min))?;
+        let high = bins.rev().find_map(|bin| values(bin).into_iter().reduce(f64::max))?;
+        Some([low + 0.0, high + 0.0])
+    }
+
     /// Partitions `rows` into left and right by a rule on `column`.
     pub fn split(&self, rows: &RowSet, question: &Question, column: usize) -> [RowSet; 2] {
         match rows {

@@ -38,8 +38,7 @@ impl Model {
         for (round, worth) in zip(&mut rounds, self.worth_of_gains()) {
             round.trees.iter_mut().flat_map(Tree::splits_mut).for_each(|split| split.gain *= worth);
         }
-        let are_stumps =
-            rounds.iter().flat_map(|round| &round.trees).all(|tree| tree.nodes.len() <= 3);
+        let are_stumps = rounds.iter().flat_map(|round| &round.trees).all(|tree| !tree.is_deep());
         if are_stumps && self.combine == Combine::Sum {
             rounds = self.merged(rounds);
         }
@@ -52,6 +51,7 @@ impl Model {
         }
         let mut small = self.with_rounds(rounds);
         small.features = used.iter().map(|&column| self.features[column].clone()).collect();
+        small.tallies.retain_mut(|own| place(&own.feature).map(|at| own.feature = at).is_some());
         small.source_columns =
             used.iter().map(|&at| *self.source_columns.get(at).unwrap_or(&at)).collect();
         let directions = &self.options.monotonic_cst;

@@ -33,6 +33,10 @@ pub struct Shape {
     /// A row of scores for each step: first for missing values and unknown levels, then for each
     /// interval or level.
     pub scores: Array2<f64>,
+    /// Each step's training rows of positive weight, if the model has a [`Tally`](crate::Tally) of them.
+    pub rows: Option<Vec<usize>>,
+    /// A number's lowest and highest finite value in those rows.
+    pub range: Option<[f64; 2]>,
 }
 
 impl Model {
@@ -62,7 +66,7 @@ impl Model {
 
 /// Whether the tree has more than one split.
 pub(super) fn is_deep((_, tree): &Term) -> bool {
-    tree.nodes.len() > 3
+    tree.is_deep()
 }
 
 /// The shapes of the stumps among `terms`.
@@ -100,7 +104,11 @@ impl Shape {
         }
         let mut scores = steps.finish();
         scores.chunks_exact_mut(width).for_each(centre);
-        Ok(Self { feature, thresholds, scores: matrix(scores, width) })
+        let tally = model.tallies.binary_search_by_key(&feature, |tally| tally.feature);
+        let tally = tally.ok().map(|place| &model.tallies[place]);
+        let (rows, range) =
+            (tally.and_then(|own| own.merged(&thresholds)), tally.and_then(|own| own.range));
+        Ok(Self { feature, thresholds, scores: matrix(scores, width), rows, range })
     }
 }
 

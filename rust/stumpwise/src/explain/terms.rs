@@ -57,7 +57,7 @@ impl Model {
                     *bias =
                         self.intercept[score] + offset.get(row * n_scores + score).unwrap_or(&0.0);
                 }
-                out.chunks_exact_mut(n_scores).filter(|_| n_scores > 1).for_each(centre);
+                out.chunks_exact_mut(n_scores).for_each(centre);
             }
         });
         Ok(Array3::from_shape_vec((table.n_rows(), n_columns + 1, n_scores), out)

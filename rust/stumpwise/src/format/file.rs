@@ -1,5 +1,6 @@
 //! The versioned JSON file of a model.
 
+use std::borrow::Cow;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
@@ -9,7 +10,7 @@ use serde_json::Value;
 use super::disk::write_file;
 use super::wire::{Annotated, least_version};
 use crate::data::Feature;
-use crate::model::Ensemble;
+use crate::model::{Ensemble, Tally};
 use crate::predict::Model;
 use crate::util::{Error, MAX_FILE_BYTES, Result, check_memory, checkpoint, ensure};
 
@@ -17,13 +18,15 @@ const FORMAT: &str = "stumpwise";
 const VERSION: u64 = 4;
 
 #[derive(Serialize, Deserialize)]
-struct File<M> {
+struct File<'a, M> {
     format: String,
     version: u64,
     model: M,
+    #[serde(default, skip_serializing_if = "<[Tally]>::is_empty")]
+    tallies: Cow<'a, [Tally]>,
 }
 
-fn parse<'a, M: Deserialize<'a>>(json: &'a [u8]) -> Result<File<M>> {
+fn parse<'a, M: Deserialize<'a>>(json: &'a [u8]) -> Result<File<'a, M>> {
     serde_json::from_slice(json).map_err(|cause| {
         let is_unclosed = json.starts_with(b"{") && !json.trim_ascii_end().ends_with(b"}");
         match cause.is_eof() || is_unclosed {
@@ -63,9 +66,14 @@ impl<W: Write> Write for Metered<W> {
 }
 
 impl Model {
-    fn file<'a>(&'a self, metadata: &'a Value) -> File<Annotated<'a>> {
+    fn file<'a>(&'a self, metadata: &'a Value) -> File<'a, Annotated<'a>> {
         let model = Annotated::new(self, metadata);
-        File { format: FORMAT.into(), version: least_version(self), model }
+        File {
+            format: FORMAT.into(),
+            version: least_version(self),
+            model,
+            tallies: (&self.tallies).into(),
+        }
     }
 
     /// The model in its file format.
@@ -108,7 +116,8 @@ impl Model {
             "its format version {version} is newer than the {VERSION} that this release reads; upgrade stumpwise"
         );
         ensure!(version >= 1, Format, "there is no format version {version}");
-        Self::new(whole?.model)
+        let File { model, tallies, .. } = whole?;
+        Self::new(Ensemble { tallies: tallies.into_owned(), ..model })
     }
 
     /// Writes the model's file, wherever opening `path` for writing would.

@@ -1,10 +1,12 @@
 //! Checks an ensemble from outside, so that no later use of it can panic, hang or give NaN.
 
+use std::collections::BTreeSet;
+
 use crate::algorithms::Spec;
 use crate::data::{Label, Task, n_scores};
 use crate::model::{Axis, Bins, Combine, Ensemble, Leaf, Role, Round, Term, Tree, Vote};
 use crate::predict::Model;
-use crate::util::{Error, MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, Result};
+use crate::util::{Error, MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, MAX_ROWS, Result};
 
 type Check = Result<(), String>;
 
@@ -22,8 +24,9 @@ fn is_score(value: f64) -> bool {
 }
 
 impl Model {
-    /// Checks an ensemble that was built or changed by hand.
-    pub fn new(ensemble: Ensemble) -> Result<Self> {
+    /// Checks an ensemble that was built or changed by hand. Tallies that no longer suit its features are dropped.
+    pub fn new(mut ensemble: Ensemble) -> Result<Self> {
+        ensemble.tallies.retain(|tally| tally.suits(&ensemble.features));
         check_model(&ensemble).map_err(Error::Format)?;
         Ok(Self::trusted(ensemble))
     }
@@ -112,6 +115,21 @@ fn check_term(model: &Ensemble, term: &Term) -> Check {
         && [0, term.scores.len()].contains(&term.spread.len())
         && [0, n_cells].contains(&term.event_rates.len());
     need(is_whole, "lacks a value for each of its steps")?;
+    need(term.rows.iter().all(|&rows| rows <= MAX_ROWS), "has too many rows")?;
+    let is_grouped = |axis: &Axis| match &axis.bins {
+        Bins::Levels(steps) => BTreeSet::from_iter(steps).len() + 1 == n_cells,
+        Bins::Intervals { .. } => true,
+    };
+    let suits_card =
+        matches!(&term.axes[..], [axis] if is_grouped(axis)) && !term.event_rates.is_empty();
+    need(
+        if model.options.method.card().is_some() {
+            suits_card
+        } else {
+            term.event_rates.is_empty()
+        },
+        "does not suit the method: a scorecard's, and no other, is a curve with an event rate and a member in each bin",
+    )?;
     let mut sizes = term.scores.iter().map(|score| score.abs()).chain(term.spread.iter().copied());
     let are_rates = term.event_rates.iter().all(|rate| (0.0..=1.0).contains(rate));
     need(are_rates && sizes.all(is_size), "has a number that is out of range")

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use crate::data::{Feature, Kind, Label, Question, Test};
 use crate::model::{
-    Axis, Bins, Combine, Ensemble, Leaf, Node, Role, Round, Split, StopReason, Term, Tree, Vote,
+    Axis, Bins, Combine, Ensemble, Leaf, Node, Role, Round, Split, StopReason, Tally, Term, Tree,
+    Vote,
 };
 use crate::options::Options;
 
@@ -78,6 +79,9 @@ struct EnsembleWire {
     rounds: Vec<Round>,
     #[serde(default, skip_serializing_if = "is_default")]
     terms: Vec<Term>,
+    /// These are beside the model in its file, where older readers pass over them.
+    #[serde(skip)]
+    tallies: Vec<Tally>,
 }
 
 /// An ensemble as it is written. It can get other metadata without being copied.
@@ -167,6 +171,12 @@ wire! {
         rows: Vec<usize>,
         #[serde(default, skip_serializing_if = "is_default")] spread: Vec<f64>,
         #[serde(default, skip_serializing_if = "is_default")] event_rates: Vec<f64>,
+    }
+    Tally: "Tally" => #[serde(deny_unknown_fields)] struct {
+        feature: usize,
+        #[serde(default, skip_serializing_if = "is_default")] ends: Vec<Test>,
+        rows: Vec<usize>,
+        #[serde(default, skip_serializing_if = "is_default")] range: Option<[f64; 2]>,
     }
     Axis: "Axis" => #[serde(deny_unknown_fields)] struct { feature: usize, bins: Bins }
     Bins: "Bins" => #[serde(rename_all = "snake_case", deny_unknown_fields)] enum {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::tally::Tally;
 use super::term::Term;
 use super::tree::{Node, Split, Tree};
 use crate::data::{Feature, Label, Task};
@@ -104,6 +105,8 @@ pub struct Ensemble {
     pub rounds: Vec<Round>,
     /// An additive model has these in place of rounds: its curves, and then its pairs.
     pub terms: Vec<Term>,
+    /// The training rows of each feature that a stump reads, in the order of the columns. It may be empty.
+    pub tallies: Vec<Tally>,
 }
 
 impl Ensemble {
@@ -128,6 +131,7 @@ impl Ensemble {
             metadata: serde_json::Value::Null,
             rounds: Vec::new(),
             terms: Vec::new(),
+            tallies: Vec::new(),
         }
     }
 
@@ -141,6 +145,7 @@ impl Ensemble {
             source_columns: self.source_columns.clone(),
             metadata: self.metadata.clone(),
             terms: self.terms.clone(),
+            tallies: self.tallies.clone(),
             rounds,
             ..*self
         }

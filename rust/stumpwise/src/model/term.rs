@@ -64,15 +64,16 @@ pub struct Term {
 
 impl Term {
     /// The scores of one row, whose columns `value` reads. It has none if a level is unknown.
-    pub(crate) fn look_up(&self, value: impl Fn(usize) -> f64) -> &[f64] {
+    ///
+    /// `n_last` is how many steps its last axis has.
+    pub(crate) fn look_up(&self, n_last: usize, value: impl Fn(usize) -> f64) -> &[f64] {
         let width = self.scores.len() / self.rows.len();
-        let place = |cell: usize, axis: &Axis| {
-            Some(cell * axis.n_steps() + axis.step(value(axis.feature))?)
+        let step = |axis: &Axis| axis.step(value(axis.feature));
+        let cell = match &self.axes[..] {
+            [first, second] => step(first).zip(step(second)).map(|(a, b)| a * n_last + b),
+            axes => step(&axes[0]),
         };
-        self.axes
-            .iter()
-            .try_fold(0, place)
-            .map_or(&[], |cell| &self.scores[cell * width..][..width])
+        cell.map_or(&[], |cell| &self.scores[cell * width..][..width])
     }
 
     /// The mean size of its scores over the training rows.

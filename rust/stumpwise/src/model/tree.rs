@@ -124,6 +124,11 @@ impl Tree {
         })
     }
 
+    /// Whether it has more than one split.
+    pub(crate) fn is_deep(&self) -> bool {
+        self.nodes.len() > 3
+    }
+
     /// Every leaf.
     pub fn leaves(&self) -> impl Iterator<Item = &Leaf> {
         self.nodes.iter().filter_map(Node::leaf)

@@ -1,6 +1,7 @@
 //! A checked, fitted model, and its predictions.
 
 use std::borrow::Cow;
+use std::iter::zip;
 use std::ops::{Deref, Range};
 use std::sync::OnceLock;
 
@@ -23,6 +24,8 @@ pub struct Model {
     pub(super) rounding: Rounding,
     factor: f64,
     is_native: bool,
+    /// How many steps each term's last axis has.
+    last_axis_steps: Vec<usize>,
     batch: OnceLock<Option<BatchPredictor>>,
     term_predictor: OnceLock<TermPredictor>,
     pub(super) leaf_finder: OnceLock<Option<BatchPredictor>>,
@@ -49,6 +52,11 @@ impl Model {
             rounding: ensemble.rounding(),
             factor: ensemble.score_factor(ensemble.rounds.len()),
             is_native: ensemble.is_native(),
+            last_axis_steps: ensemble
+                .terms
+                .iter()
+                .filter_map(|term| Some(term.axes.last()?.n_steps()))
+                .collect(),
             batch: OnceLock::new(),
             term_predictor: OnceLock::new(),
             leaf_finder: OnceLock::new(),
@@ -220,10 +228,8 @@ impl RowPredictor<'_> {
                 }
             }
         }
-        for term in &model.terms {
-            self.votes
-                .iter_mut()
-                .zip(term.look_up(&value))
+        for (term, &n_last) in zip(&model.terms, &model.last_axis_steps) {
+            zip(&mut self.votes, term.look_up(n_last, &value))
                 .for_each(|(vote, score)| *vote += score);
         }
         if model.combine == Combine::Median {

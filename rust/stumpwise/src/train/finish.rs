@@ -43,11 +43,15 @@ impl Booster<'_> {
         if is_empty && self.data.task() != Task::Regression {
             ensemble.intercept = self.data.prior();
         }
+        if let Learner::Trees(grower) = &mut self.learner {
+            ensemble.tallies = super::tallies::count(ensemble, grower, &self.data)?;
+        }
         let mut draws = self.records.draws.take().unwrap_or_default();
         draws.retain(|draw| draw.0 < ensemble.attempts);
         let (rounds, features) =
             (std::mem::take(&mut ensemble.rounds), std::mem::take(&mut ensemble.features));
-        let mut model = Model::trusted(Ensemble { rounds, features, ..ensemble.clone() });
+        let tallies = std::mem::take(&mut ensemble.tallies);
+        let mut model = Model::trusted(Ensemble { rounds, features, tallies, ..ensemble.clone() });
 
         let spec = crate::algorithms::spec(model.options.method, model.classes.len());
         let (mut error, is_validated) = (None, self.records.validation.is_some());

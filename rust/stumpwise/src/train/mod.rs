@@ -9,6 +9,7 @@ mod finish;
 mod sampling;
 mod scaled_loss;
 mod start;
+mod tallies;
 mod tracked;
 mod training;
 mod watched;

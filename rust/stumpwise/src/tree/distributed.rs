@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 
 use crate::binning::BinnedTable;
 use crate::data::{Dataset, Feature, Mask, Question, RowSet};
+use crate::model::Tally;
 use crate::split::{Candidate, SearchNode};
 use crate::util::{CallbackError, Error, Result, ensure, parallel};
 
@@ -114,6 +115,14 @@ impl<'a> Peers<'a> {
             pooled.iter_mut().zip(worker).for_each(|(pooled, theirs)| pooled.extend(theirs));
         }
         Ok(pooled)
+    }
+
+    /// This worker's tallies among those of the others.
+    pub fn pool_tallies(&mut self, own: Vec<Tally>) -> Result<Vec<Tally>> {
+        let Some(exchange) = &mut self.exchange else { return Ok(own) };
+        let all = gather_json(*exchange, &own)?.concat();
+        ensure!(all.iter().all(|tally| tally.suits(&self.features)), "{OUT_OF_STEP}");
+        Ok(all)
     }
 
     /// Partitions each set of rows by its rule. The sets do not overlap, so a worker sends a bit a row.

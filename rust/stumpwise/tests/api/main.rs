@@ -1,5 +1,6 @@
 //! Tests through the public API, in one binary so that they link once.
 
+mod additive;
 mod bad_input;
 mod cluster;
 mod control;
