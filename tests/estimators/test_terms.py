@@ -134,7 +134,7 @@ def test_files_and_pickles_hold_the_whole_model(model, tmp_path):
         stumpwise.load(path)
 
 
-def test_checked_in_files_of_version_4():
+def test_checked_in_files_of_versions_4_and_5():
     folder = Path(__file__).parents[1] / "fixtures"
     rows = pd.DataFrame({"a": [0, 2, np.nan], "c": ["p", "q", None]})
     assert stumpwise.load(folder / "model_v4.json").predict(rows).tolist() == [
@@ -143,6 +143,12 @@ def test_checked_in_files_of_version_4():
         1.0000499355890429,
     ]
     assert stumpwise.load(folder / "card_v4.json").points(rows).tolist() == [534, 448, 485]
+    rows = pd.DataFrame({"c": ["p", "new", None]})
+    assert stumpwise.load(folder / "model_v5.json").predict(rows).tolist() == [
+        -2.3499220347389382e-09,
+        4.99999962674304,
+        2.5999998373153486,
+    ]
 
 
 @pytest.mark.parametrize("n_dropped", [0, 99])

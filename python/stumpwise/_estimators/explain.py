@@ -63,7 +63,8 @@ class ExplainedModel(BaseModel):
             a row for each `class`; otherwise that column holds None. `rows` counts the step's
             training rows of positive weight; a model from scikit-learn or release 0.1.0 lacks it.
             An additive model also gives each score's standard deviation over the folds, as
-            `spread`. There an unknown level scores 0.
+            `spread`. There an unknown level scores 0, unless the feature has a step for "other
+            levels", whose `level` is None.
         """
         return shape_table(
             NativeModel.require(self._fitted, "shape_functions").renamed(feature_names)

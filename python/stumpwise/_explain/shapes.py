@@ -13,6 +13,7 @@ from .._model.shapes import read_shapes
 from .._model.terms import Term
 from .text import DIGITS, feature_name, interval_texts, level_text
 
+OTHER_LEVELS = "other levels"
 _SHAPE_COLUMNS = {
     "feature": np.intp,
     "name": object,
@@ -61,6 +62,8 @@ def curve_steps(model: NativeModel, term: Term) -> list[Any]:
     """Return the rows of a curve, without their scores. A scorecard groups its levels."""
     axis = term.axes[0]
     steps = _steps(axis.feature, model.features[axis.feature], axis.thresholds.tolist(), DIGITS)
+    if axis.has_others:
+        steps.insert(-1, (*steps[-1][:2], "level", np.nan, np.nan, None, OTHER_LEVELS))
     if axis.range is not None or not len(term.event_rates):
         return steps
     groups = []

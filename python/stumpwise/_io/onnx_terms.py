@@ -57,7 +57,7 @@ def _steps(graph: Graph, axes: list[Axis]) -> str:
         found = graph.add("Where", is_past, graph.add("Add", probe, 1), found)
     result = graph.add("Gather", np.concatenate(steps), found)
     is_other = graph.add("Not", graph.add("Equal", graph.add("Gather", all_ends, found), values))
-    unknown = [axis.n_steps for axis in axes]
+    unknown = [int(axis.level_steps[-1]) if axis.has_others else axis.n_steps for axis in axes]
     result = graph.add("Where", graph.add("And", is_category, is_other), unknown, result)
     is_blank = graph.add("And", is_category, graph.add("Equal", values, -1.0))
     return graph.add("Where", graph.add("Or", graph.add("IsNaN", values), is_blank), 0, result)

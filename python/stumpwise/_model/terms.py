@@ -17,8 +17,9 @@ class Axis(NamedTuple):
     #: Where a number's intervals end, and its lowest and highest value. A category has no range.
     thresholds: Floats
     range: list[float] | None
-    #: The step of each of a category's levels.
+    #: The step of each of a category's levels and then, if it `has_others`, of any other level.
     level_steps: NDArray[np.uint16]
+    has_others: bool
 
 
 class Term(NamedTuple):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._data.table import Feature
+from .._explain.shapes import OTHER_LEVELS
 from .._explain.text import level_text, value_text
 from .._model.terms import Axis
 from ._model import additive_of, class_index, names_of, score_name
@@ -80,8 +81,12 @@ def _mark(side: "PlotAxis", axis: Axis, feature: Feature, has_missing: bool) -> 
     if axis.range is None:
         for step in _some(axis.n_steps - 1, _LEVEL_TICKS) + 1:
             levels = np.flatnonzero(axis.level_steps == step)
-            text = level_text(feature, levels[0]) if len(levels) == 1 else f"{len(levels)} levels"
-            ticks[step + 0.5] = text
+            if levels[-1] == len(feature.levels):
+                ticks[step + 0.5] = OTHER_LEVELS
+            elif len(levels) == 1:
+                ticks[step + 0.5] = level_text(feature, levels[0])
+            else:
+                ticks[step + 0.5] = f"{len(levels)} levels"
     else:
         places = _some(len(axis.thresholds), _NUMBER_TICKS)
         for place in places[int(has_missing and len(axis.thresholds) > _LEVEL_TICKS) :]:

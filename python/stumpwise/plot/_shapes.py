@@ -169,6 +169,8 @@ def _draw_step_rows(ax: "Axes", edges: Floats, scores: Floats, spread: Floats, c
         ax.fill_between(ends, low, high, color=colour(index), alpha=0.2, linewidth=0)
     even = np.unique(edges) if len(counts) <= 12 else np.linspace(edges[0], edges[-1], 41)
     heights = np.diff(np.interp(even, edges, np.cumsum([0, *counts]))) / np.diff(even)
+    if len(even) == len(edges) and not np.isnan(spread).all():
+        heights = counts  # Each step of so short a curve is one value.
     heights = _ROWS_HEIGHT * heights / (heights.max(initial=0) or 1)
     style: dict[str, Any] = _ROWS | {"transform": ax.get_xaxis_transform()}
     ax.fill_between(np.repeat(even, 2)[1:-1], 0, np.repeat(heights, 2), **style)

@@ -22,6 +22,7 @@ fn describe_axis<'py>(py: Python<'py>, axis: &Axis) -> PyResult<Bound<'py, PyAny
         PyArray1::from_slice(py, thresholds),
         range,
         PyArray1::from_slice(py, steps),
+        axis.has_others,
     );
     Ok(fields.into_pyobject(py)?.into_any())
 }

@@ -4,7 +4,7 @@ use std::iter::zip;
 use std::sync::Arc;
 
 use crate::binning::Edges;
-use crate::data::{Feature, Test};
+use crate::data::{Feature, Test, is_missing_code, level_of};
 use crate::model::{Axis, Bins};
 use crate::util::{Purpose, Random};
 
@@ -15,7 +15,7 @@ const BY_VALUE: f32 = 0.8;
 /// The most values that a curve's thresholds are chosen from.
 const SAMPLE: usize = 50_000;
 
-/// A column in steps. It has a *cell* for each, and a last one for the levels that the model does not keep.
+/// A column in steps. It has a *cell* for each.
 pub struct Binned {
     pub axis: Axis,
     /// Each row's cell.
@@ -31,11 +31,14 @@ impl Binned {
     /// `values` are those of the column with this `index`.
     pub fn new(index: usize, feature: &Feature, values: &[f64]) -> Self {
         if feature.is_category() {
-            let axis = Axis {
-                feature: index,
-                bins: Bins::Levels((1..=feature.levels.len() as u16).collect()),
+            // Levels that were too rare to keep share a step, and new ones will be much like them.
+            let is_other = |&code: &f64| {
+                !is_missing_code(code) && level_of(code, feature.levels.len()).is_none()
             };
-            let code = |&value: &f64| axis.step(value).unwrap_or(feature.levels.len() + 1) as u16;
+            let has_others = values.iter().any(is_other);
+            let steps = (1..=feature.levels.len() as u16 + u16::from(has_others)).collect();
+            let axis = Axis { feature: index, bins: Bins::Levels(steps), has_others };
+            let code = |&value: &f64| axis.step(value).unwrap_or(0) as u16;
             let n_ordered = if feature.ordered { feature.levels.len() } else { 0 };
             return Self::counted(values.iter().map(code).collect(), axis, n_ordered);
         }
@@ -46,7 +49,8 @@ impl Binned {
         let (thresholds, centres) = choose_thresholds(values, range);
         let mut codes = vec![0; values.len()];
         Edges::new(thresholds.clone(), values.len()).rank(values, &mut codes);
-        let axis = Axis { feature: index, bins: Bins::Intervals { thresholds, range } };
+        let axis =
+            Axis { feature: index, bins: Bins::Intervals { thresholds, range }, has_others: false };
         let mut binned = Self::counted(codes.into(), axis, centres.len());
         let by_value = normalised(centres.windows(2).map(|pair| pair[1] / 2.0 - pair[0] / 2.0));
         zip(&mut binned.gaps, by_value)
@@ -56,7 +60,7 @@ impl Binned {
 
     /// Its gaps go by rank.
     fn counted(codes: Arc<[u16]>, axis: Axis, n_ordered: usize) -> Self {
-        let counts = crate::binning::count_ranks(&codes, axis.n_steps() + 1);
+        let counts = crate::binning::count_ranks(&codes, axis.n_steps());
         let rows = Vec::from_iter(counts.into_iter().map(|count| count as usize));
         // The plain mean's share sets a frequent value, such as 0, further from its neighbours.
         let between = |pair: &[usize]| {
@@ -82,7 +86,7 @@ impl Binned {
             let most = (self.codes.len() / 2).isqrt().clamp(PAIR_BINS / 2, PAIR_BINS);
             return self.grouped(scores, most);
         }
-        let (rows, most) = (&self.rows[1..self.n_cells() - 1], PAIR_BINS);
+        let (rows, most) = (&self.rows[1..], PAIR_BINS);
         let (mut common, mut steps) =
             (Vec::from_iter(0..rows.len()), vec![most as u16; rows.len()]);
         common.sort_by_key(|&level| std::cmp::Reverse(rows[level]));
@@ -94,7 +98,7 @@ impl Binned {
 
     /// The same column in at most so many steps, each of neighbours by their order or else by their `scores`.
     pub fn grouped(&self, scores: &[f64], most: usize) -> Self {
-        let mut order = Vec::from_iter(1..self.n_cells() - 1);
+        let mut order = Vec::from_iter(1..self.n_cells());
         if self.n_ordered == 0 {
             order.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
         }
@@ -119,7 +123,7 @@ impl Binned {
         };
         let axis = Axis { bins, ..self.axis };
         let n_steps = axis.n_steps();
-        let cells = [&[0], steps, &[n_steps as u16]].concat();
+        let cells = [&[0], steps].concat();
         let codes = self.codes.iter().map(|&code| cells[usize::from(code)]).collect();
         Self::counted(codes, axis, if self.n_ordered > 0 { n_steps - 1 } else { 0 })
     }

@@ -1,11 +1,13 @@
 //! Boosts the curves, and then the pairs, until the held-out loss no longer falls.
 
 use std::iter::zip;
+use std::mem::swap;
 use std::sync::Arc;
 
 use super::bins::Binned;
+use super::curve::Prior;
 use super::folds::{Folds, TOGETHER};
-use super::lanes::FOLDS;
+use super::lanes::{FOLDS, Lanes};
 use super::learner::{Learner, Workspace, check_room};
 use super::ranking::choose_pairs;
 use super::scorecard::{Curve, distil};
@@ -25,13 +27,19 @@ struct Schedule {
     patience: usize,
     /// How many terms take their steps from one pass.
     together: usize,
+    least_deviation: f32,
 }
 
-const CURVES: Schedule = Schedule { decay: 0.9, patience: 12, together: 1 };
+const CURVES: Schedule = Schedule { decay: 0.9, patience: 12, together: 1, least_deviation: 1.0 };
 /// A card keeps only the outline of its curves.
 const CARD: Schedule = Schedule { decay: 0.75, patience: 4, ..CURVES };
 /// Their steps are short, so two can be taken at once, each on a thread.
 const PAIRS: Schedule = Schedule { together: TOGETHER, patience: 8, ..CURVES };
+
+/// With fewer rows than this for each feature, it matters whether most features count or only a few.
+const FEW_ROWS_PER_FEATURE: usize = 50;
+/// The least deviation for when only a few do.
+const SPARSE: f32 = 0.003;
 
 struct Boosting<'a> {
     folds: Folds<'a>,
@@ -85,20 +93,21 @@ pub fn fit(
         report,
     };
     if let Some(card) = model.options.method.card() {
-        boosting.run(&mut curves, CARD)?;
+        boosting.run_curves(&mut curves, CARD)?;
         let smooth = Vec::from_iter(curves.iter().map(|own| Curve {
             column: &own.columns[0],
             scores: own.scores.iter().map(|score| score.mean()).collect(),
             direction: own.direction,
         }));
+        let odds = Vec::from_iter(boosting.folds.held_out(0..data.n_rows(), 0));
         (model.terms, model.attempts) =
-            (distil(&card, data, &smooth, &mut model.intercept[0]), boosting.n_rounds);
+            (distil(&card, data, (&smooth, &odds), &mut model.intercept[0]), boosting.n_rounds);
         return Ok(());
     }
-    boosting.run(&mut curves, CURVES)?;
+    boosting.run_curves(&mut curves, CURVES)?;
     let mut pairs =
         choose_pairs(&mut boosting.folds, &curves, &model.options.interactions, boosting.unit)?;
-    if !boosting.run(&mut pairs, PAIRS)? && model.options.interactions == Pairs::Auto {
+    if boosting.run(&mut pairs, PAIRS)?.is_none() && model.options.interactions == Pairs::Auto {
         pairs.clear();
     }
     let (work, unit) = ((curves.len() + pairs.len()) * data.n_rows(), boosting.folds.unit);
@@ -108,32 +117,60 @@ pub fn fit(
         zip(&mut model.intercept, means).for_each(|(intercept, mean)| *intercept += mean);
         model.terms.push(term);
     }
+    model.intercept[0] += boosting.folds.shortfall();
     model.attempts = boosting.n_rounds;
     Ok(())
 }
 
 impl Boosting<'_> {
-    /// Cycles through the learners, and keeps the round of least held-out loss. Returns whether any helped.
-    fn run(&mut self, learners: &mut [Learner], schedule: Schedule) -> Result<bool> {
+    /// On a wide table it also tries sparse curves, and keeps those with the lower held-out loss.
+    fn run_curves(&mut self, curves: &mut [Learner], schedule: Schedule) -> Result<()> {
+        let is_wide = self.folds.data.n_rows() < FEW_ROWS_PER_FEATURE * curves.len();
+        let start = is_wide.then(|| self.folds.states.clone());
+        let dense_loss = self.run(curves, schedule)?;
+        let Some(start) = start else { return Ok(()) };
+        let flat = curves.iter().map(|curve| vec![Lanes::ZERO; curve.scores.len()]);
+        let mut other = (start, Vec::from_iter(flat), 0);
+        let mut swap = |own: &mut Self, curves: &mut [Learner]| {
+            swap(&mut own.folds.states, &mut other.0);
+            zip(curves, &mut other.1).for_each(|(curve, scores)| swap(&mut curve.scores, scores));
+            swap(&mut own.n_rounds, &mut other.2);
+        };
+        swap(self, curves);
+        let sparse_loss = self.run(curves, Schedule { least_deviation: SPARSE, ..schedule })?;
+        if sparse_loss.unwrap_or(f64::MAX) >= dense_loss.unwrap_or(f64::MAX) {
+            swap(self, curves);
+        }
+        Ok(())
+    }
+
+    /// Cycles through the learners, and keeps the round of least held-out loss. Returns that loss, if any round helped.
+    fn run(&mut self, learners: &mut [Learner], schedule: Schedule) -> Result<Option<f64>> {
         let mut learners = Vec::from_iter(
             learners.iter_mut().filter(|own| own.columns.iter().all(|column| column.varies())),
         );
         let Some(any) = learners.iter().map(|own| &own.cells).min_by_key(|own| own.count).cloned()
         else {
-            return Ok(false);
+            return Ok(None);
         };
         let (mut least, mut best_round) = (self.folds.held_out_loss(&any), 0);
         let mut kept = (
             self.folds.states.clone(),
             Vec::from_iter(learners.iter().map(|own| own.scores.clone())),
         );
-        let (mut penalty, mut spaces) = (self.first_penalty, <[Workspace; TOGETHER]>::default());
+        let least_deviation = schedule.least_deviation;
+        let (mut penalty, mut spaces) = (
+            self.first_penalty * f64::from(least_deviation.sqrt()),
+            <[Workspace; TOGETHER]>::default(),
+        );
         for round in 1..=MOST_ROUNDS {
             for batch in learners.chunks_mut(schedule.together) {
                 checkpoint();
                 let slots = self.folds.pass(&Vec::from_iter(batch.iter().map(|own| &own.cells)));
-                let (work, scales) =
-                    (10 * batch[0].scores.len() * (batch.len() - 1), [penalty as f32, self.unit]);
+                let (work, scales) = (
+                    10 * batch[0].scores.len() * (batch.len() - 1),
+                    (Prior { penalty: penalty as f32, least_deviation }, self.unit),
+                );
                 let tasks = zip(zip(batch, slots), &mut spaces);
                 parallel::map(tasks, work, |((learner, slot), space)| {
                     learner.step(slot, scales, space)
@@ -158,6 +195,6 @@ impl Boosting<'_> {
         }
         (self.folds.states, self.n_rounds) = (kept.0, self.n_rounds + best_round);
         zip(learners, kept.1).for_each(|(own, kept)| own.scores = kept);
-        Ok(best_round > 0)
+        Ok((best_round > 0).then_some(least))
     }
 }

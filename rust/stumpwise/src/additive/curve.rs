@@ -6,19 +6,26 @@ use super::bins::Binned;
 use super::lanes::{FOLDS, Lanes, Sums};
 use crate::util::{inlined, vectorized};
 
-/// What a flat curve counts as, so that it can start to move.
-pub const LEAST_DEVIATION: f32 = 1.0;
 /// The ridge on a cell that has no neighbours, over that on a jump across the whole range.
 pub const UNORDERED_RIDGE: f32 = 10.0;
 /// How far a jump's size so far raises its variance, so that sharp steps can stay sharp. Tables differ
 /// in what suits them, and the mean of folds that differ does about as well as the best.
 pub const SHARPNESS: Lanes = Lanes([0.5, 1.2, 0.0, 0.7, 0.85, 0.15, 1.0, 0.35]);
 
+/// How freely the curves move in one round.
+#[derive(Clone, Copy)]
+pub struct Prior {
+    pub penalty: f32,
+    /// What a flat curve counts as. The less it is, the more the few curves that have moved keep ahead.
+    pub least_deviation: f32,
+}
+
 /// Writes the step of one score's `curve`, from the `sums` of its cells, which are overwritten.
-pub fn step(column: &Binned, sums: &mut [Sums], curve: &[Lanes], penalty: f32, out: &mut [Lanes]) {
+pub fn step(column: &Binned, sums: &mut [Sums], curve: &[Lanes], prior: Prior, out: &mut [Lanes]) {
+    let Prior { penalty, least_deviation } = prior;
     vectorized!(|| {
         // A curve that has moved far is likely to have large jumps.
-        let variance = (deviation(curve, &column.rows) + LEAST_DEVIATION) / penalty;
+        let variance = (deviation(curve, &column.rows) + least_deviation) / penalty;
         let (end, ridge) = (1 + column.n_ordered, variance.reciprocal() * UNORDERED_RIDGE);
         for cell in [0].into_iter().chain(end..sums.len()) {
             out[cell] = sums[cell].step(ridge);
@@ -70,13 +77,19 @@ fn solve(
 }
 
 /// Changes `steps` so that the ordered cells of `curve` go on rising, or falling if `direction` is -1.
-pub fn keep_monotonic(column: &Binned, direction: f32, curve: &[Lanes], steps: &mut [Lanes]) {
+pub fn keep_monotonic(
+    column: &Binned,
+    direction: f32,
+    hessians: &[Lanes],
+    curve: &[Lanes],
+    steps: &mut [Lanes],
+) {
     // Neighbours that run the wrong way are pooled: their mean, weight and number.
     let (cells, mut pools) = (1..=column.n_ordered, Vec::<(f32, f32, usize)>::new());
     for fold in 0..FOLDS {
         for cell in cells.clone() {
             let mut pool =
-                (curve[cell].0[fold] + steps[cell].0[fold], column.rows[cell].max(1) as f32, 1);
+                (curve[cell].0[fold] + steps[cell].0[fold], hessians[cell].0[fold].max(1e-12), 1);
             while let Some((mean, weight, count)) =
                 pools.pop_if(|last| (pool.0 - last.0) * direction < 0.0)
             {

@@ -1,6 +1,7 @@
 //! Every row's scores in each of eight fits. Each fit holds out an eighth of the rows, so every row also validates.
 
 use std::iter::zip;
+use std::ops::Range;
 
 use super::lanes::{FOLDS, Lanes, Sums};
 use super::slot::{Cells, Slot};
@@ -146,18 +147,33 @@ impl<'a> Folds<'a> {
         });
     }
 
+    /// One state of each of some rows, in the fit that holds the row out.
+    pub fn held_out(&self, rows: Range<usize>, state: usize) -> impl Iterator<Item = f64> {
+        let width = n_states(self.family, self.data);
+        let states = self.states[rows.start * width + state..].iter().step_by(width);
+        zip(states, &self.rows[rows])
+            .map(|(states, row)| f64::from(states.0[usize::from(row.fold) % FOLDS]))
+    }
+
+    /// What to add to every score for the least held-out loss, with a Tweedie loss.
+    ///
+    /// Curves follow the many small targets more closely than the few large ones, which leaves totals too low.
+    pub fn shortfall(&self) -> f64 {
+        let Family::Tweedie(_) = self.family else { return 0.0 };
+        let total = |state, times: fn(&Row) -> f32| {
+            let rows = zip(self.held_out(0..self.rows.len(), state), &self.rows);
+            rows.map(|(state, row)| state * f64::from(row.weight) * f64::from(times(row)))
+                .sum::<f64>()
+        };
+        ln((total(0, |row| row.target) / total(1, |_| 1.0)).clamp(0.5, 2.0))
+    }
+
     /// The mean loss of every row, by the fit that holds it out. `any` are some term's cells.
     pub fn held_out_loss(&mut self, any: &Cells) -> f64 {
         self.pass(&[any]);
         let (data, width) = (self.data, n_states(self.family, self.data));
         let losses = parallel::map(blocks(data.n_rows()), 4 * self.states.len(), |rows| {
-            let held = |state: usize| {
-                let own = zip(
-                    self.states[rows.start * width + state..].iter().step_by(width),
-                    &self.rows[rows.clone()],
-                );
-                own.map(|(states, row)| f64::from(states.0[usize::from(row.fold) % FOLDS]))
-            };
+            let held = |state| self.held_out(rows.clone(), state);
             let mut scores: Vec<f64> = match self.family {
                 Family::Gaussian => zip(held(0), &data.values[rows.clone()])
                     .map(|(error, value)| value - error * self.unit)

@@ -4,7 +4,7 @@ use std::iter::zip;
 use std::sync::Arc;
 
 use super::bins::Binned;
-use super::curve::{self, keep_monotonic};
+use super::curve::{self, Prior, keep_monotonic};
 use super::lanes::{FOLDS, Lanes};
 use super::pair::PairSolver;
 use super::slot::{Cells, Slot};
@@ -19,9 +19,9 @@ pub struct Workspace {
     steps: Vec<Lanes>,
 }
 
-/// Each cell has its folds' scores twice over, and then its place in the model.
+/// Each cell has its folds' scores up to three times over, and then its place in the model.
 pub fn check_room(n_cells: usize, n_scores: usize) -> Result<()> {
-    check_memory(n_cells.saturating_mul(n_scores * (2 * size_of::<Lanes>() + 16) + 8))
+    check_memory(n_cells.saturating_mul(n_scores * (3 * size_of::<Lanes>() + 16) + 8))
 }
 
 /// A term while it is fitted.
@@ -31,6 +31,8 @@ pub struct Learner {
     /// Each fold's scores, for each score's cells in turn.
     pub scores: Vec<Lanes>,
     pub direction: i8,
+    /// 1 in the folds that fit it, and otherwise 0.
+    pub folds: Lanes,
 }
 
 impl Learner {
@@ -38,33 +40,42 @@ impl Learner {
         let second = columns.get(1).map(|own| (own.codes.clone(), own.n_cells() as u16));
         let count = columns.iter().map(|own| own.n_cells()).product();
         let cells = Cells { first: columns[0].codes.clone(), second, count };
-        Self { columns, cells, scores: vec![Lanes::ZERO; count * n_scores], direction }
+        Self {
+            columns,
+            cells,
+            scores: vec![Lanes::ZERO; count * n_scores],
+            direction,
+            folds: 1.0.into(),
+        }
     }
 
-    /// Takes a step from the sums in `slot`. A curve has a `penalty`, and a pair the hessian of a typical row.
+    /// Takes a step from the sums in `slot`. A curve follows the `prior`, and a pair the `unit`: a typical row's hessian.
     pub fn step(
         &mut self,
         slot: &mut Slot,
-        [penalty, unit]: [f32; 2],
+        (prior, unit): (Prior, f32),
         Workspace { solver, steps }: &mut Workspace,
     ) {
-        let Self { columns, cells, scores, direction } = self;
+        let Self { columns, cells, scores, direction, folds } = self;
         steps.resize(scores.len(), Lanes::ZERO);
         let sums = slot.sums().chunks_mut(cells.count);
         for ((sums, scores), steps) in
             sums.zip(scores.chunks(cells.count)).zip(steps.chunks_mut(cells.count))
         {
+            let hessians =
+                (*direction != 0).then(|| Vec::from_iter(sums.iter().map(|own| own.hessian)));
             match &columns[..] {
                 [first, second] => solver.step([first, second], sums, unit, steps),
-                _ => curve::step(&columns[0], sums, scores, penalty, steps),
+                _ => curve::step(&columns[0], sums, scores, prior, steps),
             }
-            if *direction != 0 {
-                keep_monotonic(&columns[0], f32::from(*direction), scores, steps);
+            if let Some(hessians) = hessians {
+                keep_monotonic(&columns[0], f32::from(*direction), &hessians, scores, steps);
             }
         }
-        let all = zip(scores, &*steps);
-        vectorized!(|| for (score, &step) in all {
-            *score += step;
+        let (all, folds) = (zip(scores, &mut *steps), *folds);
+        vectorized!(|| for (score, step) in all {
+            *step = *step * folds;
+            *score += *step;
         });
         slot.add(cells, steps);
     }
@@ -73,7 +84,7 @@ impl Learner {
     ///
     /// `unit` is what a score of 1 stands for.
     pub fn finish(self, data: &Dataset, unit: f64) -> (Term, Vec<f64>) {
-        let Self { columns, cells, scores, direction } = self;
+        let Self { columns, cells, scores, direction, .. } = self;
         let (mut rows, mut weights, mut buffer) =
             (vec![0; cells.count], vec![0.0; cells.count], [0; BLOCK]);
         for block in blocks(data.n_rows()) {
@@ -83,15 +94,10 @@ impl Learner {
                 weights[usize::from(cell)] += weight;
             }
         }
-        // The model has no cell for the levels that it does not keep.
         let steps_of = |cell: usize| {
             let n_last = columns[columns.len() - 1].n_cells();
             zip(columns.iter().rev(), [cell % n_last, cell / n_last])
         };
-        let kept = Vec::from_iter(
-            (0..cells.count)
-                .filter(|&cell| steps_of(cell).all(|(own, step)| step + 1 < own.n_cells())),
-        );
         // An ordered level that training never saw still lies between its neighbours.
         let is_known = |cell: usize| {
             let is_placed = |own: &Binned, step| {
@@ -99,24 +105,24 @@ impl Learner {
             };
             steps_of(cell).all(|(own, step)| own.rows[step] > 0 || is_placed(own, step))
         };
-        let total = kept.iter().map(|&cell| weights[cell]).sum::<f64>().max(f64::MIN_POSITIVE);
+        let total = weights.iter().sum::<f64>();
         let (n_scores, mut term_means) = (data.n_scores(), Vec::new());
-        let [mut values, mut spread] = [(); 2].map(|()| vec![0.0; kept.len() * n_scores]);
+        let [mut values, mut spread] = [(); 2].map(|()| vec![0.0; scores.len()]);
         for (score, own) in scores.chunks(cells.count).enumerate() {
             let mean_of = |fold: usize| {
-                kept.iter()
-                    .map(|&cell| f64::from(own[cell].0[fold]) * (weights[cell] / total))
+                zip(own, &weights)
+                    .map(|(own, weight)| f64::from(own.0[fold]) * (weight / total))
                     .sum()
             };
             let means: [f64; FOLDS] = std::array::from_fn(mean_of);
             term_means.push(unit * means.iter().sum::<f64>() / FOLDS as f64);
-            for (place, &cell) in kept.iter().enumerate().filter(|(_, cell)| is_known(**cell)) {
+            for cell in (0..cells.count).filter(|&cell| is_known(cell)) {
                 let centred =
                     || zip(own[cell].0, means).map(|(value, mean)| f64::from(value) - mean);
                 let mean = centred().sum::<f64>() / FOLDS as f64;
                 let variance = centred().map(|value| (value - mean) * (value - mean)).sum::<f64>()
                     / FOLDS as f64;
-                (values[place * n_scores + score], spread[place * n_scores + score]) =
+                (values[cell * n_scores + score], spread[cell * n_scores + score]) =
                     (unit * mean, unit * variance.sqrt());
             }
         }
@@ -130,7 +136,7 @@ impl Learner {
         let term = Term {
             axes: columns.iter().map(|own| own.axis.clone()).collect(),
             scores: values,
-            rows: kept.iter().map(|&cell| rows[cell]).collect(),
+            rows,
             spread: if columns.len() == 1 { spread } else { Vec::new() },
             event_rates: Vec::new(),
         };

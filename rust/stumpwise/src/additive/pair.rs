@@ -13,7 +13,7 @@ pub struct Kernel {
     pub ridge: f32,
 }
 
-const RANKING: Kernel = Kernel { width: 0.25, ridge: 20.0 };
+const RANKING: Kernel = Kernel { width: 0.5, ridge: 20.0 };
 pub const SMOOTH: Kernel = Kernel { width: 0.25, ridge: 2.0 };
 pub const SMOOTH_RATE: f32 = 0.3;
 pub const TREE_RIDGE: f32 = 5.0;
@@ -27,13 +27,13 @@ pub struct PairSolver {
 }
 
 impl PairSolver {
-    /// How much a smooth table over the two columns would gain. `unit` is a typical row's hessian.
-    pub fn gain(&mut self, columns: [&Binned; 2], sums: &[Sums], unit: f32) -> f64 {
+    /// How much a smooth table over the two columns would gain in each fold. `unit` is a typical row's hessian.
+    pub fn gain(&mut self, columns: [&Binned; 2], sums: &[Sums], unit: f32) -> Lanes {
         let ridge = RANKING.ridge * unit;
         self.blur(columns, sums, RANKING.width);
         let gain =
             |total: Lanes, (own, near): (&Sums, &Sums)| total + own.residual * near.step(ridge);
-        zip(sums, &self.blurred).fold(Lanes::ZERO, gain).mean()
+        zip(sums, &self.blurred).fold(Lanes::ZERO, gain)
     }
 
     /// Writes one score's step, from the `sums` of its cells, which are overwritten.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::curve::deviation;
 use super::folds::{Folds, TOGETHER};
+use super::lanes::Lanes;
 use super::learner::{Learner, Workspace, check_room};
 use crate::options::Pairs;
 use crate::util::{Result, checkpoint, parallel};
@@ -62,14 +63,37 @@ pub fn choose_pairs(
             parallel::map(tasks, 4 * pairs[0].cells.count * n_scores, |((pair, slot), space)| {
                 let (columns, by_score) =
                     ([&*pair.columns[0], &pair.columns[1]], slot.sums().chunks(pair.cells.count));
-                by_score.map(|sums| space.solver.gain(columns, sums, unit)).sum::<f64>()
+                by_score
+                    .map(|sums| space.solver.gain(columns, sums, unit))
+                    .fold(Lanes::ZERO, |total, gain| total + gain)
             });
         ranked.extend(zip(gains, batch.iter().copied()));
     }
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let best = Vec::from_iter(ranked.into_iter().take(count).map(|own| own.1));
-    let chosen = if let Pairs::Listed(listed) = wanted { listed } else { &best };
-    let columns = Vec::from_iter(chosen.iter().map(|pair| pair.map(&mut side)));
-    check_room(columns.iter().map(|[a, b]| a.n_cells() * b.n_cells()).sum(), n_scores)?;
-    Ok(columns.into_iter().map(|pair| Learner::new(pair.into(), n_scores, 0)).collect())
+    ranked.sort_by(|a, b| b.0.mean().total_cmp(&a.0.mean()));
+    // The mean gain has seen every row, so noise that it picks would seem to help held-out rows too.
+    // A fold therefore fits only the pairs that its own rows put above nearly all that were left out.
+    let (best, rest) = ranked.split_at(count.min(ranked.len()));
+    let bar = Lanes(std::array::from_fn(|fold| {
+        let mut gains = Vec::from_iter(rest.iter().map(|own| own.0.0[fold]));
+        gains.sort_by(|a, b| b.total_cmp(a));
+        gains.get(count / 32).copied().unwrap_or(f32::MIN)
+    }));
+    let chosen = match wanted {
+        Pairs::Listed(listed) => {
+            Vec::from_iter(listed.iter().map(|&pair| (Lanes::from(1.0), pair)))
+        }
+        _ => Vec::from_iter(
+            best.iter()
+                .map(|&(gain, pair)| (gain.zip(bar, |gain, bar| f32::from(gain >= bar)), pair)),
+        ),
+    };
+    let is_wanted = |own: &(Lanes, _)| own.0 != Lanes::ZERO || *wanted != Pairs::Auto;
+    let chosen = Vec::from_iter(
+        chosen.into_iter().filter(is_wanted).map(|(folds, pair)| (folds, pair.map(&mut side))),
+    );
+    check_room(chosen.iter().map(|(_, [a, b])| a.n_cells() * b.n_cells()).sum(), n_scores)?;
+    Ok(chosen
+        .into_iter()
+        .map(|(folds, pair)| Learner { folds, ..Learner::new(pair.into(), n_scores, 0) })
+        .collect())
 }

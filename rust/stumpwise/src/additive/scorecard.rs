@@ -1,6 +1,6 @@
 //! Turns smooth curves into a scorecard.
 //!
-//! The card is fitted to the curves' probabilities, which have none of the labels' noise. Each feature in turn
+//! The card is fitted to the curves' held-out probabilities, which have none of the labels' noise. Each feature in turn
 //! gets the best bins for what the others leave, so the cuts are chosen together.
 
 use std::iter::zip;
@@ -11,7 +11,7 @@ use super::segments::Totals;
 use crate::data::Dataset;
 use crate::model::Term;
 use crate::options::Card;
-use crate::util::{checkpoint, exp, sigmoid};
+use crate::util::{checkpoint, exp, ln};
 
 /// How many cells a feature's bins are made from.
 const CELLS: usize = 64;
@@ -43,7 +43,13 @@ struct Entry {
     is_barred: bool,
 }
 
-pub fn distil(card: &Card, data: &Dataset, curves: &[Curve], intercept: &mut f64) -> Vec<Term> {
+/// `odds` are each row's for the second class, by the curves that held it out.
+pub fn distil(
+    card: &Card,
+    data: &Dataset,
+    (curves, odds): (&[Curve], &[f64]),
+    intercept: &mut f64,
+) -> Vec<Term> {
     let smooth = sum(data, *intercept, curves.iter().map(|own| (own.column, &own.scores)));
     // A few bins cannot be as sure as steep curves are, and Newton steps are slow to come down from too sure.
     let mean = data.weighted_mean(|row| smooth[row]);
@@ -52,20 +58,25 @@ pub fn distil(card: &Card, data: &Dataset, curves: &[Curve], intercept: &mut f64
     let mut entries = Vec::from_iter(curves.iter().map(|curve| Entry::new(curve, shrinkage)));
     *intercept *= shrinkage;
     let stepped = sum(data, *intercept, entries.iter().map(|own| (&own.column, &own.scores)));
-    let row = |((smooth, stepped), weight): ((f64, f64), &f64)| Row {
+    let row = |((odds, stepped), weight): ((&f64, f64), &f64)| Row {
         weight: weight / data.total() * data.n_rows() as f64,
-        target: sigmoid(smooth)[1],
+        target: odds / (1.0 + odds),
         odds: exp(-stepped),
     };
-    let mut rows = Vec::from_iter(zip(zip(smooth, stepped), &data.weights[..]).map(row));
+    let mut rows = Vec::from_iter(zip(zip(odds, stepped), &data.weights[..]).map(row));
     // A bin must earn its line on the card, on a long table too.
     let rate = data.weighted_mean(|row| data.group(row) as f64);
     let price = 0.08 + 5.5e-4 * rate * (1.0 - rate) * rows.len() as f64;
+    // The more features there are, the more the luckiest of them gains by chance.
+    let entry_fee = 0.25 * ln(curves.len() as f64);
     // Where the card is nearly sure, the true hessians would make any change to it look free.
     let least_hessian = 0.01 * rate * (1.0 - rate);
     let mut n_left = SWEEPS;
     while n_left > 0 {
-        entries.iter_mut().for_each(|entry| entry.refit(card, [price, least_hessian], &mut rows));
+        entries
+            .iter_mut()
+            .for_each(|entry| entry.refit(card, [price, entry_fee, least_hessian], &mut rows));
+        rescale(data, &mut entries, intercept, &mut rows, least_hessian);
         // The weakest go a few at a time, so that the others can take up their work.
         entries.sort_by(|a, b| b.gain.total_cmp(&a.gain));
         let n_used = entries.partition_point(|entry| entry.gain > 0.0);
@@ -83,6 +94,47 @@ pub fn distil(card: &Card, data: &Dataset, curves: &[Curve], intercept: &mut f64
     let terms = entries.iter().filter_map(|entry| entry.finish(card, data, intercept)).collect();
     *intercept = card.rounded_intercept(*intercept);
     terms
+}
+
+/// Stretches or shrinks all the scores together, which steps on one feature at a time are slow to do.
+///
+/// The curves of correlated features can be large and nearly cancel, as a few bins cannot.
+fn rescale(
+    data: &Dataset,
+    entries: &mut [Entry],
+    intercept: &mut f64,
+    rows: &mut [Row],
+    least_hessian: f64,
+) {
+    let used = entries.iter().filter(|entry| entry.gain > 0.0);
+    let parts = sum(data, 0.0, used.map(|own| (&own.column, &own.scores)));
+    let (mut scale, mut shift) = (1.0, 0.0);
+    for _ in 0..4 {
+        // The Newton step of a logistic regression on the parts' sum.
+        let [mut residual, mut moment, mut weight, mut first, mut second] = [0.0; 5];
+        for (row, part) in zip(&*rows, &parts) {
+            let chance = 1.0 / (1.0 + row.odds);
+            let (own, hessian) = (
+                row.weight * (row.target - chance),
+                row.weight * least_hessian.max(chance * (1.0 - chance)),
+            );
+            (residual, moment) = (residual + own, moment + own * part);
+            (weight, first, second) =
+                (weight + hessian, first + hessian * part, second + hessian * part * part);
+        }
+        let mean = first / weight;
+        let stretch = (moment - residual * mean) / (second - first * mean + 1e-9);
+        if stretch.is_nan() || stretch.abs() < 0.02 * scale {
+            break;
+        }
+        let stretch = stretch.clamp(-0.4 * scale, 0.4 * scale);
+        let step = (residual / weight).clamp(-1.0, 1.0) - stretch * mean;
+        zip(&mut *rows, &parts).for_each(|(row, part)| row.odds *= exp(-stretch * part - step));
+        (scale, shift) = (scale + stretch, shift + step);
+    }
+    let used = entries.iter_mut().filter(|entry| entry.gain > 0.0);
+    used.flat_map(|entry| &mut entry.scores).for_each(|score| *score *= scale);
+    *intercept += shift;
 }
 
 fn sum<'a>(
@@ -120,7 +172,12 @@ impl Entry {
     }
 
     /// Takes the best Newton step that leaves it with legal bins.
-    fn refit(&mut self, card: &Card, [price, least_hessian]: [f64; 2], rows: &mut [Row]) {
+    fn refit(
+        &mut self,
+        card: &Card,
+        [price, entry_fee, least_hessian]: [f64; 3],
+        rows: &mut [Row],
+    ) {
         checkpoint();
         let n_cells = self.column.n_cells();
         let mut sums = vec![[0.0, 1e-9]; n_cells];
@@ -135,10 +192,11 @@ impl Entry {
             (residual + hessian * score, hessian, rows)
         }));
         let least_rows = ((card.min_bin_fraction * rows.len() as f64).ceil() as usize).max(1);
-        let found = totals.best_bins(1..n_cells - 1, card.max_bins, least_rows, price);
+        let found = totals.best_bins(1..n_cells, card.max_bins, least_rows, price);
         let steps = self.monotonic(found, &totals);
-        let (cost, has_steps) = (price * (steps.len().max(2) - 1) as f64, !steps.is_empty());
-        let mut bins = Vec::from_iter(steps.into_iter().chain([0..1, n_cells - 1..n_cells]));
+        let (cost, has_steps) =
+            (entry_fee + price * (steps.len().max(2) - 1) as f64, !steps.is_empty());
+        let mut bins = Vec::from_iter(steps.into_iter().chain(std::iter::once(0..1)));
         self.gain =
             bins.iter().map(|bin| totals.gain(bin)).sum::<f64>() - totals.gain(&(0..n_cells));
         if self.is_barred || !has_steps || self.gain <= cost {
@@ -153,7 +211,7 @@ impl Entry {
             self.scores[bin.clone()].fill(totals.mean(&bin).clamp(low, high));
         }
         // That limit can leave two bins out of order.
-        for cell in (2..n_cells - 1).filter(|_| self.direction != 0.0) {
+        for cell in (2..n_cells).filter(|_| self.direction != 0.0) {
             if (self.scores[cell] - self.scores[cell - 1]) * self.direction < 0.0 {
                 self.scores[cell] = self.scores[cell - 1];
             }
@@ -187,7 +245,7 @@ impl Entry {
         let rounded = Vec::from_iter(self.scores.iter().map(|score| card.rounded(score - mean)));
         let (mut scores, mut steps) =
             (vec![if self.column.rows[0] > 0 { rounded[0] } else { 0.0 }], Vec::new());
-        for bin in rounded[1..rounded.len() - 1].chunk_by(f64::eq) {
+        for bin in rounded[1..].chunk_by(f64::eq) {
             steps.resize(steps.len() + bin.len(), scores.len() as u16);
             scores.push(bin[0]);
         }
@@ -198,11 +256,8 @@ impl Entry {
         let events = weights().enumerate().map(|(row, weight)| weight * data.group(row) as f64);
         let rates = zip(by_cell(&column, events), by_cell(&column, weights()));
         Some(Term {
-            event_rates: rates
-                .map(|(events, all)| events / all.max(f64::MIN_POSITIVE))
-                .take(scores.len())
-                .collect(),
-            rows: column.rows[..scores.len()].to_vec(),
+            event_rates: rates.map(|(events, all)| events / all.max(f64::MIN_POSITIVE)).collect(),
+            rows: column.rows,
             axes: vec![column.axis],
             scores,
             spread: Vec::new(),

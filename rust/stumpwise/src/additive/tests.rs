@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::bins::Binned;
-use super::curve::{self, LEAST_DEVIATION, SHARPNESS, UNORDERED_RIDGE};
+use super::curve::{self, Prior, SHARPNESS, UNORDERED_RIDGE};
 use super::folds::Folds;
 use super::lanes::{FOLDS, Lanes, Sums};
 use super::pair::{PairSolver, SMOOTH, SMOOTH_RATE, TREE_RATE, TREE_RIDGE};
@@ -47,14 +47,20 @@ fn a_curves_step_leaves_no_slope_in_the_penalised_loss() {
         let sums = some_sums(random, column.n_cells());
         let before = Vec::from_iter(sums.iter().map(|_| lanes(random, -2.0, 2.0)));
         let mut steps = before.clone();
-        curve::step(&column, &mut sums.clone(), &before, penalty, &mut steps);
+        curve::step(
+            &column,
+            &mut sums.clone(),
+            &before,
+            Prior { penalty, least_deviation: 0.5 },
+            &mut steps,
+        );
         let (fold, penalty) = (random.below(FOLDS), f64::from(penalty));
         let score = |cell: usize| f64::from(before[cell].0[fold]);
         let mean = |of: &dyn Fn(usize) -> f64| {
             column.codes.iter().map(|&cell| of(cell.into())).sum::<f64>() / 60.0
         };
         let deviation = mean(&|cell| (score(cell) - mean(&score)).powi(2)).sqrt();
-        let variance = (deviation + f64::from(LEAST_DEVIATION)) / penalty;
+        let variance = (deviation + 0.5) / penalty;
         let step = |cell: usize| f64::from(steps[cell].0[fold]);
         for (cell, [residual, hessian]) in of_fold(&sums, fold).into_iter().enumerate() {
             let is_ordered = |cell: &usize| (1..=column.n_ordered).contains(cell);

@@ -15,7 +15,7 @@ use crate::predict::Model;
 use crate::util::{Error, MAX_FILE_BYTES, Result, check_memory, checkpoint, ensure};
 
 const FORMAT: &str = "stumpwise";
-const VERSION: u64 = 4;
+const VERSION: u64 = 5;
 
 #[derive(Serialize, Deserialize)]
 struct File<'a, M> {

@@ -92,12 +92,12 @@ fn check_term(model: &Ensemble, term: &Term) -> Check {
         (Some(feature), Bins::Levels(steps)) => {
             let is_step = |&step: &u16| (1..=steps.len()).contains(&step.into());
             feature.is_category()
-                && steps.len() == feature.levels.len()
+                && steps.len() == feature.levels.len() + usize::from(axis.has_others)
                 && steps.iter().all(is_step)
         }
         (Some(feature), Bins::Intervals { thresholds, range }) => {
             let are_finite = thresholds.iter().chain(range).all(|value| value.is_finite());
-            !feature.is_category()
+            !(feature.is_category() || axis.has_others)
                 && are_finite
                 && thresholds.len() < MAX_LEVELS
                 && thresholds.is_sorted_by(|a, b| a < b)

@@ -22,7 +22,7 @@ pub fn least_version(model: &Ensemble) -> u64 {
         || model.rounds.iter().any(|round| round.edge.is_some())
         || model.splits().any(|split| split.digits.is_some());
     if model.options.method.is_additive() {
-        4
+        4 + u64::from(model.terms.iter().flat_map(|term| &term.axes).any(|axis| axis.has_others))
     } else if needs_three {
         3
     } else {
@@ -178,7 +178,11 @@ wire! {
         rows: Vec<usize>,
         #[serde(default, skip_serializing_if = "is_default")] range: Option<[f64; 2]>,
     }
-    Axis: "Axis" => #[serde(deny_unknown_fields)] struct { feature: usize, bins: Bins }
+    Axis: "Axis" => #[serde(deny_unknown_fields)] struct {
+        feature: usize,
+        bins: Bins,
+        #[serde(default, skip_serializing_if = "is_default")] has_others: bool,
+    }
     Bins: "Bins" => #[serde(rename_all = "snake_case", deny_unknown_fields)] enum {
         Intervals { thresholds: Vec<f64>, range: [f64; 2] },
         Levels(Vec<u16>),

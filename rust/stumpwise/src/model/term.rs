@@ -23,6 +23,8 @@ pub struct Axis {
     pub feature: usize,
     /// Its steps.
     pub bins: Bins,
+    /// Whether a category's steps end with one more, for every level that the model does not keep.
+    pub has_others: bool,
 }
 
 impl Axis {
@@ -34,7 +36,7 @@ impl Axis {
         }
     }
 
-    /// The step of a value. A level that the model does not know has none, and scores 0.
+    /// The step of a value. Without [`has_others`](Self::has_others), an unknown level has none, and scores 0.
     pub fn step(&self, value: f64) -> Option<usize> {
         match &self.bins {
             Bins::Intervals { .. } if value.is_nan() => Some(0),
@@ -42,7 +44,10 @@ impl Axis {
                 Some(1 + thresholds.partition_point(|&end| end < value))
             }
             Bins::Levels(_) if is_missing_code(value) => Some(0),
-            Bins::Levels(steps) => level_of(value, steps.len()).map(|level| steps[level].into()),
+            Bins::Levels(steps) => {
+                let other = || steps.len().checked_sub(1).filter(|_| self.has_others);
+                level_of(value, steps.len()).or_else(other).map(|level| steps[level].into())
+            }
         }
     }
 }
