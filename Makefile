@@ -10,7 +10,7 @@ export VIRTUAL_ENV := $(CURDIR)/$(VENV)
 export PATH := $(BIN):$(PATH)
 unexport CONDA_PREFIX
 
-.PHONY: demo build test test-rust test-python lint docs wheel try-wheel bench bench-rust
+.PHONY: demo build test test-rust test-python test-wasm lint docs wheel try-wheel bench bench-rust
 
 demo: build
 	"$(BIN)/python" docs/demo.py
@@ -24,6 +24,10 @@ test-rust:
 
 test-python: build $(VENV)/has-test
 	"$(BIN)/pytest" -n auto
+
+test-wasm: $(VENV)/has-wasm
+	rustup target add wasm32-unknown-unknown wasm32-wasip1
+	"$(BIN)/python" scripts/try_wasm.py
 
 lint: $(VENV)/has-lint
 	cargo fmt --all --check

@@ -30,3 +30,11 @@ jobs:
           rustup toolchain install "$version" --profile minimal --component clippy,rustfmt
           rustup default "$version"
       - run: .ci/run
+
+  wasm:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v7
+      - run: rustup update stable --no-self-update
+      - run: make test-wasm

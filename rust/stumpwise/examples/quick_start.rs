@@ -2,9 +2,7 @@
 //!
 //!     cargo run --example quick_start
 
-use stumpwise::{
-    Column, Examples, Feature, Method, Model, Options, Output, Table, Target, Training,
-};
+use stumpwise::{Column, Examples, Feature, Method, Model, Options, Table, Target, Training};
 
 fn main() -> stumpwise::Result<()> {
     let age = [23.0f32, 35.0, f32::NAN, 58.0, 61.0, 44.0];
@@ -16,9 +14,7 @@ fn main() -> stumpwise::Result<()> {
     let model = Training::new(&options, examples).classes(["stays", "leaves"]).fit()?;
 
     let model = Model::from_json(model.to_json().as_bytes())?;
-    let row = [30.0, model.features[1].code(&"Ely".into())];
-    let mut predictor = model.row_predictor();
-    let class = predictor.evaluate(&row, Output::Prediction)?[0] as usize;
-    println!("A customer of 30 from Ely {}", model.classes[class]);
+    let row = model.encode([("age", 30.into()), ("town", "Ely".into())])?;
+    println!("A customer of 30 from Ely {}", model.row_predictor().label(&row)?);
     Ok(())
 }

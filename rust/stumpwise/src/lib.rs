@@ -16,7 +16,7 @@
 //!
 //! A [`Table`] borrows the data, [`Options`] say what to fit, and [`Training`] adds weights,
 //! validation rows, warm starts and progress. The [`Model`] predicts batches, and single rows
-//! through a [`RowPredictor`].
+//! through a [`RowPredictor`]. [`Model::encode`] reads a row by its columns' names.
 //!
 //! Work runs on the current rayon pool, unless the default `parallel` feature is off. The model is
 //! the same, bit for bit, on any number of threads and any CPU.
@@ -47,8 +47,8 @@ pub use ndarray;
 
 pub use algorithms::Warning;
 pub use data::{
-    ClassWeight, Column, Examples, Feature, Index, Kind, Label, Question, Table, Target, Test,
-    Value,
+    ClassWeight, Column, Examples, Feature, Field, Index, Kind, Label, Question, Table, Target,
+    Test, Value,
 };
 pub use explain::{Shape, ShapeFunctions};
 pub use model::{

@@ -4,7 +4,7 @@ use ndarray::{ArrayView2, Axis, s};
 
 use crate::util::{prefetch, vectorized};
 
-/// A number type that a table can hold.
+/// What a table can hold: a number, a `bool`, or an `Option` of one, whose `None` is missing.
 pub trait Value: Copy + Send + Sync + 'static {
     /// The value as a double. NaN means missing.
     fn to_f64(self) -> f64;
@@ -20,7 +20,21 @@ macro_rules! values {
         }
     )*};
 }
-values!(f32, f64, i8, i16, i32, i64, u8, u16, u32);
+values!(f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, isize, usize);
+
+impl Value for bool {
+    #[inline(always)]
+    fn to_f64(self) -> f64 {
+        self.into()
+    }
+}
+
+impl<T: Value> Value for Option<T> {
+    #[inline(always)]
+    fn to_f64(self) -> f64 {
+        self.map_or(f64::NAN, T::to_f64)
+    }
+}
 
 /// Columns that are best read together.
 pub(crate) const NEIGHBOURS: usize = 8;

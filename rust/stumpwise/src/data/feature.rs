@@ -53,17 +53,16 @@ impl fmt::Display for Label {
     }
 }
 
-impl From<&str> for Label {
-    fn from(text: &str) -> Self {
-        Self::Text(text.to_owned())
-    }
+macro_rules! labels {
+    ($($type:ty => $variant:ident),*) => {$(
+        impl From<$type> for Label {
+            fn from(value: $type) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*};
 }
-
-impl From<i64> for Label {
-    fn from(value: i64) -> Self {
-        Self::Integer(value)
-    }
-}
+labels!(&str => Text, String => Text, &String => Text, i64 => Integer, f64 => Number, bool => Bool);
 
 /// How a column's numbers are to be read. NaN is always a missing value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -118,6 +117,8 @@ impl Feature {
     }
 
     /// The number that stands for `level` in a table: its index, or NaN if it is unknown.
+    ///
+    /// It searches them one by one. A fitted model's [`encode`](crate::Model::encode) is faster, and checks the kind.
     pub fn code(&self, level: &Label) -> f64 {
         let index = self.levels.iter().position(|known| known.compare(level).is_eq());
         index.map_or_else(|| self.code_after_cast(level), |index| index as f64)

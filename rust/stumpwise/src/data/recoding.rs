@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::feature::{Feature, Kind, UNKNOWN_LEVEL, is_missing_code, level_of};
+use super::feature::{Feature, Kind, Label, UNKNOWN_LEVEL, is_missing_code, level_of};
+use super::field::Field;
 use crate::util::{Result, ensure};
 
 /// The model's code for each of the table's, or NaN for a level that the model lacks.
@@ -57,6 +58,14 @@ impl Recoding {
                 trained.title(column),
                 given.kind,
                 trained.kind
+            );
+            let is_text = |level: &Label| matches!(level, Label::Text(text) if Field::spelled(text).is_none());
+            let [has_text, had_text] = [given, trained].map(|own| own.levels.iter().any(is_text));
+            ensure!(
+                has_text == had_text || given.levels.is_empty() || trained.levels.is_empty(),
+                "{} has levels of another kind than in training, where the first was {:?}; convert them",
+                trained.title(column),
+                trained.levels[0]
             );
             // An ordered category is binned as a number, so even its own codes need a check.
             if given.is_category() || trained.ordered {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::disk::write_file;
@@ -24,6 +24,39 @@ struct File<'a, M> {
     model: M,
     #[serde(default, skip_serializing_if = "<[Tally]>::is_empty")]
     tallies: Cow<'a, [Tally]>,
+}
+
+impl<M> File<'_, M> {
+    fn check_version(&self) -> Result<()> {
+        let Self { format, version, .. } = self;
+        ensure!(format == FORMAT, Format, "its format is {format:?}, not {FORMAT:?}");
+        ensure!(
+            *version <= VERSION,
+            Format,
+            "its format version {version} is newer than the {VERSION} that this release reads; upgrade stumpwise"
+        );
+        ensure!(*version >= 1, Format, "there is no format version {version}");
+        Ok(())
+    }
+}
+
+impl File<'_, Ensemble> {
+    fn open(self) -> Result<Model> {
+        self.check_version()?;
+        Model::new(Ensemble { tallies: self.tallies.into_owned(), ..self.model })
+    }
+}
+
+impl Serialize for Model {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        self.file(&self.metadata).serialize(out)
+    }
+}
+
+impl<'de> Deserialize<'de> for Model {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        File::<Ensemble>::deserialize(input)?.open().map_err(serde::de::Error::custom)
+    }
 }
 
 fn parse<'a, M: Deserialize<'a>>(json: &'a [u8]) -> Result<File<'a, M>> {
@@ -78,7 +111,7 @@ impl Model {
 
     /// The model in its file format.
     pub fn to_json(&self) -> String {
-        serde_json::to_string(&self.file(&self.metadata))
+        serde_json::to_string(self)
             .expect("a model has no map keys or other values that JSON lacks")
     }
 
@@ -101,23 +134,12 @@ impl Model {
         check_memory(
             json.len().saturating_mul(4).saturating_add(3 * n_plain * size_of::<Feature>()),
         )?;
-        let whole = parse::<Ensemble>(json);
-        // Another format or version is the better explanation of a file that does not parse.
-        let (format, version) = match &whole {
-            Ok(file) => (file.format.clone(), file.version),
-            Err(_) => {
-                parse::<serde::de::IgnoredAny>(json).map(|file| (file.format, file.version))?
-            }
-        };
-        ensure!(format == FORMAT, Format, "its format is {format:?}, not {FORMAT:?}");
-        ensure!(
-            version <= VERSION,
-            Format,
-            "its format version {version} is newer than the {VERSION} that this release reads; upgrade stumpwise"
-        );
-        ensure!(version >= 1, Format, "there is no format version {version}");
-        let File { model, tallies, .. } = whole?;
-        Self::new(Ensemble { tallies: tallies.into_owned(), ..model })
+        let file = parse::<Ensemble>(json).or_else(|cause| {
+            // Another format or version is the better explanation of a file that does not parse.
+            parse::<serde::de::IgnoredAny>(json)?.check_version()?;
+            Err(cause)
+        });
+        file?.open()
     }
 
     /// Writes the model's file, wherever opening `path` for writing would.

@@ -5,6 +5,7 @@ mod flat_tree;
 mod leaves;
 mod median;
 mod model;
+mod named;
 mod output;
 mod planes;
 mod staged;

@@ -8,9 +8,10 @@ use std::sync::OnceLock;
 use ndarray::Array2;
 
 use super::batch::BatchPredictor;
+use super::named::Encoder;
 use super::output::{Output, Scaling};
 use super::terms::TermPredictor;
-use crate::data::{Table, Value, check_offset, check_takes_offset};
+use crate::data::{Label, Table, Value, check_offset, check_takes_offset};
 use crate::model::{Combine, Ensemble};
 use crate::util::{Result, Rounding, checkpoint, ensure, lower_quantile, try_zeros};
 
@@ -18,6 +19,8 @@ use crate::util::{Result, Rounding, checkpoint, ensure, lower_quantile, try_zero
 pub(super) const FEW_ROWS: usize = 8;
 
 /// A fitted model. It is immutable, `Send` and `Sync`, and dereferences to its [`Ensemble`].
+///
+/// With serde it takes the form of its file, and is checked as a file is. That needs a format that describes itself, such as JSON.
 pub struct Model {
     ensemble: Ensemble,
     weights: Vec<f64>,
@@ -28,6 +31,7 @@ pub struct Model {
     last_axis_steps: Vec<usize>,
     batch: OnceLock<Option<BatchPredictor>>,
     term_predictor: OnceLock<TermPredictor>,
+    encoder: OnceLock<Option<Encoder>>,
     pub(super) leaf_finder: OnceLock<Option<BatchPredictor>>,
 }
 
@@ -36,6 +40,12 @@ impl Deref for Model {
 
     fn deref(&self) -> &Ensemble {
         &self.ensemble
+    }
+}
+
+impl Clone for Model {
+    fn clone(&self) -> Self {
+        Self::trusted(self.ensemble.clone())
     }
 }
 
@@ -59,6 +69,7 @@ impl Model {
                 .collect(),
             batch: OnceLock::new(),
             term_predictor: OnceLock::new(),
+            encoder: OnceLock::new(),
             leaf_finder: OnceLock::new(),
             ensemble,
         }
@@ -113,6 +124,19 @@ impl Model {
         self.term_predictor.get_or_init(|| TermPredictor::new(&self.terms))
     }
 
+    pub(super) fn encoder(&self) -> Option<&Encoder> {
+        self.encoder.get_or_init(|| Encoder::new(self)).as_ref()
+    }
+
+    fn labels(&self) -> Result<&[Label]> {
+        ensure!(
+            !self.classes.is_empty(),
+            Unsupported,
+            "a regression model has no labels; ask for its prediction"
+        );
+        Ok(&self.classes)
+    }
+
     fn scaling<'a>(&self, offset: &'a [f64]) -> Scaling<'a> {
         Scaling { factor: self.factor, probability_scale: self.probability_scale, offset }
     }
@@ -156,6 +180,12 @@ impl Model {
         Ok(self.evaluate(table, Output::Prediction)?.into_raw_vec_and_offset().0)
     }
 
+    /// Each row's class.
+    pub fn predict_labels(&self, table: &Table) -> Result<Vec<&Label>> {
+        let labels = self.labels()?;
+        Ok(self.predict(table)?.into_iter().map(|class| &labels[class as usize]).collect())
+    }
+
     /// Each row's probability for each class.
     pub fn predict_proba(&self, table: &Table) -> Result<Array2<f64>> {
         self.evaluate(table, Output::Probabilities)
@@ -186,7 +216,12 @@ pub struct RowPredictor<'a> {
     out: Vec<f64>,
 }
 
-impl RowPredictor<'_> {
+impl<'a> RowPredictor<'a> {
+    /// One row's class.
+    pub fn label<T: Value>(&mut self, row: &[T]) -> Result<&'a Label> {
+        Ok(&self.model.labels()?[self.evaluate(row, Output::Prediction)?[0] as usize])
+    }
+
     /// `output` for one row, which has a value for each of the model's features.
     pub fn evaluate<T: Value>(&mut self, row: &[T], output: Output) -> Result<&[f64]> {
         self.write(row, &[], output)

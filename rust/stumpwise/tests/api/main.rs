@@ -11,4 +11,5 @@ mod levels;
 mod losses;
 mod prediction;
 mod search;
+mod service;
 mod threads;
