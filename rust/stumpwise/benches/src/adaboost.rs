@@ -11,7 +11,7 @@ use linfa_ndarray::{Array1, Array2};
 use linfa_trees::DecisionTree;
 use rand::{SeedableRng, rngs::StdRng};
 use stumpwise::{
-    Card, Impurity, Loss, Method, Model, Options, Output, Pairs, R2Loss, Table, Target,
+    Card, Feature, Impurity, Loss, Method, Model, Options, Output, Pairs, R2Loss, Table, Target,
 };
 
 const N_COLUMNS: usize = 20;
@@ -155,6 +155,25 @@ fn additive(criterion: &mut Criterion) {
     }
 }
 
+/// Every column is a category, and all are read.
+fn named_rows(criterion: &mut Criterion) {
+    let names = Vec::from_iter((0..N_COLUMNS).map(|column| format!("column {column}")));
+    let levels = Vec::from_iter((0..1000).map(|level| format!("level {level}")));
+    let features = names.iter().map(|name| Feature::category(name, &levels)).collect();
+    let cells = Vec::from_iter((0..5000 * N_COLUMNS).map(|cell| cell / N_COLUMNS % levels.len()));
+    let table = Table::from_rows(&cells, N_COLUMNS).unwrap().with_features(features).unwrap();
+    let options =
+        Options { interactions: Pairs::Count(0), ..Options::new(Method::Additive(Loss::LogLoss)) };
+    let model = stumpwise::fit(&options, &table, Target::Classes(&[0, 1].repeat(2500))).unwrap();
+    let fields = || names.iter().map(|name| (name.as_str(), "level 500".into()));
+    let mut group = criterion.benchmark_group("named");
+    group.bench_function("encode", |run| run.iter(|| model.encode(fields()).unwrap()));
+    group.bench_function("search", |run| {
+        let level = "level 500".into();
+        run.iter(|| Vec::from_iter(model.features.iter().map(|feature| feature.code(&level))))
+    });
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default()
@@ -162,6 +181,6 @@ criterion_group! {
         .nresamples(2000)
         .warm_up_time(Duration::from_millis(100))
         .measurement_time(Duration::from_millis(500));
-    targets = beside_linfa, beside_a_full_scan, every_method, additive
+    targets = beside_linfa, beside_a_full_scan, every_method, additive, named_rows
 }
 criterion_main!(benches);

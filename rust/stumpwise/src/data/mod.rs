@@ -3,6 +3,7 @@
 mod column;
 mod dataset;
 mod dense;
+mod encoder;
 mod examples;
 mod feature;
 mod field;
@@ -17,8 +18,9 @@ pub use column::Column;
 pub use dataset::{Dataset, Task, n_scores};
 pub(crate) use dense::NEIGHBOURS;
 pub use dense::Value;
+pub use encoder::Encoder;
 pub use examples::{ClassWeight, Examples, Target};
-pub use feature::{Feature, Kind, Label, UNKNOWN_LEVEL, is_missing_code, level_of};
+pub use feature::{Feature, Kind, Label, is_missing_code, level_of};
 pub use field::Field;
 pub use offset::{check_offset, check_takes_offset};
 pub use recoding::Recoding;

@@ -8,12 +8,11 @@ use std::sync::OnceLock;
 use ndarray::Array2;
 
 use super::batch::BatchPredictor;
-use super::named::Encoder;
 use super::output::{Output, Scaling};
 use super::terms::TermPredictor;
-use crate::data::{Label, Table, Value, check_offset, check_takes_offset};
+use crate::data::{Encoder, Label, Table, Value, check_offset, check_takes_offset};
 use crate::model::{Combine, Ensemble};
-use crate::util::{Result, Rounding, checkpoint, ensure, lower_quantile, try_zeros};
+use crate::util::{Error, Result, Rounding, checkpoint, ensure, lower_quantile, try_zeros};
 
 /// Below this many rows, walking the trees beats ranking every column.
 pub(super) const FEW_ROWS: usize = 8;
@@ -124,8 +123,12 @@ impl Model {
         self.term_predictor.get_or_init(|| TermPredictor::new(&self.terms))
     }
 
-    pub(super) fn encoder(&self) -> Option<&Encoder> {
-        self.encoder.get_or_init(|| Encoder::new(self)).as_ref()
+    pub(super) fn encoder(&self) -> Result<&Encoder> {
+        self.check_input(self.features.len())?;
+        let unnamed = "the model's columns lack distinct names; fit it on a table with features, or pass rows of numbers";
+        let encoder =
+            self.encoder.get_or_init(|| Encoder::new(&self.features, &self.used_features()));
+        encoder.as_ref().ok_or_else(|| Error::Unsupported(unnamed.into()))
     }
 
     fn labels(&self) -> Result<&[Label]> {
