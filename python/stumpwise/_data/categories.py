@@ -77,6 +77,12 @@ class LevelMatcher:
             indices = self._match_labels(column)
         return indices, int(np.count_nonzero(indices == _UNSEEN))
 
+    def code_of(self, label: object) -> int | None:
+        """Return one value's index, -1 if it is missing, or None if it is unseen."""
+        index = self._indices.get(label)
+        index = self._look_closer(label) if index is None else index
+        return None if index == _UNSEEN else index
+
     def _match_labels(self, column: Labels) -> Array:
         try:
             indices = self._look_up(column.labels())

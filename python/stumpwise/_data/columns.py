@@ -13,7 +13,7 @@ from .table import Array, Buffer, SparseColumn, dense_buffer
 # Up to this many rows, a Python list is quicker than the fixed cost of a library's factorizing.
 FEW_ROWS = 32
 
-_PLAIN_NUMBERS = frozenset({float, int, bool, type(None), np.float64, np.float32, np.int64})
+PLAIN_NUMBERS = frozenset({float, int, bool, type(None), np.float64, np.float32, np.int64})
 
 
 class Numbers(NamedTuple):
@@ -94,7 +94,7 @@ def to_numbers(column: Column) -> tuple[CellKind | None, Buffer]:
     if isinstance(column, Numbers):
         return column.kind, dense_buffer(column.values)
     labels = column.labels_in_use()
-    if _PLAIN_NUMBERS.issuperset(map(type, labels)):
+    if PLAIN_NUMBERS.issuperset(map(type, labels)):
         return "number", column.per_row(np.array(labels, np.float64), np.nan)
     cells = list(map(read_cell, labels))
     kind = common_kind(cells)

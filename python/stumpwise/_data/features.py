@@ -11,12 +11,18 @@ from .categories import LevelMatcher, find_levels
 from .columns import Column, Labels, holds_text, name_column, to_numbers
 from .disguised import refuse_disguised
 from .names import as_keys, in_column_order
+from .requests import is_request
 from .sources import feature_names, open_source
 from .table import UNNAMED_NUMBER, Buffer, Feature, Table, dense_buffer, sparse_buffers
 
 
 def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Table, list[Feature]]:
     """Return the buffers of X, and a description of each column."""
+    if is_request(X):
+        raise TypeError(
+            "Dicts and structured arrays serve for predictions only. To fit, make a data frame of "
+            "X, as with pandas.DataFrame(X)."
+        )
     source = open_source(X)
     n_columns = source.data.shape[1]
     names = feature_names(source)

@@ -1,6 +1,7 @@
 """Reads rows for a fitted model, in the terms of its training table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from .categories import LevelMatcher
 from .cells import changed_kind
 from .columns import Column, is_blank, name_column, to_numbers
 from .names import check_names
+from .requests import RowReader, is_request, open_request
 from .sources import check_columns, open_source
 from .table import Array, Buffer, Feature, Table, dense_buffer, sparse_buffers
 
@@ -49,6 +51,14 @@ class Reader:
             n_rows, n_columns = X.shape
             if n_rows and n_columns == self._n_columns:
                 return dense_buffer(X)
+        if type(X) is dict and (row := self._row_reader.read(X)) is not None:
+            return row
+        if is_request(X):
+            used = self._used_names
+            n_rows, read = open_request(X, list(used.values()))
+            return self._read_columns(
+                n_rows, lambda index, is_category: read(used[index], is_category)
+            )
 
         source = open_source(X)
         data, names, read_column, numbers = source
@@ -64,15 +74,30 @@ class Reader:
             return self._read_sparse(data)
         if not self._not_numbers and numbers is not None:
             return dense_buffer(numbers)
+        return self._read_columns(n_rows, partial(read_column, data))
 
-        buffers: list[Buffer | None] = [None] * n_columns
+    @cached_property
+    def _used_names(self) -> dict[int, str]:
+        if self._keys is None:
+            raise ValueError(
+                f"X gives its columns by name, but this {self._owner} was fitted without names. "
+                "Pass an array, or fit on a data frame."
+            )
+        return {index: self._keys[index] for index in self._used}
+
+    @cached_property
+    def _row_reader(self) -> RowReader:
+        return RowReader(self._features, self._used_names, self._matchers)
+
+    def _read_columns(self, n_rows: int, read_column: Callable[[int, bool], Column]) -> Table:
+        buffers: list[Buffer | None] = [None] * self._n_columns
         if not self._used:
             # The core learns the number of rows from an array.
             buffers[0] = np.full(n_rows, np.nan, np.float32)
         for index in self._used:
             matcher = self._matchers.get(index)
             try:
-                column = read_column(data, index, matcher is not None)
+                column = read_column(index, matcher is not None)
                 buffers[index] = (self._codes if matcher else self._numbers)(column, index)
             except (TypeError, ValueError, OverflowError) as error:
                 raise name_column(error, self._features[index].name, index) from error

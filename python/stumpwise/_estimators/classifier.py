@@ -11,7 +11,6 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import column_or_1d
 
 from .. import _core
-from .._data.sources import count_rows
 from .._data.targets import Floats, as_floats, class_indices, encode_labels, squeeze
 from .._util.checks import count
 from .._util.docstrings import prediction_method
@@ -132,9 +131,9 @@ class BaseClassifier(ClassifierModel, EditableBooster):
         if n_rounds >= n_kept:  # The core refuses more rounds than there are.
             scores = now._evaluate(X, "scores", offset)
         elif n_rounds == 0:
-            scores = _core.Stages(fitted.core, count_rows(X)).evaluate("scores")
+            n_rows = len(now._evaluate(X, "scores", offset))  # This also checks X and the offset.
+            scores = _core.Stages(fitted.core, n_rows).evaluate("scores")
             if offset is not None:
-                now._evaluate(X, "scores", offset)  # It refuses an offset that does not suit.
                 scores += np.reshape(as_floats(offset, "offset"), scores.shape)
         else:
             scores = next(islice(fitted.staged(X, "scores", offset), n_rounds - 1, None))
