@@ -10,7 +10,7 @@ export VIRTUAL_ENV := $(CURDIR)/$(VENV)
 export PATH := $(BIN):$(PATH)
 unexport CONDA_PREFIX
 
-.PHONY: demo build test test-rust test-python test-wasm lint docs wheel try-wheel bench bench-rust
+.PHONY: demo build test test-rust test-python test-wasm lint docs wheel try-wheel try-postgres bench bench-rust
 
 demo: build
 	"$(BIN)/python" docs/demo.py
@@ -49,6 +49,9 @@ wheel: $(VENV)/has-wheel
 
 try-wheel: wheel
 	scripts/try-wheel.sh $(TRIALS)
+
+try-postgres: build $(VENV)/has-test $(VENV)/has-postgres
+	scripts/try-postgres.sh
 
 bench: build $(VENV)/has-bench
 	"$(BIN)/python" -m benches $(or $(ARGS),stumps predict)

@@ -44,7 +44,7 @@ try_oldest() {
     "$uv" pip compile --quiet --python "$python" --resolution lowest-direct --only-binary :all: \
         --no-deps --no-header --no-annotate --all-extras "$root/pyproject.toml" \
         --group "$root/pyproject.toml:frames" --group "$root/pyproject.toml:runtimes" | tee oldest.txt >&2
-    install_and_run --requirement oldest.txt "${wheel}[plot,onnx,dask]" pytest pytest-xdist hypothesis
+    install_and_run --requirement oldest.txt "${wheel}[plot,onnx,sql,dask]" pytest pytest-xdist hypothesis
     cp -r "$root/tests" .
     PYTHONPATH=tests "$trial/bin/python" -m pytest --quiet -n auto tests/{cluster,export,explain} \
         tests/{test_input,plots/test_plot_functions}.py tests/estimators/test_{forms,dirty_columns}.py >&2

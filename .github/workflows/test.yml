@@ -29,6 +29,9 @@ jobs:
           version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
           rustup toolchain install "$version" --profile minimal --component clippy,rustfmt
           rustup default "$version"
+      - name: Install the OpenMP that LightGBM needs
+        if: runner.os == 'macOS'
+        run: brew install libomp
       - run: .ci/run
 
   wasm:

@@ -60,3 +60,12 @@ jobs:
           pattern: fingerprint-*
       - name: Every platform must fit the same models
         run: diff --from-file fingerprint-ubuntu-24.04/fingerprint.txt fingerprint-*/fingerprint.txt
+
+  postgres:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v2
+      - run: rustup update stable --no-self-update
+      - run: make try-postgres

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,17 +13,13 @@ from sklearn.utils import Tags
 from .._data.sources import column_names
 from .._data.targets import Floats
 from .._io import model_file, pickles
-from .._io.onnx import to_onnx
 from .._model.custom import CustomModel
 from .._model.fitted import FittedModel, Output, read_only
 from .._model.native import NativeModel
 from .._training.fit import FitPlan
 from .._training.scoring import read_scoring
-from .._util.checks import default_parameters, flag, is_verbose, jobs
+from .._util.checks import default_parameters, is_verbose, jobs
 from .params import Parameter
-
-if TYPE_CHECKING:
-    from onnx import ModelProto
 
 
 def _own_class(kind: type) -> type:
@@ -32,7 +28,7 @@ def _own_class(kind: type) -> type:
 
 
 class BaseModel(BaseEstimator):
-    """Holds one fitted model, and saves, exports and copies it."""
+    """Holds one fitted model, and saves and copies it."""
 
     _default_depth: ClassVar[int] = 1
     _is_classifier: ClassVar[bool]
@@ -148,26 +144,6 @@ class BaseModel(BaseEstimator):
             Where `open(path, "w")` would write. If writing fails, an earlier file stays whole.
         """
         model_file.save(self._fitted, _own_class(type(self)), self._parameters(), path)
-
-    def to_onnx(self, *, offset: bool = False) -> "ModelProto":
-        """Export the model to ONNX. This needs the `onnx` extra.
-
-        The input `X` is a float64 matrix with the training columns. NaN is a missing value, a date
-        or time is in seconds, and a category is an index into its levels, which are in the model's
-        `features` metadata. An unknown level is -2. A classifier gives `label` and `probabilities`,
-        a regressor `value`.
-
-        Parameters
-        ----------
-        offset : bool, default=False
-            Whether the graph takes a second input, `offset`, as the prediction methods do.
-
-        Returns
-        -------
-        onnx.ModelProto
-            A graph that predicts as this model does. `onnx.save` writes it to a file.
-        """
-        return to_onnx(NativeModel.require(self._fitted, "ONNX export"), flag("offset", offset))
 
     def __getstate__(self) -> dict[str, Any]:
         now = self._as_now()

@@ -10,10 +10,10 @@ from .._explain.rules import Description, describe
 from .._explain.shapes import shape_table
 from .._model.native import NativeModel
 from .._util.checks import count, jobs
-from .base import BaseModel
+from .export import ExportedModel
 
 
-class ExplainedModel(BaseModel):
+class ExplainedModel(ExportedModel):
     """Contributions, shape functions and rules."""
 
     _describe = staticmethod(describe)

@@ -10,34 +10,27 @@ from .._data.table import feature_entries
 from .._data.targets import Floats
 from .._model.custom import refuse_offset
 from .._model.native import NativeModel
-from .onnx_graph import Graph, as_array
+from .onnx_graph import ML_DOMAIN, Graph, as_array
+from .onnx_old_trees import find_leaves
 from .onnx_terms import sum_terms
 from .onnx_trees import CODE_SHIFT, Forest
+from .parts import read_parts
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-_ML = "ai.onnx.ml"
-_OPSETS, _IR_VERSION = {"": 21, _ML: 5}, 10
+_OPSETS, _IR_VERSION = {"": 21, ML_DOMAIN: 5}, 10
 
 
 def to_onnx(fitted: NativeModel, has_offset: bool) -> "ModelProto":
     """Return a fit of the core's own trees as a graph of standard ONNX operators."""
     graph = Graph("")
-    summed = sum_terms(graph, fitted) if fitted.header.is_additive else _combined(graph, fitted)
-    scores = graph.add("Add", summed, np.array(fitted.header.intercept, float))
     inputs, width = [graph.declare("X", len(fitted.features))], len(fitted.header.intercept)
     if has_offset:
         if not fitted.header.takes_offset:
             refuse_offset(has_offset)
         inputs.append(graph.declare("offset", *[width] * (width > 1)))
-        scores = graph.add("Add", scores, graph.add("Reshape", "offset", [-1, width]))
-    if fitted.header.link == "Log":
-        scores = graph.add("Exp", scores)
-    if fitted.classes is None:
-        outputs = [graph.declare(graph.add("Reshape", scores, [-1], to_names=["value"]))]
-    else:
-        outputs = _classify(graph, scores, fitted)
+    outputs = add_outputs(graph, fitted, has_offset)
     helper = graph.onnx.helper
     model = helper.make_model(
         graph.finish(fitted.owner, inputs, outputs),
@@ -51,23 +44,56 @@ def to_onnx(fitted: NativeModel, has_offset: bool) -> "ModelProto":
     return model
 
 
+def add_outputs(
+    graph: Graph, fitted: NativeModel, has_offset: bool, is_old: bool = False
+) -> list[Any]:
+    """Add the nodes from X to the outputs. `is_old` keeps to opset 3 of the ML operators."""
+    header = fitted.header
+    summed = _sum_parts(graph, fitted) if is_old or header.is_additive else _combined(graph, fitted)
+    if header.score_factor != 1:
+        summed = graph.add("Mul", summed, header.score_factor)
+    scores = graph.add("Add", summed, np.array(header.intercept, float))
+    if has_offset:
+        scores = graph.add(
+            "Add", scores, graph.add("Reshape", "offset", [-1, len(header.intercept)])
+        )
+    if header.link == "Log":
+        scores = graph.add("Exp", scores)
+    if fitted.classes is None:
+        return [graph.declare(graph.add("Reshape", scores, [-1], to_names=["value"]))]
+    return _classify(graph, scores, fitted)
+
+
+def _sum_parts(graph: Graph, fitted: NativeModel) -> str:
+    """Add the nodes that combine each row's parts, without the TreeEnsemble operator."""
+    parts, width = read_parts(fitted), len(fitted.header.intercept)
+    summed = graph.add("Add", sum_terms(graph, parts.lookups, width), parts.constant)
+    if not parts.trees:
+        return summed
+    leaves, values = find_leaves(graph, fitted, parts.trees)
+    if width > 1:
+        return graph.add("Add", summed, _sum_vectors(graph, leaves, values))
+    each = graph.add("Gather", values[:, 0], graph.cast(leaves, np.int64))
+    if parts.is_median:
+        return _median(graph, each, fitted.weights, fitted.header.median_weight)
+    return graph.add("Add", summed, graph.add("ReduceSum", each, [1]))
+
+
 def _combined(graph: Graph, fitted: NativeModel) -> str:
     """Add the nodes that combine each row's leaf values, before the intercept."""
     header, X, forest = fitted.header, _known_levels(graph, fitted), Forest(fitted)
     trees, scores, values = zip(*forest.leaves, strict=True)
 
     def ensemble(*leaves: Any) -> str:
-        return graph.add("TreeEnsemble", X, domain=_ML, **forest.ensemble(*leaves))
+        return graph.add("TreeEnsemble", X, domain=ML_DOMAIN, **forest.ensemble(*leaves))
 
     if len(values[0]) > 1:
         leaves = ensemble(trees, range(len(values)), forest.n_trees)
-        summed = _sum_vectors(graph, leaves, np.array(values))
-    elif header.combine == "median" and header.n_rounds:
+        return _sum_vectors(graph, leaves, np.array(values))
+    if header.combine == "median" and header.n_rounds:
         each = ensemble(trees, np.ravel(values), forest.n_trees)
         return _median(graph, each, fitted.weights, header.median_weight)
-    else:
-        summed = ensemble(scores, np.ravel(values), len(header.intercept))
-    return summed if header.score_factor == 1 else graph.add("Mul", summed, header.score_factor)
+    return ensemble(scores, np.ravel(values), len(header.intercept))
 
 
 def _known_levels(graph: Graph, fitted: NativeModel) -> str:
@@ -108,16 +134,20 @@ def _sum_vectors(graph: Graph, leaves: str, values: Floats) -> str:
     return graph.add("Scan", zeros, leaves, body=step, num_scan_inputs=1, scan_input_axes=[1])
 
 
-def _classify(graph: Graph, scores: str, fitted: NativeModel) -> list[Any]:
-    header, classes = fitted.header, fitted.header.classes
+def onnx_labels(fitted: NativeModel) -> Any:
+    classes = fitted.header.classes
     if fitted.classes is not None and isinstance(fitted.classes[0], bytes):
         # ONNX's strings are UTF-8.
         classes = [label.decode(errors="backslashreplace") for label in fitted.classes]
+    is_text = any(isinstance(label, str) for label in classes)
+    return np.array([str(label) for label in classes], object) if is_text else as_array(classes)
+
+
+def _classify(graph: Graph, scores: str, fitted: NativeModel) -> list[Any]:
+    header, classes, labels = fitted.header, fitted.header.classes, onnx_labels(fitted)
     if header.link == "Logistic" and len(classes) == 2:
         # The softmax of (0, s) is the sigmoid, and a tie still goes to the first class.
         scores = graph.add("Mul", scores, [0.0, 1.0])
-    is_text = any(isinstance(label, str) for label in classes)
-    labels = np.array([str(label) for label in classes], object) if is_text else as_array(classes)
     graph.add("Gather", labels, graph.add("ArgMax", scores, axis=1, keepdims=0), to_names=["label"])
     scaled = graph.add("Mul", scores, float(header.probability_scale))
     graph.add("Softmax", scaled, axis=1, to_names=["probabilities"])

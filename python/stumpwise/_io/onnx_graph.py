@@ -6,6 +6,8 @@ import numpy as np
 
 from .._util.extras import require
 
+ML_DOMAIN = "ai.onnx.ml"
+
 
 def as_array(value: Any) -> Any:
     """ONNX wants 64-bit integers, which are not the default of NumPy 1 on Windows."""

@@ -1,35 +1,29 @@
-"""An additive model's terms as ONNX nodes. Their number does not grow with the model."""
+"""Curves, pairs and merged stumps as ONNX nodes. Their number does not grow with the model."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.native import NativeModel
 from .._model.terms import Axis
 from .onnx_graph import Graph
+from .parts import Lookup
 
 
-def sum_terms(graph: Graph, fitted: NativeModel) -> str:
+def sum_terms(graph: Graph, terms: list[Lookup], width: int) -> str:
     """Add the nodes that sum each row's terms, before the intercept."""
-    terms, width = fitted.terms, len(fitted.header.intercept)
     if not terms:
         return graph.zeros(width)
-    axes = {_key(axis): axis for term in terms for axis in term.axes}
+    axes = {axis.key: axis for term in terms for axis in term.axes}
     steps, place = _steps(graph, list(axes.values())), {key: at for at, key in enumerate(axes)}
     first, last = (
-        graph.add("Gather", steps, [place[_key(term.axes[end])] for term in terms], axis=1)
+        graph.add("Gather", steps, [place[term.axes[end].key] for term in terms], axis=1)
         for end in (0, -1)
     )
-    # Each axis gains a last step, which scores 0, for unknown levels.
-    tables = [np.pad(term.scores, [(0, 1)] * len(term.axes) + [(0, 0)]) for term in terms]
+    tables = [term.scores for term in terms]
     strides = [table.shape[1] if table.ndim == 3 else 0 for table in tables]
     cells = graph.add("Add", graph.add("Mul", first, strides), last)
     cells = graph.add("Add", cells, _starts([table.size // width for table in tables]))
     scores = np.concatenate([table.reshape(-1, width) for table in tables])
     return graph.add("ReduceSum", graph.add("Gather", scores, cells), [1], keepdims=0)
-
-
-def _key(axis: Axis) -> tuple[int, bytes, bytes]:
-    return axis.feature, axis.thresholds.tobytes(), axis.level_steps.tobytes()
 
 
 def _starts(lengths: list[int]) -> NDArray[np.int64]:
@@ -43,8 +37,8 @@ def _steps(graph: Graph, axes: list[Axis]) -> str:
     for axis in axes:
         cuts, own = axis.thresholds, np.arange(1, axis.n_steps)
         if axis.range is None:
-            cuts = np.arange(len(axis.level_steps), dtype=np.float64)
-            own = np.append(axis.level_steps, axis.n_steps)
+            cuts = np.arange(len(axis.level_steps) - 1, dtype=np.float64)
+            own = axis.level_steps.astype(np.int64)
         ends.append(np.append(cuts, np.inf))
         steps.append(own.astype(np.int64))
     values = graph.add("Gather", "X", [axis.feature for axis in axes], axis=1)
@@ -57,7 +51,7 @@ def _steps(graph: Graph, axes: list[Axis]) -> str:
         found = graph.add("Where", is_past, graph.add("Add", probe, 1), found)
     result = graph.add("Gather", np.concatenate(steps), found)
     is_other = graph.add("Not", graph.add("Equal", graph.add("Gather", all_ends, found), values))
-    unknown = [int(axis.level_steps[-1]) if axis.has_others else axis.n_steps for axis in axes]
+    unknown = [int(own[-1]) for own in steps]
     result = graph.add("Where", graph.add("And", is_category, is_other), unknown, result)
     is_blank = graph.add("And", is_category, graph.add("Equal", values, -1.0))
     return graph.add("Where", graph.add("Or", graph.add("IsNaN", values), is_blank), 0, result)

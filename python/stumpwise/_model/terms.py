@@ -21,6 +21,11 @@ class Axis(NamedTuple):
     level_steps: NDArray[np.uint16]
     has_others: bool
 
+    @property
+    def key(self) -> tuple[int, bytes, bytes]:
+        """Equal for axes that have the same steps."""
+        return self.feature, self.thresholds.tobytes(), self.level_steps.tobytes()
+
 
 class Term(NamedTuple):
     """A curve or a pair. Its arrays have a dimension for each axis."""
