@@ -1,21 +1,16 @@
-"""Fits on a real cluster of processes. One cluster serves all tests, as workers start slowly."""
+"""A fit on a cluster gives the model of a fit on one machine."""
 
-import _thread
 import datetime
-import gc
 import os
-import socket
-import subprocess
-import sys
-import threading
-import time
-import weakref
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
+import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from clusters import DEADLINE_SECONDS, N_ROWS, assert_same_fit, binary, resized, table
 from pyarrow import parquet
 from scipy import sparse
 from sklearn.base import clone
@@ -23,6 +18,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.linear_model import LogisticRegression
 
 import stumpwise
+import stumpwise.dask
 from stumpwise import (
     AdaBoostClassifier,
     AdaBoostRegressor,
@@ -31,73 +27,6 @@ from stumpwise import (
     LogitBoostClassifier,
     RobustBoostClassifier,
 )
-
-distributed = pytest.importorskip("distributed")
-
-import dask.array as da  # noqa: E402
-import dask.dataframe as dd  # noqa: E402
-
-import stumpwise.dask  # noqa: E402
-from stumpwise.dask import _health, _link, _share  # noqa: E402
-
-N_ROWS = 600
-# Only so that a hang fails its test.
-DEADLINE_SECONDS = 120
-
-
-@pytest.fixture(scope="module")
-def any_client():
-    with (
-        distributed.LocalCluster(
-            n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-        ) as cluster,
-        distributed.Client(cluster) as client,
-    ):
-        yield client
-
-
-def eventually(condition):
-    deadline = time.monotonic() + DEADLINE_SECONDS
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def resized(client, n_workers):
-    client.cluster.scale(n_workers)
-    eventually(lambda: len(client.nthreads()) == n_workers)
-    return client
-
-
-@pytest.fixture
-def client(any_client):
-    return resized(any_client, 3)
-
-
-def table(n_columns=7, n_rows=N_ROWS):
-    random = np.random.default_rng(0)
-    X = random.normal(size=(n_rows, n_columns))
-    score = X @ np.linspace(1, 2, n_columns) + random.normal(size=n_rows)
-    X[random.random(X.shape) < 0.05] = np.nan
-    return X, score
-
-
-def binary(**shape):
-    X, score = table(**shape)
-    return X, (score > 0).astype(int)
-
-
-def assert_same_fit(estimator, local, lazy):
-    estimator = clone(estimator).set_params(random_state=0)
-    expected = clone(estimator).fit(*local)
-    found = stumpwise.dask.fit(estimator, *lazy)
-    assert found is estimator
-    assert expected.n_iter_ > 0
-    assert found._fitted.core.to_json() == expected._fitted.core.to_json()
-    assert found._fitted.draws == expected._fitted.draws
-    assert vars(found).keys() == vars(expected).keys()
-    np.testing.assert_array_equal(found.predict(local[0]), expected.predict(local[0]), strict=True)
-    return found
 
 
 @pytest.mark.parametrize("chunks", [-1, (97, -1), (250, 2), ((0, 1, 599, 0), (1, 0, 5, 1))])
@@ -365,45 +294,6 @@ def test_rows_stay_matched_when_a_source_or_a_filter_is_random(client):
         assert model.stop_reason_ == "perfect_fit"
 
 
-def test_a_worker_that_is_reached_by_a_host_name(any_client):
-    client = resized(any_client, 1)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [sys.executable, "-m", "distributed.cli.dask_worker", client.scheduler.address]
-    command += ["--no-nanny", "--no-dashboard", "--nthreads=1"]
-    command += [f"--listen-address=tcp://127.0.0.1:{port}"]
-    with subprocess.Popen([*command, f"--contact-address=tcp://localhost:{port}"]) as worker:
-        try:
-            eventually(lambda: len(client.nthreads()) == 2)
-            X, y = binary()
-            assert_same_fit(AdaBoostClassifier(), (X, y), (da.from_array(X, (200, -1)), y))
-        finally:
-            worker.terminate()
-    eventually(lambda: len(client.nthreads()) == 1)
-
-
-def test_a_paused_worker_is_reported_and_then_given_up_on(client, monkeypatch):
-    def pause_at(share, dask_worker):
-        dask_worker.memory_manager.memory_pause_fraction = share
-
-    monkeypatch.setattr(_health, "_SECONDS_TO_WARN", 0)
-    monkeypatch.setattr(_health, "_SECONDS_TO_GIVE_UP", 0.5)
-    (X, y), address = binary(), max(client.nthreads())
-    client.run(pause_at, 1e-9, workers=[address])
-    try:
-        eventually(lambda: client.scheduler_info()["workers"][address]["status"] == "paused")
-        message = f"paused the worker at {address}"
-        with (
-            pytest.warns(RuntimeWarning, match=message),
-            pytest.raises(RuntimeError, match=message),
-        ):
-            stumpwise.dask.fit(AdaBoostClassifier(), da.from_array(X), y)
-    finally:
-        client.run(pause_at, 0.8, workers=[address])
-    monkeypatch.undo()
-    assert_same_fit(AdaBoostClassifier(), (X, y), (da.from_array(X), y))
-
-
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("n_classes", [0, 1, 2, 3])
 def test_lazy_prediction(client, n_classes):
@@ -467,97 +357,3 @@ def test_refusals(client):
         stumpwise.dask.predict(AdaBoostClassifier(), lazy)
     with pytest.raises(TypeError, match="has no predict_proba"):
         stumpwise.dask.predict_proba(AdaBoostRegressor(), lazy)
-
-
-def watch_shards():
-    """Follow each shard by a weak reference, with no cycle collector to help free it."""
-    gc.disable()
-    _share.shards = weakref.WeakValueDictionary()
-
-    read = _share.plain_read = getattr(_share, "plain_read", _share._read)
-
-    def record(shard, *arguments):
-        blocks = shard if isinstance(shard, list) else [shard]
-        _share.shards.update({id(block): block for block in blocks})
-        _share.last_shard = np.vstack(blocks)
-        return read(shard, *arguments)
-
-    _share._read = record
-
-
-@pytest.fixture
-def watched(client):
-    client.run(watch_shards)
-    yield client
-    client.run(gc.enable)
-
-
-def leftovers(dask_worker):
-    return len(dask_worker.state.tasks) + len(_link._mailboxes) + len(getattr(_share, "shards", ()))
-
-
-def assert_workers_are_freed(client):
-    eventually(lambda: not any(client.run(leftovers).values()))
-
-
-def is_boosting():
-    return any(mailbox.progress for mailbox in _link._mailboxes.values())
-
-
-def endless_fit(client, meanwhile):
-    """Call `meanwhile` once all workers are in the middle of a fit that would take hours."""
-    X, y = binary()
-
-    def act():
-        eventually(lambda: all(client.run(is_boosting).values()))
-        meanwhile()
-
-    estimator = GradientBoostingClassifier(n_estimators=10**7, learning_rate=1e-4, max_depth=1)
-    threading.Thread(target=act, daemon=True).start()
-    try:
-        stumpwise.dask.fit(estimator, da.from_array(X, 300), y)
-    finally:
-        assert not hasattr(estimator, "n_iter_")
-
-
-def test_each_worker_gets_only_its_columns_and_persisted_data_survives(watched):
-    X, y = binary()
-    persisted = da.from_array(X, (200, -1)).persist()
-    stumpwise.dask.fit(AdaBoostClassifier(n_estimators=2), persisted, y)
-    seen = watched.run(lambda: _share.last_shard)
-    shards = [seen[address] for address in sorted(seen)]
-    assert [shard.shape[1] for shard in shards] == [2, 2, 3]
-    np.testing.assert_array_equal(np.hstack(shards), X)
-    np.testing.assert_array_equal(persisted.compute(), X)
-
-
-def test_an_error_on_one_worker_comes_through(watched):
-    X, y = binary()
-    X = X.astype(object)
-    X[3, 5] = "text"
-    with pytest.raises(ValueError, match="column 5 of X: it mixes numbers and text"):
-        stumpwise.dask.fit(AdaBoostClassifier(), da.from_array(X, (300, -1)), y)
-    assert_workers_are_freed(watched)
-
-
-def test_an_interrupt_frees_the_workers(watched):
-    # The traceback stays alive, as it does in a notebook.
-    with pytest.raises(KeyboardInterrupt) as _kept:
-        endless_fit(watched, _thread.interrupt_main)
-    assert_workers_are_freed(watched)
-
-
-def test_a_closed_client_frees_the_workers(watched):
-    with distributed.Client(watched.cluster) as leaving, pytest.raises(Exception):  # noqa: B017
-        endless_fit(watched, leaving.close)
-    assert_workers_are_freed(watched)
-
-
-def test_a_worker_killed_in_mid_fit(watched):
-    address, process = max(watched.run(os.getpid).items())
-    with pytest.raises(RuntimeError, match=f"lost the worker at {address}"):
-        endless_fit(watched, lambda: os.kill(process, 9))
-    watched.wait_for_workers(3, DEADLINE_SECONDS)
-    assert_workers_are_freed(watched)
-    X, y = binary()
-    assert_same_fit(AdaBoostClassifier(n_estimators=5), (X, y), (da.from_array(X, 300), y))
