@@ -8,6 +8,7 @@ from stumpwise import AdditiveBoostingClassifier, AdditiveBoostingRegressor
 _TABLES = [
     *("abalone frame", "concrete", "california frame", "mammography", "spam", "magic"),
     *("adult frame", "segmentation", "vowel halves", "pendigits halves", "satimage halves"),
+    *("soybean frame", "letter halves"),
 ]
 
 

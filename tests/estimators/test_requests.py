@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
 
 import stumpwise as sw
@@ -64,6 +65,16 @@ def test_one_row_is_read_the_same_by_the_quick_way_and_the_plain_one(model, fram
             assert_array_equal(model.predict_proba(request), expected[[index]])
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_a_rows_contributions_are_drawn_from_any_form(model, frame, form):
+    def title(X, row):
+        return (
+            sw.plot.contributions(model, X, row, ax=Figure().subplots()).get_title().split(":")[1]
+        )
+
+    assert title(FORMS[form](frame), 3) == title(frame, 3) == title(frame.iloc[3].to_dict(), 0)
+
+
 def test_plain_python_values_and_a_new_level(model, frame):
     request = {"age": None, "town": "York", "zone": 3.0, "is_new": 1, "day": date(2024, 1, 3)}
     with pytest.warns(UserWarning, match="town"):
@@ -94,6 +105,7 @@ GOOD = {"age": 1.0, "town": "Ely", "zone": 3, "is_new": True, "day": None}
         ({"Age": 1.0}, r"lacks \['age', 'town'"),
         ([GOOD, {"age": 1.0}], "Row 1 of X lacks"),
         ([GOOD, [1, 2]], "Row 1 of X is a list"),
+        ({name: pd.Series([own], [name]) for name, own in GOOD.items()}, "different indexes"),
         ({name: [] for name in GOOD}, "no rows"),
         ({name: np.zeros((2, 2)) for name in GOOD}, "'age'.* shape"),
     ],

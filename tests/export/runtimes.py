@@ -39,7 +39,7 @@ def codes_of(model, frame):
             column = [np.nan if pd.isna(own) else known.get(own, -2) for own in column]
         elif feature.kind == "datetime":
             column = (column - pd.Timestamp(0)) / pd.Timedelta(seconds=1)
-        columns.append(np.array(column, float))
+        columns.append(pd.Series(column).to_numpy(float, na_value=np.nan))
     return np.column_stack(columns)
 
 

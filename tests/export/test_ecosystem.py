@@ -8,6 +8,7 @@ import pytest
 import runtimes
 import skl2onnx
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder, StandardScaler
@@ -35,10 +36,16 @@ def test_a_booster_reads_a_frames_categories_by_value():
     booster = lightgbm.Booster(model_str=model.to_lightgbm())
     assert booster.feature_name() == ["age__years", "age__years_1", "town"]
     assert_allclose(booster.predict(frame), model.predict_proba(frame)[:, 1])
-    frame.loc[:40, "town"] = None
-    tells_blank_from_new = sw.AdditiveBoostingClassifier(random_state=0).fit(frame, y)
-    with pytest.raises(ValueError, match="categorical"):
-        lightgbm.Booster(model_str=tells_blank_from_new.to_lightgbm()).predict(frame)
+
+
+def test_a_booster_refuses_the_frames_that_it_would_code_wrongly():
+    zone = np.arange(200) % 4 + 1.0
+    blanks, days = np.where(zone < 4, zone, np.nan), pd.to_datetime(zone, unit="D")
+    for column in blanks, pd.cut(zone, [0, 1, 2, 9]), pd.Categorical(days):
+        frame = pd.DataFrame({"zone": column})
+        model = sw.AdditiveBoostingRegressor(categorical_features=["zone"]).fit(frame, zone)
+        with pytest.raises(ValueError, match="categorical"):
+            lightgbm.Booster(model_str=model.to_lightgbm()).predict(frame)
 
 
 @pytest.mark.filterwarnings("ignore:LightGBM binary")
@@ -85,6 +92,16 @@ def test_a_pipeline_of_mixed_columns_converts(n_classes, options):
     labels, chances = runtimes.run_onnx(graph, [frame[[name]].to_numpy() for name in frame])
     assert_array_equal(labels, pipeline.predict(frame))
     assert_allclose(chances, pipeline.predict_proba(frame), atol=1e-6)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_calibration_gets_the_scores_that_it_was_fitted_on(n_classes):
+    frame, y = customers(n_classes)
+    X, model = frame.iloc[:, :2].to_numpy("f4"), sw.AdaBoostClassifier(n_estimators=20)
+    model.onnx_converter()
+    calibrated = CalibratedClassifierCV(model, cv=2).fit(X, y)
+    graph = skl2onnx.to_onnx(calibrated, X[:1], options={"zipmap": False})
+    assert_allclose(runtimes.run_onnx(graph, [X])[1], calibrated.predict_proba(X), atol=1e-5)
 
 
 @pytest.mark.parametrize("opset", [15, None])

@@ -117,7 +117,7 @@ def case(name):
         model.set_params(n_estimators=25 if model.get_params()["max_depth"] != 1 else 80)
     probes = make_probes(rng, model.fit(frame, y), frame)
     expected = model.predict_proba(probes) if n_classes else model.predict(probes)[:, None]
-    return model, probes, runtimes.codes_of(model, probes.astype({"select": "Float64"})), expected
+    return model, probes, runtimes.codes_of(model, probes), expected
 
 
 def assert_agrees(found, expected, tolerance=1e-9):
@@ -190,7 +190,7 @@ def test_skl2onnx(name):
         if is_text:
             inputs.append(column.fillna("").to_numpy()[:, None])
         else:
-            numbers = codes[:, index] if column.dtype.kind == "M" else column.astype("Float64")
-            inputs.append(np.array(numbers, float)[:, None])
+            numbers = pd.Series(codes[:, index]) if column.dtype.kind == "M" else column
+            inputs.append(numbers.to_numpy(float, na_value=np.nan)[:, None])
     graph = skl2onnx.convert_sklearn(model, initial_types=types)
     assert_onnx_agrees(model, probes, runtimes.run_onnx(graph, inputs), expected)

@@ -107,6 +107,35 @@ def test_an_offset_other_names_and_extreme_scores(n_classes, dialect):
     assert_allclose(found.iloc[:, 1:].astype(float), expected, atol=1e-12)
 
 
+def test_text_among_sqlites_numbers_is_read_or_refused():
+    cells = {"": np.nan, "NaN": np.nan, "-inf": -np.inf, " 2.5": 2.5, "0": 0, "True": 1}
+    frame = pd.DataFrame({"x": cells.values()})
+    model = fit_exactly(frame)
+    found = runtimes.run_sql(model, pd.DataFrame({"x": list(cells)}), "sqlite")
+    assert_allclose(found["prediction"], model.predict(frame))
+    for own in model, fit_exactly(pd.DataFrame({"x": MOMENTS})):
+        with pytest.raises(sqlite3.OperationalError, match="cannot read 3 kg in column x"):
+            runtimes.run_sql(own, pd.DataFrame({"x": ["3 kg"]}), "sqlite")
+
+
+def test_columns_that_a_loader_gave_another_type():
+    answers, thirds = pd.DataFrame({"x": ["No", "Yes"]}), pd.DataFrame({"x": STEPS / 3})
+    model = fit_exactly(answers)
+    found = runtimes.run_sql(model, answers == "Yes", "duckdb")
+    assert_allclose(found["prediction"], model.predict(answers))
+    model = fit_exactly(thirds, categorical_features=["x"])
+    found = runtimes.run_sql(model, thirds, "sqlite", {"x": "TEXT"})
+    assert_allclose(found["prediction"], model.predict(thirds))
+
+
+def test_a_compact_model_without_names_reads_the_columns_of_training():
+    X = np.column_stack([STEPS * 0, STEPS * 0, STEPS])
+    model, frame = fit_exactly(X), pd.DataFrame(X, columns=["x0", "x1", "x2"])
+    assert_allclose(
+        runtimes.run_sql(model.compact(), frame, "sqlite")["prediction"], model.predict(X)
+    )
+
+
 def test_a_column_that_is_not_there_is_an_error_in_sqlite_too():
     frame = pd.DataFrame({"town": ["a", "b"]})
     with pytest.raises(sqlite3.OperationalError, match="town"):

@@ -12,7 +12,7 @@ from .categories import LevelMatcher
 from .cells import read_cell
 from .columns import PLAIN_NUMBERS, Column, Labels
 from .names import as_keys
-from .sources import open_source
+from .sources import count_rows, open_source, take_rows
 from .table import Array, Feature
 
 #: The number of rows, and what reads a column by its name, as a category or not.
@@ -42,12 +42,29 @@ def open_request(X: Any, names: Sequence[str]) -> Request:
             f"The columns of X differ in length: {each.replace('no values', 'no list of values')}. "
             "Give each one value, or each a list of the same length."
         )
+    indexes = [own.index for own in given.values() if nw.dependencies.is_pandas_series(own)]
+    if not all(own.equals(indexes[0]) for own in indexes):
+        raise ValueError("The Series in X have different indexes. Align them in a DataFrame first.")
     n_rows = next(iter(lengths.values()), None)
     if n_rows is None:
         return open_request([given], names)
     if not n_rows:
         raise ValueError("X has no rows. Give at least one value in each column.")
     return n_rows, lambda name, as_category: _read_column(given[name], as_category)
+
+
+def count_any_rows(X: Any) -> int:
+    """Return the number of rows of a table or a request."""
+    if isinstance(X, Mapping):
+        return max((_length(own) or 1 for own in X.values()), default=1)
+    return 1 if isinstance(X, np.void) else count_rows(X)
+
+
+def take_row(X: Any, row: int) -> Any:
+    """Return one of them."""
+    if isinstance(X, Mapping):
+        return {name: take_rows(own, [row]) if _length(own) else own for name, own in X.items()}
+    return X if isinstance(X, np.void) else take_rows(X, [row])
 
 
 def _by_name(record: Any, names: Sequence[str], subject: str) -> Mapping[str, Any]:
@@ -57,7 +74,7 @@ def _by_name(record: Any, names: Sequence[str], subject: str) -> Mapping[str, An
         record = dict(zip(as_keys(record), record.values(), strict=True))
         if absent := [name for name in names if name not in record]:
             raise ValueError(
-                f"{subject} lacks {absent[:10]}, which the model reads. Give None for a value "
+                f"{subject} lacks {absent[:10]}, which are needed here. Give None for a value "
                 "that is missing."
             )
     return record

@@ -117,6 +117,6 @@ class ExportedModel(BaseModel):
         return skl2onnx.declare_outputs
 
     def onnx_converter(self) -> Callable[..., None]:
-        """Give skl2onnx the model's nodes. Only it calls this."""
+        """Make the class known to skl2onnx, and give it what writes the model's nodes."""
         skl2onnx.register(type(self))
         return skl2onnx.convert

@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from .._data.cells import kind_of_levels
+from .._data.cells import read_level
 from .._data.table import Feature
 from .._explain.text import feature_name
 from .._model.native import NativeModel
 from .lightgbm_trees import constant_tree, from_flat, from_lookup, has_tiny_threshold
 from .parts import Parts, read_parts
+
+#: As pandas.cut makes them.
+_INTERVAL = re.compile(r"[(\[].+, .+[)\]]")
 
 
 def to_lightgbm(model: NativeModel) -> str:
@@ -74,18 +77,19 @@ def to_lightgbm(model: NativeModel) -> str:
 
 
 def _frame_levels(features: list[Feature], parts: Parts) -> list[Any]:
-    """Return the levels by which LightGBM codes a frame, or none if it would code one wrongly.
+    """Return the levels by which LightGBM codes a frame or, if it would err, too many for any.
 
-    It then refuses frames. It takes a new level for a missing value, and cannot match dates.
+    It takes a new level for a missing value, and cannot match one that is only spelled as text.
     """
     levels = [feature.levels for feature in features if feature.kind == "category"]
+    texts = (level for own in levels for level in own if isinstance(level, str))
+    would_err = any(read_level(text)[0] != "text" or _INTERVAL.fullmatch(text) for text in texts)
     for lookup in parts.lookups:
         for side, axis in enumerate(lookup.axes):
             if axis.range is None:
                 missing, other = (lookup.scores.take(at, side) for at in (0, axis.level_steps[-1]))
-                if (missing != other).any():
-                    return []
-    return levels if {*map(kind_of_levels, levels)} <= {None, "text", "number"} else []
+                would_err |= bool((missing != other).any())
+    return [[]] * (len(features) + 1) if would_err else levels
 
 
 def _names(features: list[Feature]) -> list[str]:

@@ -30,7 +30,7 @@ def to_onnx(fitted: NativeModel, has_offset: bool) -> "ModelProto":
         if not fitted.header.takes_offset:
             refuse_offset(has_offset)
         inputs.append(graph.declare("offset", *[width] * (width > 1)))
-    outputs = add_outputs(graph, fitted, has_offset)
+    outputs = add_outputs(graph, fitted, add_scores(graph, fitted, has_offset))
     helper = graph.onnx.helper
     model = helper.make_model(
         graph.finish(fitted.owner, inputs, outputs),
@@ -44,10 +44,8 @@ def to_onnx(fitted: NativeModel, has_offset: bool) -> "ModelProto":
     return model
 
 
-def add_outputs(
-    graph: Graph, fitted: NativeModel, has_offset: bool, is_old: bool = False
-) -> list[Any]:
-    """Add the nodes from X to the outputs. `is_old` keeps to opset 3 of the ML operators."""
+def add_scores(graph: Graph, fitted: NativeModel, has_offset: bool, is_old: bool = False) -> str:
+    """Add the nodes from X to the scores. `is_old` keeps to opset 3 of the ML operators."""
     header = fitted.header
     summed = _sum_parts(graph, fitted) if is_old or header.is_additive else _combined(graph, fitted)
     if header.score_factor != 1:
@@ -57,7 +55,12 @@ def add_outputs(
         scores = graph.add(
             "Add", scores, graph.add("Reshape", "offset", [-1, len(header.intercept)])
         )
-    if header.link == "Log":
+    return scores
+
+
+def add_outputs(graph: Graph, fitted: NativeModel, scores: str) -> list[Any]:
+    """Add the link, and describe what comes of it."""
+    if fitted.header.link == "Log":
         scores = graph.add("Exp", scores)
     if fitted.classes is None:
         return [graph.declare(graph.add("Reshape", scores, [-1], to_names=["value"]))]

@@ -9,7 +9,7 @@ from .._data.cells import kind_of_levels
 from .._explain.text import feature_name
 from .._model.native import NativeModel
 from .._util.extras import require
-from .onnx import add_outputs, onnx_labels
+from .onnx import add_outputs, add_scores, onnx_labels
 from .onnx_graph import ML_DOMAIN, Graph
 
 _LEAST_OPSET, _ML_OPSET, _UNKNOWN_LEVEL = 15, 3, -2
@@ -27,7 +27,7 @@ def _output_dtype(operator: Any) -> type:
 
 
 def register(kind: type) -> None:
-    """Make the class known, or skl2onnx would refuse the common option `zipmap`."""
+    """Make the class known, as skl2onnx needs for options, and for wrappers such as calibration."""
 
     def parse(scope: Any, model: Any, inputs: list[Any], custom_parsers: Any = None) -> list[Any]:
         """The same outputs as before it was known, since its own parser would add a ZipMap."""
@@ -37,7 +37,10 @@ def register(kind: type) -> None:
             operator.outputs.append(scope.declare_local_variable(name, type(inputs[0].type)()))
         return operator.outputs
 
-    alias, options = f"Stumpwise{kind.__name__}", {"zipmap": [True, False]}
+    alias, options = (
+        f"Stumpwise{kind.__name__}",
+        dict.fromkeys(["zipmap", "raw_scores"], (True, False)),
+    )
     require("onnx", "skl2onnx").update_registered_converter(
         kind, alias, declare_outputs, convert, parser=parse, options=options
     )
@@ -69,7 +72,17 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
         raise ValueError(f"{fitted.owner} needs a target_opset of {_LEAST_OPSET} or more.")
     graph = Graph("")
     _encode(graph, fitted, operator.inputs)
-    *label, values = (own.name for own in add_outputs(graph, fitted, False, is_old=True))
+    scores = add_scores(graph, fitted, False, is_old=True)
+    *label, values = (own.name for own in add_outputs(graph, fitted, scores))
+    if label and container.get_options(operator.raw_operator, {"raw_scores": False})["raw_scores"]:
+        # As `decision_function`, but two classes get a column each.
+        if fitted.header.link == "Softmax":
+            mean = graph.add(
+                "ReduceSum", graph.add("Mul", scores, 1 / len(fitted.header.classes)), [1]
+            )
+            values = graph.add("Sub", scores, mean)
+        else:
+            values = graph.add("Mul", scores, [-1.0, 1.0][-len(fitted.header.classes) :])
     if label and onnx_labels(fitted).dtype != object:
         label = [graph.cast(label[0], np.int64)]
     values = graph.add("Reshape", values, [-1, len(fitted.header.classes) or 1])
@@ -133,8 +146,8 @@ def _codes(graph: Graph, fitted: NativeModel, index: int, column: str, dtype: An
     ):
         raise ValueError(
             f"{feature_name(index, feature)!r} reaches {fitted.owner} as "
-            f"{'text' if is_text else 'numbers'}, which it was not in training. Give it that "
-            "type in initial_types, or encode it in an earlier step."
+            f"{'text' if is_text else 'numbers'}, which it was not in training. Give each "
+            "column its own type in initial_types or, after a ColumnTransformer, encode all text."
         )
     if is_text:
         # A tensor of text has no missing value, so the empty string stands for one.

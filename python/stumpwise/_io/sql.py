@@ -79,9 +79,9 @@ def _query(dialect: Dialect, table: Any, steps: list[Step], kept: list[str]) -> 
         query = exp.select(*columns).from_(source)
         if step is not steps[-1]:
             # Or these two would work a column out again for each later use of it.
-            is_fenced = dialect.name in ("sqlite", "postgres")
-            source = f"stumpwise_{number}"
-            earlier.append((source, query.offset(0) if is_fenced else query))
+            if dialect.name in ("sqlite", "postgres"):
+                query = (query.limit(-1) if dialect.name == "sqlite" else query).offset(0)
+            earlier.append((source := f"stumpwise_{number}", query))
     for name, own in earlier:
         query = query.with_(name, own, copy=False)
     # Pretty printing would indent the lines of a level's text too.
@@ -92,7 +92,8 @@ def _inputs(
     model: NativeModel, parts: Parts, dialect: Dialect, feature_names: Any
 ) -> tuple[Step, dict[int, list[list[str]]]]:
     """Return the first step, and the literals of each category's levels."""
-    names = model.keys
+    # A compact model numbers its features afresh, but the table has all of them.
+    names = model.keys or [f"x{place}" for place in model.header.source_columns]
     if feature_names is not None:
         names = read_names(feature_names, len(model.features))
     cuts = [(a.feature, cut) for own in parts.lookups for a in own.axes for cut in a.thresholds]

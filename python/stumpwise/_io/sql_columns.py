@@ -15,17 +15,24 @@ from .._util.extras import require
 
 #: In these NaN equals itself. In the others it does not, or does not exist.
 _ORDERED_NAN = {"postgres", "duckdb", "redshift", "snowflake", "spark", "databricks"}
-_SQLITE_FRACTION = "IIF(INSTR(x, '.'), CAST(SUBSTRING(x, INSTR(x, '.')) AS REAL), 0)"
-# SQLite keeps dates as text, and rounds them to milliseconds, so the fraction is read apart.
-_SQLITE_SECONDS = (
-    "CASE TYPEOF(x) WHEN 'text' THEN ROUND((JULIANDAY(x) - {origin}) * 86400 - {fraction})"
-    " + {fraction} ELSE x END"
+# SQLite lets any column hold text, and casts what it cannot read to 0. It has no way to raise an
+# error in a query either, but for a bad JSON path, which it quotes.
+_SQLITE_NUMBER = (
+    "CASE WHEN TYPEOF({x}) <> 'text' THEN CAST({x} AS REAL) WHEN {is_read} THEN {read} "
+    "WHEN LOWER({x}) IN ('', 'nan', 'nat') THEN NULL {words}"
+    "ELSE JSON_EXTRACT('0', 'cannot read ' || {x} || ' in column ' || {name}) END"
 )
+_SQLITE_WORDS = {"inf": "9e999", "-inf": "-9e999", "true": "1e0", "false": "0e0"}
+# It rounds a date to milliseconds, so the fraction is read apart.
+_SQLITE_FRACTION = "IIF(INSTR({x}, '.'), CAST(SUBSTRING({x}, INSTR({x}, '.')) AS REAL), 0)"
+_SQLITE_SECONDS = "ROUND((JULIANDAY({x}) - {origin}) * 86400 - {fraction}) + {fraction}"
 _SQLITE_ORIGINS = {"datetime": 2440587.5, "datetime_utc": 2440587.5, "time": 2451544.5}
 _SECONDS = {
     "duckdb": "EPOCH_US(x) / 1e6",
     "postgres": "CAST(EXTRACT(EPOCH FROM x) AS DOUBLE PRECISION)",
 }
+#: A CSV reader makes truth values of these, which are then cast to the key.
+_TRUTHS = {"true": {"true", "t", "yes", "y"}, "false": {"false", "f", "no", "n"}}
 # A model does not know which numbers were truth values, which some databases cannot cast.
 _FLAG = (
     "CASE CAST(x AS TEXT) WHEN 'true' THEN 1 WHEN 'false' THEN 0 "
@@ -105,30 +112,44 @@ class Dialect:
         column = self.column(name)
         if kind == "text":
             return self.exp.cast(column, "TEXT")
+        if self.name == "sqlite" and kind != "duration":
+            return self._read_in_sqlite(self.write(column), name, kind)
         if kind == "number":
             is_flag = may_be_flag and self.name == "postgres"
             double = self._apply(_FLAG, column) if is_flag else self._as_double(column)
             if self.name in _ORDERED_NAN:
                 return self._apply("NULLIF(x, CAST('NaN' AS DOUBLE))", double)
-            is_plain = self.name == "sqlite"
-            return double if is_plain else self._apply("CASE WHEN x = x THEN x END", double)
+            return self._apply("CASE WHEN x = x THEN x END", double)
         if self.name in _SECONDS:
             return self._apply(_SECONDS[self.name], column, self.name)
-        if self.name == "sqlite" and kind in _SQLITE_ORIGINS:
-            origin = _SQLITE_ORIGINS[kind]
-            template = _SQLITE_SECONDS.format(origin=origin, fraction=_SQLITE_FRACTION)
-            return self._apply(template, column, self.name)
         raise ValueError(
             f"Column {name!r} holds {DESCRIPTIONS[kind]}, which to_sql cannot read in {self.name}. "
             "Turn it into a number, both in the training table and in the database."
         )
+
+    def _read_in_sqlite(self, x: str, name: str, kind: str) -> str:
+        read, is_read = f"CAST({x} AS REAL)", f"CAST({x} AS REAL) = {x}"
+        words = "".join(
+            f"WHEN LOWER({x}) = '{word}' THEN {to} " for word, to in _SQLITE_WORDS.items()
+        )
+        if kind != "number":
+            origin, fraction = _SQLITE_ORIGINS[kind], _SQLITE_FRACTION.format(x=x)
+            read = _SQLITE_SECONDS.format(x=x, origin=origin, fraction=fraction)
+            is_read, words = f"JULIANDAY({x}) IS NOT NULL", ""
+        quoted = self.literal(name)
+        return _SQLITE_NUMBER.format(x=x, read=read, is_read=is_read, words=words, name=quoted)
 
     def read_category(self, name: str, feature: Feature) -> tuple[Any, list[list[str]]]:
         """Return a column, and for each level the literals that stand for it there."""
         levels = feature.levels
         kind = kind_of_levels(levels) or "text"
         if kind == "text":
-            return self.read(name, kind), [[self.literal(str(level))] for level in levels]
+            spellings = [[str(level)] for level in levels]
+            for truth, words in _TRUTHS.items():
+                alike = [own for own in spellings if own[0].lower() in words]
+                if len(alike) == 1 and truth not in levels:
+                    alike[0].append(truth)
+            return self.read(name, kind), [list(map(self.literal, own)) for own in spellings]
         texts = [read_level(level)[1] for level in levels]
         if kind.startswith("datetime"):
             texts = list(map(str, to_seconds(np.array(texts, "datetime64[us]")).tolist()))
@@ -148,7 +169,10 @@ class Dialect:
         )
         literals: list[list[str]] = [[] for _ in levels]
         codes = LevelMatcher(levels).match(Labels(candidates.copy))[0]
-        for value, code in zip(candidates, codes.tolist(), strict=True):
+        found = dict(zip(candidates, codes.tolist(), strict=True))
+        if self.name == "sqlite":  # A column of text keeps 15 digits, and pandas makes those.
+            found = {float(f"{value:.15g}"): code for value, code in found.items()} | found
+        for value, code in found.items():
             if code >= 0:
                 literals[code].append(self.number(value))
         return self.read(name, kind, set(values) <= {0, 1}), literals

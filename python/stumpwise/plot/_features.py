@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._data.sources import count_rows, take_rows
+from .._data.requests import count_any_rows, take_row
 from .._data.table import Feature
 from .._data.targets import Floats
 from .._explain.text import level_text, value_text
@@ -104,9 +104,10 @@ def contributions(
     -------
     Axes
     """
-    fitted, n_rows = fitted_of(model), count_rows(X)
+    fitted, X = fitted_of(model), as_given(X)
+    n_rows = count_any_rows(X)
     row = whole("row", row, -n_rows, n_rows - 1) % n_rows
-    X = take_rows(as_given(X), np.array([row]))
+    X = take_row(X, row)
     parts, subject = model.contributions(X)[0], score_name(fitted)
     if label is not None or parts.ndim == 2:
         place = parts.sum(axis=0).argmax() if label is None else class_index(fitted, label)
