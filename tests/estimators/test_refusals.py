@@ -142,7 +142,7 @@ def ending_in(value, rest=1.0):
         ({"y": np.ma.masked_equal(y, 0)}, "y .*missing"),
         ({"sample_weight": ending_in(np.nan)}, "sample_weight is NaN"),
         ({"sample_weight": ending_in(np.inf)}, "sample_weight is NaN or infinite"),
-        ({"sample_weight": ending_in(-1)}, "out of training, and keep them for evaluation"),
+        ({"sample_weight": ending_in(-1)}, "the other label and the absolute weight"),
         ({"sample_weight": ending_in("heavy")}, "sample_weight must hold numbers"),
         ({"sample_weight": ending_in(1j)}, "sample_weight must hold numbers"),
         ({"sample_weight": np.ma.masked_equal(y + 1, 1)}, "sample_weight must hold numbers"),

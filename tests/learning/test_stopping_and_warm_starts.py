@@ -106,3 +106,14 @@ def test_r2_equals_one_fit_after_a_first_round_at_chance():
         warm.set_params(n_estimators=10).fit(X, y)
         assert_array_equal(scores(warm, X), scores(model.fit(X, y), X))
     assert n_at_chance >= 5
+
+
+def test_running_out_of_rounds_while_improving_is_a_warning(recwarn):
+    X, y = noisy_table(0, n_rows=1000)
+    model = GradientBoostingRegressor(n_estimators=20, early_stopping=True, random_state=0)
+    model.set_params(n_estimators=2000).fit(X, y)
+    model.set_params(n_estimators=20).fit(X, y, callback=lambda progress: progress.n_rounds == 20)
+    model.set_params(early_stopping=False).fit(X, y)
+    assert not recwarn
+    with pytest.warns(ConvergenceWarning, match="still falling.*n_estimators=20"):
+        model.set_params(early_stopping=True).fit(X, y)

@@ -27,6 +27,11 @@ pub enum Warning {
         /// The model's squared error over the first round's.
         ratio: f64,
     },
+    /// The validation loss was still falling at the last round.
+    OutOfRounds {
+        /// The rounds that were allowed.
+        n_estimators: usize,
+    },
     /// A warm start was given rows of one class, and added no round.
     OneClassInWarmStart,
     /// Most rows of a category have levels too rare to learn from, and count as missing.
@@ -67,6 +72,10 @@ impl fmt::Display for Warning {
                 out,
                 "AdaBoost.R2 ended worse than its first tree, with {:.0}% more squared error on the training rows: it chases noisy targets. Set early_stopping=True, lower learning_rate, or use GradientBoostingRegressor.",
                 100.0 * (ratio - 1.0)
+            ),
+            Self::OutOfRounds { n_estimators } => write!(
+                out,
+                "The validation loss was still falling when the fit ran out of rounds, at n_estimators={n_estimators}. Raise it, to 5000 say, and early stopping will choose how many to keep."
             ),
             Self::OneClassInWarmStart => out.write_str(
                 "y has only one class, so the warm start added no rounds. Pass rows of at least two classes.",

@@ -261,7 +261,7 @@ fn check_weights(weights: &[f64], n_rows: usize, name: &str) -> Result<()> {
         );
         ensure!(
             false,
-            "Negative values in data passed to `{name}` (row {row}) have no meaning in boosting; leave those rows out of training, and keep them for evaluation"
+            "Negative values in data passed to `{name}` (row {row}) have no meaning in boosting; with two classes, give those rows the other label and the absolute weight; otherwise leave them out. Keep the signs for evaluation"
         );
     }
     Ok(())

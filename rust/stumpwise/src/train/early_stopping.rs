@@ -152,6 +152,11 @@ impl<'a> Validation<'a> {
         (self.best, self.progress) = (None, (f64::INFINITY, 0));
     }
 
+    /// Whether one of the last tenth of so many rounds made progress.
+    pub fn is_improving(&self, n_rounds: usize) -> bool {
+        self.best.is_some() && self.progress.1 <= n_rounds / 10
+    }
+
     pub fn should_stop(&self) -> bool {
         self.progress.1 >= self.rule.n_iter_no_change
     }

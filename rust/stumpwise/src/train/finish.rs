@@ -2,6 +2,7 @@
 
 use super::booster::Booster;
 use super::calibration::{best_scale, least_unbiased_scale, mean_gap, n_trusted_rounds, safe_gap};
+use super::early_stopping::Validation;
 use super::tracked::Tracked;
 use super::weak_learner::Learner;
 use crate::algorithms::{Metric, Spec, Warning};
@@ -31,6 +32,11 @@ impl Booster<'_> {
     pub fn finish(mut self) -> Result<Fitted> {
         while self.step()?.is_some() {}
         let ensemble = &mut self.ensemble;
+        let is_improving = |own: &Validation| own.is_improving(ensemble.rounds.len());
+        if self.stop.is_none() && self.records.validation.as_ref().is_some_and(is_improving) {
+            self.warnings
+                .push(Warning::OutOfRounds { n_estimators: ensemble.options.n_estimators });
+        }
         let best = self.records.validation.as_mut().and_then(|validation| validation.best.take());
         if let Some(best) = best.as_ref().filter(|best| best.n_rounds < ensemble.rounds.len()) {
             ensemble.rounds.truncate(best.n_rounds);
