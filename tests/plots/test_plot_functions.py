@@ -31,6 +31,8 @@ PRICE, TOWN, YES = r"$\oops{ <b>$", "_town $^^$", "$yes^^$"
 PICTURES = {
     "learning_curve": lambda model, X, y, **kw: plot.learning_curve(model, X, y, **kw),
     "margins": lambda model, X, y, **kw: plot.margins(model, X, y, **kw),
+    "scores": lambda model, X, y, **kw: plot.scores(model, X, y, X_test=X, y_test=y, **kw),
+    "calibration": lambda model, X, y, **kw: plot.calibration(model, X, y, **kw),
     "boundary": lambda model, X, y, **kw: plot.boundary(model, X, y, **kw),
     "contributions": lambda model, X, y, **kw: plot.contributions(model, X, **kw),
     "importances": lambda model, X, y, **kw: plot.importances(model, **kw),
@@ -300,7 +302,9 @@ def test_package_works_without_matplotlib_until_a_picture_is_drawn():
     assert 'pip install ".[plot]"' in result.stderr
 
 
-@pytest.mark.parametrize("name", sorted(PICTURES.keys() - {"learning_curve", "margins"}))
+@pytest.mark.parametrize(
+    "name", sorted(PICTURES.keys() - {"learning_curve", "margins", "scores", "calibration"})
+)
 def test_other_names_for_the_features(name):
     X, y = plane()
     model = AdaBoostClassifier().fit(X, y)

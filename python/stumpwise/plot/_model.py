@@ -8,7 +8,7 @@ import scipy.sparse
 
 from .._data.names import read_names
 from .._data.table import SparseColumn
-from .._data.targets import Floats
+from .._data.targets import Floats, as_floats
 from .._estimators.base import BaseModel
 from .._model.fitted import FittedModel
 from .._model.native import NativeModel
@@ -43,6 +43,22 @@ def whole(name: str, value: Any, low: int, high: float = np.inf) -> int:
         limits = f"of at least {low}" if high == np.inf else f"from {low} to {high}"
         raise ValueError(f"{name} must be an integer {limits}, but is {value!r}.")
     return int(value)
+
+
+def weights_of(sample_weight: Any, n_rows: int) -> Floats:
+    """Return weights for judging rows. Unlike those of a fit, some may be negative."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = as_floats(sample_weight, "sample_weight")
+    if weights.shape != (n_rows,) or not 0 < weights.sum() < np.inf:
+        raise ValueError(f"sample_weight must be {n_rows} finite numbers with a positive sum.")
+    return weights
+
+
+def has_test_rows(X_test: Any, y_test: Any, sample_weight_test: Any) -> bool:
+    if (X_test is None) != (y_test is None) or (X_test is None and sample_weight_test is not None):
+        raise ValueError("X_test and y_test must be passed together, with any weights for them.")
+    return X_test is not None
 
 
 def names_of(model: Any, feature_names: Any) -> list[str]:

@@ -1,17 +1,26 @@
 """Pictures of boosting's progress."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from sklearn.metrics import mean_tweedie_deviance
 
 from .._data.targets import Floats, encode_labels, read_values
-from .._model.fitted import FittedModel
-from ._model import fitted_of, whole
+from .._model.fitted import FittedModel, Output
+from .._util.checks import named
+from ._model import fitted_of, has_test_rows, weights_of, whole
 from ._style import GREY, axes, line_style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+class Measure(NamedTuple):
+    name: str
+    output: Output
+    #: From the targets, that output and the weights.
+    compute: Callable[[Any, Floats, Floats], float]
 
 
 def learning_curve(
@@ -22,18 +31,22 @@ def learning_curve(
     *,
     X_test: Any = None,
     y_test: Any = None,
+    sample_weight_test: Any = None,
+    metric: str = "error",
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Draw the error after each round, and AdaBoost's bounds on the training error.
+    """Draw the error or loss after each round, and AdaBoost's bounds on the training error.
 
     Parameters
     ----------
     model : fitted estimator
-        A regressor's error is the mean squared error.
     X, y, sample_weight
         The training rows. They count by their starting weights, as they do in the bounds.
-    X_test, y_test : optional
+    X_test, y_test, sample_weight_test : optional
         Rows for a second curve.
+    metric : {'error', 'loss'}, default='error'
+        A classifier's error rate or log loss. A regressor's error is the mean squared error, and
+        so is its loss unless that is absolute, a quantile's or a deviance.
     ax : Axes, optional
 
     Returns
@@ -41,18 +54,18 @@ def learning_curve(
     Axes
     """
     fitted = fitted_of(model, needs_rounds=True)
-    if (X_test is None) != (y_test is None):
-        raise ValueError("X_test and y_test must be passed together.")
+    is_loss = named("metric", metric, "error", "loss") == "loss"
+    has_test, measure = has_test_rows(X_test, y_test, sample_weight_test), _measure(fitted, is_loss)
     if fitted.header.source_columns:
         raise ValueError("A compact model's rounds are not those of its fit. Draw the whole model.")
     weights = sample_weight
     # Gradient boosting's row weights are gradients, even at the start.
     if "error" in model.history_:
         weights = model.row_weights(X, y, sample_weight, n_rounds=0)
-    curves = {"training": _errors(fitted, X, y, weights)}
-    if X_test is not None:
-        curves["test"] = _errors(fitted, X_test, y_test, None)
-    bounds = _bounds(fitted, model.history_)
+    curves = {"training": _curve(fitted, measure, X, y, weights)}
+    if has_test:
+        curves["test"] = _curve(fitted, measure, X_test, y_test, sample_weight_test)
+    bounds = {} if is_loss else _bounds(fitted, model.history_)
 
     ax, rounds = axes(ax), np.arange(1, model.n_iter_ + 1)
     marker = "." if len(rounds) < 25 else ""
@@ -60,28 +73,63 @@ def learning_curve(
         ax.plot(rounds, errors, label=name, marker=marker, **line_style(index))
     for dashes, (name, bound) in zip(("-.", ":"), bounds.items(), strict=False):
         ax.plot(rounds, bound, label=name, marker=marker, color=GREY, linestyle=dashes)
-    if fitted.classes is None:
-        ax.set(ylabel="mean squared error", ylim=(0, None))
+    if fitted.classes is None or is_loss:
+        ax.set(ylabel=measure.name, ylim=(0, None))
     else:
         # With many classes the bound can pass 1, where it says nothing.
         top = min(1.0, max(np.max(c, initial=0.01) for c in (curves | bounds).values()))
-        ax.set(ylabel="error rate", ylim=(-0.02 * top, 1.05 * top))
+        ax.set(ylabel=measure.name, ylim=(-0.02 * top, 1.05 * top))
     ax.set_xlabel("round")
     ax.locator_params(axis="x", integer=True)
     ax.legend(loc="upper right")
     return ax
 
 
-def _errors(fitted: FittedModel, X: Any, y: Any, weights: Any) -> Floats:
+def _measure(fitted: FittedModel, is_loss: bool) -> Measure:
+    if fitted.classes is not None and is_loss:
+        return Measure(
+            "log loss",
+            "log_probabilities",
+            lambda y, logs, w: _mean(-logs[np.arange(len(y)), y], w),
+        )
+    if fitted.classes is not None:
+        return Measure("error rate", "prediction", lambda y, out, w: _mean(out[:, 0] != y, w))
+    method = fitted.header.options["method"]
+    loss = method.get("gradient") if is_loss and isinstance(method, dict) else None
+    ((kind, setting),) = loss.items() if isinstance(loss, dict) else [(loss, None)]
+    if kind in ("poisson", "gamma", "tweedie"):
+        power = {"poisson": 1, "gamma": 2}.get(kind, setting)
+        return Measure(
+            "mean deviance",
+            "prediction",
+            lambda y, out, w: mean_tweedie_deviance(y, out[:, 0], sample_weight=w, power=power),
+        )
+    if kind == "quantile":
+        return Measure(
+            "mean pinball loss",
+            "prediction",
+            lambda y, out, w: _mean((y - out[:, 0]) * (setting - (y < out[:, 0])), w),
+        )
+    name, power = ("absolute", 1) if kind == "absolute_error" else ("squared", 2)
+    return Measure(
+        f"mean {name} error",
+        "prediction",
+        lambda y, out, w: _mean(np.abs(out[:, 0] - y) ** power, w),
+    )
+
+
+def _mean(values: Any, weights: Floats) -> float:
+    return float(np.average(values, weights=weights))
+
+
+def _curve(fitted: FittedModel, measure: Measure, X: Any, y: Any, sample_weight: Any) -> Floats:
     truth = read_values(y) if fitted.classes is None else encode_labels(y, fitted.classes)
-    errors = []
-    for predicted in fitted.staged(X, "prediction"):
-        if len(predicted) != len(truth):
-            raise ValueError(f"X has {len(predicted)} rows but y has {len(truth)}.")
-        misses = predicted[:, 0] - truth
-        losses = misses**2 if fitted.classes is None else misses != 0
-        errors.append(np.average(losses, weights=weights))
-    return np.array(errors)
+    weights, curve = weights_of(sample_weight, len(truth)), []
+    for output in fitted.staged(X, measure.output):
+        if len(output) != len(truth):
+            raise ValueError(f"X has {len(output)} rows but y has {len(truth)}.")
+        curve.append(measure.compute(truth, output, weights))
+    return np.array(curve)
 
 
 def _bounds(fitted: FittedModel, history: dict[str, Floats]) -> dict[str, Floats]:
@@ -100,6 +148,7 @@ def margins(
     model: Any,
     X: Any,
     y: Any,
+    sample_weight: Any = None,
     *,
     n_rounds: int | Iterable[int] | None = None,
     ax: "Axes | None" = None,
@@ -109,8 +158,8 @@ def margins(
     Parameters
     ----------
     model : fitted classifier
-    X, y
-        The rows and their true labels.
+    X, y, sample_weight
+        The rows, their true labels and their weights.
     n_rounds : int or list of int, optional
         A curve after each of these numbers of rounds. By default after a twentieth of the rounds,
         a quarter, and all.
@@ -125,13 +174,15 @@ def margins(
         n_rounds = sorted({-(-total // part) for part in (20, 4, 1)})
     chosen = n_rounds if isinstance(n_rounds, Iterable) else [n_rounds]
     counts = [whole("n_rounds", count, 0, total) for count in chosen]
-    curves = [np.sort(model.margins(X, y, n_rounds=count)) for count in counts]
+    curves = [model.margins(X, y, n_rounds=count) for count in counts]
+    weights = weights_of(sample_weight, len(encode_labels(y, model.classes_)))
 
     ax = axes(ax)
     for index, (count, values) in enumerate(zip(counts, curves, strict=True)):
-        shares = [*np.linspace(0, 1, len(values) + 1), 1]
+        order = np.argsort(values)
+        shares = [0, *weights[order].cumsum() / weights.sum(), 1]
         name = f"{count} round" + "s" * (count != 1)
-        ax.step([-1, *values, 1], shares, where="post", label=name, **line_style(index))
+        ax.step([-1, *values[order], 1], shares, where="post", label=name, **line_style(index))
     ax.axvline(0, color=GREY, linewidth=0.6)
     ax.set(xlabel="margin", ylabel="share of rows at or below", xlim=(-1.02, 1.02))
     ax.legend(loc="upper left")
