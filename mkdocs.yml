@@ -21,7 +21,7 @@ nav:
       - Getting started: index.md
       - Installing: install.md
       - Which booster?: which-booster.md
-      - Moving from scikit-learn: from-scikit-learn.md
+      - Moving from other libraries: moving.md
   - Use:
       - Tables: tables.md
       - Fitting: fitting.md

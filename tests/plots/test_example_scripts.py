@@ -74,6 +74,12 @@ def test_curves_and_pairs(run):
     assert run("curves_and_pairs")["model"].terms_[4] == ("hour", "day")
 
 
+def test_face_cascade(run):
+    made = run("face_cascade")
+    assert len(made["test_faces"]) > 0.85 * made["n_faces"]
+    assert len(made["test_others"]) < 0.05 * made["n_others"]
+
+
 def test_swapping_the_loss(run):
     focal, scores, step = run("swapping_the_loss")["focal"], np.linspace(-6, 1, 50), 1e-4
     below, at, above = (
