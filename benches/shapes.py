@@ -59,7 +59,7 @@ def _labels(X: Any, shape: Shape, random: np.random.Generator) -> Any:
     return np.digitize(score, np.quantile(score, shares))
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)
 def generate(shape: Shape) -> Workload:
     """The sweep only measures time, so the training rows stand in for test rows."""
     random = np.random.default_rng(7)

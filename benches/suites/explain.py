@@ -27,7 +27,7 @@ def _contributions(depth: int, rows: int, target: float) -> None:
             race.add(workload.name, ours, peer)
 
 
-def all_stages(model: Any, method: str, *arguments: Any) -> None:
+def _all_stages(model: Any, method: str, *arguments: Any) -> None:
     deque(getattr(model, method)(*arguments), maxlen=0)
 
 
@@ -37,7 +37,7 @@ def _staged(depth: int) -> None:
         for workload in table.each(["generated 5000x20"]):
             fitted = [our_model(workload, Job(depth, rounds)) for rounds in (100, 1000)]
             for method in ("staged_predict", "staged_predict_proba", "staged_decision_function"):
-                calls = (partial(all_stages, model, method, workload.X) for model in fitted)
+                calls = (partial(_all_stages, model, method, workload.X) for model in fitted)
                 short, long = (timing.best("ours", call).seconds for call in calls)
                 cells = duration(short), duration(long), times(long / short)
                 table.row(workload.name, method, *cells, verdict(long / short <= _MOST_GROWTH))

@@ -1,12 +1,9 @@
 """Vary one factor at a time from a modest base, and print the ratios worst first."""
 
-import pickle
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from sklearn.model_selection import GridSearchCV
@@ -16,7 +13,6 @@ from benches.models import Job
 from benches.options import options
 from benches.report import Race
 from benches.shapes import CONTAINERS, VALUES, Shape, generate
-from benches.suites.explain import all_stages
 from benches.timing import Timing
 
 Timings = tuple[Timing, Timing | None]
@@ -24,7 +20,6 @@ Cases = Iterator[tuple[str, Callable[[], Timings]]]
 
 _ROUNDS = 100
 _REGRESSORS = {"AdaBoost.R2", "gradient regressor"}
-_EXPLAINED_ROWS = 2_000
 
 
 def _fit(shape: Shape, job: Job, algorithm: str = "SAMME", **parameters: Any) -> Timings:
@@ -135,60 +130,6 @@ def _predictions(base: Job) -> Cases:
         yield f"{label}, one row", partial(_predict, *setting, 1)
 
 
-def _save_and_load(model: Any) -> None:
-    import stumpwise
-
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(Path(folder, "model.json"))
-        stumpwise.load(Path(folder, "model.json"))
-
-
-def _method(name: str, job: Job) -> Timings:
-    """Against the peers that have a method of the same name, or another for the same job."""
-    workload = generate(Shape())
-    X, y = workload.X, workload.y
-    arguments = _METHOD_ARGUMENTS[name]
-
-    def call(model: Any) -> Any:
-        if name.startswith("staged_"):
-            return all_stages(model, name, *(X, y)[:arguments])
-        if name == "contributions":
-            return model.contributions(X[:_EXPLAINED_ROWS])
-        if name == "pickle":
-            return pickle.loads(pickle.dumps(model))
-        if name == "save and load":
-            return _save_and_load(model)
-        return getattr(model, name)(*(X, y)[:arguments])
-
-    peers = predictions.peer_models(workload, job)
-    calls = {
-        library: partial(call, model)
-        for library, model in peers.items()
-        if name == "pickle" or hasattr(model, name)
-    }
-    if name == "contributions" and peers:
-        explain = peers["LightGBM"].booster_.predict
-        calls["LightGBM"] = partial(explain, X[:_EXPLAINED_ROWS], pred_contrib=True)
-    ours = timing.best("ours", partial(call, predictions.our_model(workload, job, "SAMME")))
-    return ours, timing.fastest(calls)
-
-
-# How many of (X, y) each method takes.
-_METHOD_ARGUMENTS = {
-    **dict.fromkeys(["predict", "predict_log_proba", "decision_function", "contributions"], 1),
-    **dict.fromkeys(["staged_predict", "staged_predict_proba", "staged_decision_function"], 1),
-    **dict.fromkeys(["score", "staged_score", "margins", "row_weights"], 2),
-    **dict.fromkeys(["shape_functions", "describe", "to_onnx", "pickle", "save and load"], 0),
-}
-
-
-def _methods(base: Job) -> Cases:
-    for depth in (1, 3):
-        for name in _METHOD_ARGUMENTS:
-            if depth == 1 or name != "shape_functions":
-                yield f"{name}, depth {depth}", partial(_method, name, replace(base, depth=depth))
-
-
 def _worst_first(race: Race, cases: Cases) -> None:
     def ratio(label: str) -> tuple[float, float]:
         ours, peer = results[label]
@@ -212,4 +153,3 @@ def run() -> None:
     _worst_first(Race("Depth-3 gradient fits", mean=3, least=1), _tree_fits("gradient", base))
     _worst_first(Race("Other fits", least=1), _other_fits(base))
     _worst_first(Race("Predictions", least=1), _predictions(base))
-    _worst_first(Race("Methods", least=1), _methods(base))

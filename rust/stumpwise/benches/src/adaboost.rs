@@ -11,7 +11,8 @@ use linfa_ndarray::{Array1, Array2};
 use linfa_trees::DecisionTree;
 use rand::{SeedableRng, rngs::StdRng};
 use stumpwise::{
-    Card, Feature, Impurity, Loss, Method, Model, Options, Output, Pairs, R2Loss, Table, Target,
+    Card, Feature, Impurity, Loss, Method, Model, Options, Output, Pairs, R2Loss, Stages, Table,
+    Target,
 };
 
 const N_COLUMNS: usize = 20;
@@ -137,6 +138,28 @@ fn every_method(criterion: &mut Criterion) {
     }
 }
 
+fn inspect(criterion: &mut Criterion) {
+    let data = Workload::new(12_000, false);
+    let (table, method) = (data.table(), Method::Gradient(Loss::LogLoss));
+    let options = Options { n_estimators: 100, max_depth: Some(3), ..Options::new(method) };
+    let model = stumpwise::fit(&options, &table, Target::Classes(&data.classes)).unwrap();
+    let all_stages = || {
+        let mut stages = Stages::new(&model, table.n_rows()).unwrap();
+        for _ in &model.rounds {
+            stages.add_trees(&model, &table).unwrap();
+            std::hint::black_box(stages.evaluate(&model, Output::Probabilities).unwrap());
+        }
+    };
+    let (json, mut group) = (model.to_json(), criterion.benchmark_group("inspect"));
+    group.bench_function("contributions", |run| run.iter(|| model.contributions(&table).unwrap()));
+    group.bench_function("apply", |run| run.iter(|| model.apply(&table).unwrap()));
+    group.bench_function("stages", |run| run.iter(all_stages));
+    group.bench_function("compact", |run| run.iter(|| model.compact().unwrap()));
+    group.bench_function("to_json", |run| run.iter(|| model.to_json()));
+    group
+        .bench_function("from_json", |run| run.iter(|| Model::from_json(json.as_bytes()).unwrap()));
+}
+
 fn additive(criterion: &mut Criterion) {
     let data = Workload::new(12_000, false);
     let mut group = criterion.benchmark_group("additive");
@@ -181,6 +204,6 @@ criterion_group! {
         .nresamples(2000)
         .warm_up_time(Duration::from_millis(100))
         .measurement_time(Duration::from_millis(500));
-    targets = beside_linfa, beside_a_full_scan, every_method, additive, named_rows
+    targets = beside_linfa, beside_a_full_scan, every_method, inspect, additive, named_rows
 }
 criterion_main!(benches);
