@@ -246,3 +246,19 @@ def test_score_counts_an_unseen_label_as_wrong_and_refuses_another_type():
     assert model.score([[0], [1]], [0, 7], sample_weight=[3, 1]) == 0.75
     with pytest.raises(ValueError, match="Convert y"):
         model.score([[0], [1]], ["0", "1"])
+
+
+def test_a_stray_cell_among_numbers_that_repeat_is_a_warning(recwarn):
+    X, y = pd.DataFrame({"age": [str(18 + row % 50) for row in range(999)]}), np.arange(999) % 2
+    AdaBoostClassifier().fit(X, y)
+    X.loc[3, "age"] = "?"
+    AdaBoostClassifier(categorical_features=["age"]).fit(X, y)
+    assert not [own for own in recwarn if "as text" in str(own.message)]
+    with pytest.warns(UserWarning, match=r"'age' of X holds numbers as text.*'\?'"):
+        AdaBoostClassifier().fit(X, y)
+
+
+def test_a_new_id_is_unknown_in_a_column_of_floats_too():
+    shops = pd.DataFrame({"shop": 10**8 + np.arange(30) % 3 * 8})
+    model = AdaBoostClassifier(categorical_features=["shop"]).fit(shops, shops["shop"] == 10**8)
+    assert_array_equal(model.encode(pd.DataFrame({"shop": [1e8, 1e8 + 1]})), [[0], [-2]])

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble.tests import test_weight_boosting as upstream
 from sklearn.inspection import partial_dependence, permutation_importance
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -126,3 +127,28 @@ def test_validation_rows_pass_through_a_pipeline():
         pipeline.fit(X + 100, y, X_val=X_val + 100, y_val=y_val)
     direct = make("samme").fit(X, y, X_val=X_val, y_val=y_val)
     assert_allclose(model.history_["validation_loss"], direct.history_["validation_loss"])
+
+
+def test_score_goes_by_a_subclasss_own_predict():
+    class Doubter(stumpwise.AdaBoostClassifier):
+        def predict(self, X):
+            return np.full(len(X), "no")
+
+    X, y = [[0], [1], [2], [3]], ["no", "yes", "yes", "yes"]
+    assert Doubter().fit(X, y).score(X, y) == 0.25
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_stage_of_a_long_table_is_that_of_its_short_parts(kind):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(1100, 4)), rng.random(1100)
+    model = make(kind).set_params(n_estimators=30, max_depth=2)
+    is_wide = getattr(sklearn.utils.get_tags(model).classifier_tags, "multi_class", True)
+    y = np.digitize(X[:, 0] + rng.normal(size=1100), [-1, 1] if is_wide else [0])
+    model.fit(X, y)
+    staged = getattr(model, "staged_decision_function", model.staged_predict)
+    parts = zip(*(staged(part) for part in np.split(X, 4)), strict=True)
+    assert_array_equal(list(staged(X)), [np.concatenate(own) for own in parts])
+    metric = r2_score if staged == model.staged_predict else accuracy_score
+    expected = [metric(y, own, sample_weight=weights) for own in model.staged_predict(X)]
+    assert_allclose(list(model.staged_score(X, y, weights)), expected)

@@ -160,7 +160,7 @@ def test_a_checked_in_file_of_version_3():
 def test_later_parameters_come_back_in_the_oldest_version_that_holds_them(
     settings, version, tmp_path
 ):
-    make("squared_error", **settings).fit([[0, 1], [1, 0]], [1, 2]).save(
+    make("squared_error", **settings).fit([[0, 1], [1, 0]] * 9, [1, 2] * 9).save(
         path := tmp_path / "m.json"
     )
     file = json.loads(path.read_text())

@@ -93,7 +93,7 @@ def test_the_shape_table_gives_each_curves_scores_and_rows(model):
 def test_dropping_and_replacing_change_only_those_terms(model):
     X, _ = table()
     parts, before = model.term_scores(X), scores(model, X)
-    fewer = model.drop_terms(["a", model.terms_[-1][::-1]])
+    fewer = model.drop_terms([("a",), model.terms_[-1][::-1]])
     assert fewer.terms_ == model.terms_[1:-1]
     assert_allclose(scores(fewer, X), before - parts[:, 0] - parts[:, -2], atol=1e-12)
     assert np.ptp(scores(model.drop_terms(model.terms_), X), axis=0).max() == 0
@@ -186,3 +186,16 @@ def test_trees_take_an_unknown_level_as_missing_everywhere(ordered, depth):
         results.append([*own, model.predict(X), model.history_["validation_loss"]])
     for missing, unknown in zip(*results, strict=True):
         assert_array_equal(unknown, missing)
+
+
+def test_a_columns_name_drops_its_pairs_too():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(900, 3)), columns=list("abc"))
+    model = AdditiveBoostingRegressor(interactions=3).fit(X, X["a"] * X["b"] + X["a"])
+    assert model.drop_terms("a").terms_ == [("b",), ("c",), ("b", "c")]
+    assert model.drop_terms(("a",)).terms_ == model.terms_[1:]
+
+
+@pytest.mark.parametrize("kind", [AdditiveBoostingClassifier, ScorecardClassifier])
+def test_a_constant_model_is_a_warning(kind):
+    with pytest.warns(UserWarning, match="the model is a constant"):
+        kind(random_state=0).fit(np.zeros((100, 2)), np.arange(100) % 2)

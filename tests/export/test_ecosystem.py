@@ -124,3 +124,13 @@ def test_mlflow_needs_to_trust_only_the_estimators_class(kind, tmp_path, monkeyp
     flavour.save_model(model, path, skops_trusted_types=trusted, pip_requirements=[])
     assert_array_equal(flavour.load_model(path).predict_proba(frame), model.predict_proba(frame))
     assert_array_equal(pyfunc.load_model(path).predict(frame), model.predict(frame))
+
+
+def test_encode_gives_the_codes_that_exports_take():
+    frame = pd.DataFrame({"zone": pd.Categorical([1, 2, 10, 20, 30] * 8, [0, 30, 20, 10, 2, 1])})
+    frame["day"] = pd.date_range("2024-01-01", periods=40)
+    model = sw.GradientBoostingRegressor().fit(frame, frame["zone"].astype(int) + frame.index)
+    frame.loc[:1, "zone"] = [0, None]
+    booster = lightgbm.Booster(model_str=model.to_lightgbm())
+    assert_allclose(booster.predict(model.encode(frame)), model.predict(frame))
+    assert model.encode(frame)[:3, 0].tolist() == [-2, -1, 2]

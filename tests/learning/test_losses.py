@@ -1,5 +1,7 @@
 """Log links, offsets, and losses of one's own."""
 
+import pickle
+
 import numpy as np
 import pytest
 from boosters import assert_same_scores, booster_and_table, noisy_table, scores
@@ -303,3 +305,15 @@ def test_a_bad_loss_is_named_and_leaves_the_model(loss, message):
 def test_a_function_needs_two_classes():
     with pytest.raises(ValueError, match=r"Only binary .* custom loss"):
         GradientBoostingClassifier(loss=logistic).fit(*noisy_table(3))
+
+
+def test_a_model_that_had_an_offset_warns_when_it_gets_none(tmp_path):
+    rng = np.random.default_rng(0)
+    X, y, offset = rng.normal(size=(300, 2)), rng.normal(size=300), rng.normal(size=300)
+    model = GradientBoostingRegressor(n_estimators=5).fit(X, y + offset, offset=offset)
+    model.save(tmp_path / "model.json")
+    copies = [stumpwise.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(model))]
+    additive = stumpwise.AdditiveBoostingRegressor().fit(X, X[:, 0] + offset, offset=offset)
+    for own in model, *copies, model.truncate(4), model.compact(), additive.drop_terms(1):
+        with pytest.warns(UserWarning, match="fitted with an offset"):
+            assert_array_equal(own.predict(X), own.predict(X, offset=0))

@@ -128,3 +128,51 @@ def test_among_very_many_classes_the_one_that_follows_the_levels_is_found():
     y = np.where(np.isin(levels, [1, 4, 9]), 57, rng.integers(100, size=len(levels)))
     model = AdaBoostClassifier(n_estimators=1, categorical_features=[0]).fit(levels[:, None], y)
     assert np.flatnonzero(model.predict(np.arange(12)[:, None]) == 57).tolist() == [1, 4, 9]
+
+
+@pytest.mark.parametrize("task", ["squared_error", "poisson", 2, 3])
+def test_a_column_that_the_offset_explains_is_noise(task):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"id": pd.Categorical(rng.integers(300, size=3000)), "x": rng.normal(size=3000)}
+    )
+    offset = 2 * rng.normal(size=(300, 3))[X["id"]]
+    score = offset + np.outer(np.sign(X["x"]), [0.4, 0, 0])
+    if isinstance(task, str):
+        model, offset = GradientBoostingRegressor(loss=task), offset[:, 0]
+        y = rng.poisson(np.exp(score[:, 0])) if task == "poisson" else rng.normal(score[:, 0])
+    else:
+        model, y = (
+            GradientBoostingClassifier(),
+            (score + rng.gumbel(size=(3000, 3)))[:, :task].argmax(1),
+        )
+        offset = offset if task == 3 else offset[:, 1] - offset[:, 0]
+    assert model.fit(X, y, offset=offset).feature_importances_[0] < 0.1
+    assert model.fit(X, y).feature_importances_[0] > 0.5
+    plain = model.predict(X)
+    assert model.fit(X, y, offset=0).predict(X, offset=0) == pytest.approx(plain)
+
+
+def test_the_target_of_a_first_row_without_weight_does_not_count():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"id": pd.Categorical(rng.integers(300, size=2000))})
+    y, weights = rng.normal(rng.normal(size=300)[X["id"]]), np.arange(2000) > 0
+    expected = GradientBoostingRegressor().fit(X, y, weights).predict(X)
+    y[0] = 1e20
+    assert GradientBoostingRegressor().fit(X, y, weights).predict(X) == pytest.approx(expected)
+
+
+def test_tiny_hessians_do_not_let_an_id_win():
+    def logistic(y, score):
+        chance = 1 / (1 + np.exp(-score))
+        return chance - y, chance * (1 - chance)
+
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"id": pd.Categorical(rng.integers(300, size=2000))})
+    X["x"] = 1 + 1e-10 * np.arange(2000)
+    y, offset = rng.random(2000) < np.where(X.index < 1000, 0.4, 0.6), np.zeros(2000)
+    offset[y.argmax()] = -40
+    model = GradientBoostingClassifier(
+        loss=logistic, n_estimators=1, max_depth=1, l2_regularization=0
+    )
+    assert "if x <= 1.000000" in model.fit(X, y, offset=offset).describe()

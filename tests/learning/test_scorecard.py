@@ -120,3 +120,13 @@ def test_classes_that_can_be_told_apart_get_a_card_that_is_sure_but_not_too_sure
     ):
         card = ScorecardClassifier(random_state=0).fit(table, y)
         assert log_loss(y, card.predict_proba(table)) < most
+
+
+def test_a_telling_flag_that_is_too_rare_for_a_bin_is_named():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"noise": rng.normal(size=5000), "flag": rng.random(5000) < 0.03})
+    y = rng.random(5000) < np.where(X["flag"], 0.9, 0.02)
+    with pytest.warns(UserWarning, match="Lower min_bin_fraction") as caught:
+        ScorecardClassifier(random_state=0).fit(X, y)
+    assert ['"flag"' in str(own.message) for own in caught] == [True]
+    assert ("flag",) in ScorecardClassifier(min_bin_fraction=0.02, random_state=0).fit(X, y).terms_

@@ -117,3 +117,23 @@ def test_running_out_of_rounds_while_improving_is_a_warning(recwarn):
     assert not recwarn
     with pytest.warns(ConvergenceWarning, match="still falling.*n_estimators=20"):
         model.set_params(early_stopping=True).fit(X, y)
+
+
+def test_rounds_that_never_helped_give_no_such_warning(recwarn):
+    rng = np.random.default_rng(1)
+    X, y = rng.normal(size=(600, 4)), rng.normal(size=600)
+    model = GradientBoostingRegressor(n_estimators=300, warm_start=True).fit(X[:400], y[:400])
+    model.set_params(n_estimators=320).fit(X[:400], y[:400], X_val=X[400:], y_val=y[400:])
+    assert model.n_iter_ == 300 and not recwarn
+
+
+def test_a_scorer_turns_early_stopping_on():
+    model = AdaBoostClassifier(n_estimators=1000, scoring="roc_auc", random_state=0)
+    X, y = np.random.default_rng(0).normal(size=(400, 3)), np.arange(400) % 2
+    assert model.fit(X, y).stop_reason_ == "early_stopping"
+
+
+def test_history_takes_no_deep_tree_for_a_stump():
+    X, y = np.random.default_rng(0).normal(size=(400, 3)), np.arange(400) % 2
+    model = AdaBoostClassifier(max_depth=3, n_estimators=5, warm_start=True).fit(X, y)
+    assert "feature" not in model.set_params(max_depth=1, n_estimators=8).fit(X, y).history_

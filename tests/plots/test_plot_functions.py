@@ -264,7 +264,7 @@ def test_boundary_shows_the_chosen_round(learner):
     ("name", "arguments", "message"),
     [
         ("learning_curve", {"X_test": [[0, 0]]}, "passed together"),
-        ("learning_curve", {"X_test": [[0, 0]], "y_test": [0, 1]}, "1 rows but y has 2"),
+        ("learning_curve", {"X_test": [[0, 0]], "y_test": [0, 1]}, "1 rows but y(_test)? has 2"),
         ("margins", {"n_rounds": [2, 9]}, "n_rounds must be an integer from 0 to 3"),
         ("boundary", {"n_rounds": 4}, "n_rounds must be"),
         ("contributions", {"row": 150}, "row must be"),

@@ -40,7 +40,7 @@ def test_each_classs_scores_are_a_density_and_weights_may_be_negative():
         assert_allclose(
             heights, np.histogram(own, edges, weights=weights[label == Y], density=True)[0]
         )
-        assert_allclose(dots[0].get_ydata().astype(float), heights)
+        assert_allclose(dots[0].get_ydata().astype(float), heights[heights != 0])
 
 
 def test_calibration_shows_a_model_that_was_misled():
@@ -72,3 +72,40 @@ def test_a_regressors_curve_shows_its_own_loss(settings, metric):
 def test_bad_weights_are_refused(picture, weights):
     with pytest.raises(ValueError, match="sample_weight"):
         draw(picture, AdaBoostClassifier(n_estimators=2).fit(X, Y), X, Y, weights)
+
+
+@pytest.mark.parametrize("metric", ["error", "loss"])
+@pytest.mark.parametrize("settings", [{"class_weight": {0: 1, 1: 5}}, {"sampling": "undersample"}])
+def test_the_same_rows_give_the_same_curve(settings, metric):
+    y = Y * (X[:, 1] > 0)
+    model = AdaBoostClassifier(random_state=0, **settings).fit(X, y)
+    lines = draw(plot.learning_curve, model, X, y, X_test=X, y_test=y, metric=metric).lines
+    assert_allclose(lines[0].get_ydata(), lines[1].get_ydata())
+
+
+def test_two_held_out_samples_agree_within_their_error_bars():
+    model = AdaBoostClassifier().fit(X[:1000], Y[:1000])
+    ax = draw(plot.scores, model, X[1000:1400], Y[1000:1400], X_test=X[1400:], y_test=Y[1400:])
+    pulls = []
+    for patch, dots in zip(ax.patches, ax.containers, strict=True):
+        heights, edges, _ = patch.get_data()
+        for (at, low), (_, high) in dots[2][0].get_segments():
+            pulls.append(
+                (heights[edges.searchsorted(at) - 1] - (low + high) / 2) / (high - low) * 2
+            )
+    assert 0.6 < np.std(pulls) < 1.5
+
+
+def test_an_offset_counts():
+    offset = X[:, 1] / 2
+    counts = np.random.default_rng(1).poisson(np.exp(offset + (X[:, 0] > 0)))
+    model = GradientBoostingRegressor(loss="poisson", n_estimators=9).fit(X, counts, offset=offset)
+    curve = draw(plot.learning_curve, model, X, counts, offset=offset, metric="loss").lines[0]
+    assert_allclose(curve.get_ydata(), model.history_["loss"])
+    title = draw(plot.contributions, model, X, 3, offset=offset).get_title()
+    assert f"{np.log(model.predict(X, offset=offset)[3]):.4g}" in title
+
+
+def test_an_error_names_the_test_rows():
+    with pytest.raises(ValueError, match="X_test has 5 rows but y_test has 3000"):
+        draw(plot.scores, AdaBoostClassifier().fit(X, Y), X, Y, X_test=X[:5], y_test=Y)

@@ -118,7 +118,8 @@ class LevelMatcher:
         """Match a number to the one level that it equals once either has been through float32."""
         rounded = _to_float32(value).item()
         levels = self._by_float32.get(rounded, [])
-        is_cast = len(levels) == 1 and rounded in (value, levels[0])
+        # Beyond 2**24, neighbouring IDs share a float32, so a whole number is never rounded.
+        is_cast = len(levels) == 1 and (rounded == value or (rounded == levels[0] and value % 1))
         return self._indices[levels[0]] if is_cast else _UNSEEN
 
     def _look_up(self, labels: list[object]) -> Array:

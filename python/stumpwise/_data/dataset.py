@@ -63,7 +63,8 @@ class Dataset(NamedTuple):
         return cls(None, codes, weights, _by_class(class_weight, classes), classes)
 
     def with_offset(self, offset: Any, suffix: str = "") -> "Dataset":
-        return self._replace(offset=read_offset(offset, len(self.target), f"offset{suffix}"))
+        width = len(self.classes) if self.classes is not None and len(self.classes) > 2 else 1
+        return self._replace(offset=read_offset(offset, len(self.target), f"offset{suffix}", width))
 
     def labels_json(self) -> str:
         return to_json([] if self.classes is None else plain_labels(self.classes), "y")

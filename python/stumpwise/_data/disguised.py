@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import filterfalse, islice
 
 import numpy as np
 
 from .table import Array, Level
 
-_FEW_LEVELS, _FEW_ROWS_A_LEVEL, _SAMPLE_LEVELS = 32, 5, 500
+_FEW_LEVELS, _FEW_ROWS_A_LEVEL, _SAMPLE_LEVELS, _FEW_STRAYS = 32, 5, 500, 3
 
 # With a sign, currency, percent sign, brackets, or either style of separators.
 _NUMBER = re.compile(r"[-+(−]?[$€£¥]? ?[-+]?[.,]?\d[\d.,' \u00a0]*([eE][-+]?\d+)? ?[%$€£¥)]?")  # noqa: RUF001
@@ -34,6 +35,14 @@ def _is_date(text: str) -> bool:
 
 def _is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text.strip()) is not None
+
+
+def stray_text(levels: Sequence[Level]) -> str | None:
+    """Return a cell such as "?", if a few like it are all that keep a column from being numbers."""
+    if len(levels) <= _FEW_LEVELS:
+        return None
+    odd = list(islice(filterfalse(_is_float, map(str, levels)), _FEW_STRAYS + 1))
+    return odd[0] if 0 < len(odd) <= _FEW_STRAYS else None
 
 
 def refuse_disguised(codes: Array, levels: Sequence[Level]) -> None:

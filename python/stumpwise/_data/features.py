@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from narwhals.dependencies import is_pandas_series
 
+from .._util.warn import warn
 from .categories import LevelMatcher, find_levels
 from .columns import Column, Labels, holds_text, name_column, to_numbers
-from .disguised import refuse_disguised
+from .disguised import refuse_disguised, stray_text
 from .names import as_keys, in_column_order
 from .requests import is_request
 from .sources import feature_names, open_source
@@ -80,6 +81,14 @@ def _read_feature(
         codes, levels = find_levels(column)
         if is_text:
             refuse_disguised(codes, levels)
+            if (stray := stray_text(levels)) is not None:
+                warn(
+                    f"{'A column' if name is None else f'Column {name!r}'} of X holds numbers as "
+                    f"text, and the cell {stray[:40]!r} is not one. It is read as a category, so "
+                    "its order is lost and any new number counts as missing. Convert it, as with "
+                    "read_csv's na_values, or list it in categorical_features.",
+                    UserWarning,
+                )
         return codes, Feature(name, "category", levels)
     kind, numbers = to_numbers(column)
     if kind == "text":

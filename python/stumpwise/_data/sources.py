@@ -184,9 +184,8 @@ def count_columns(X: Any) -> int | None:
 
 
 def take_rows(X: Any, rows: Array | Sequence[int]) -> Any:
-    """Return the rows at the given positions, or under a mask, in the same kind of container."""
-    rows = np.asarray(rows)
-    rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
+    """Return the rows at the given positions, in the same kind of container."""
+    rows = np.asarray(rows, np.intp)
     if isinstance(X, np.ndarray):
         return X[rows]
     if isinstance(X, list | tuple):

@@ -81,7 +81,12 @@ def features_from_json(entries: list[dict[str, Any]] | None, n_features: int) ->
     if entries is None:
         return [UNNAMED_NUMBER] * n_features
     return [
-        Feature(e.get("name"), e.get("kind", "number"), tuple(e.get("levels", ())), "ordered" in e)
+        Feature(
+            e.get("name"),
+            e.get("kind", "number"),
+            tuple(e.get("levels", ())),
+            e.get("ordered", False),
+        )
         for e in entries
     ]
 

@@ -200,11 +200,13 @@ def plain_labels(classes: NDArray[Any]) -> list[Any]:
     return labels if fits else [str(label) for label in labels]
 
 
-def read_offset(offset: Any, n_rows: int, name: str = "offset") -> Floats | None:
+def read_offset(offset: Any, n_rows: int, name: str = "offset", width: int = 1) -> Floats | None:
     """Return the offsets row by row. The core checks their values, and how many a row has."""
     if offset is None:
         return None
     values = as_floats(offset, name)
+    if values.ndim == 0:
+        return np.full(n_rows * width, values)
     if values.ndim not in (1, 2) or len(values) != n_rows:
         raise ValueError(
             f"{name} has the shape {values.shape}, but there are {n_rows} rows. Give one value for "

@@ -54,7 +54,7 @@ class _AdaBoost(BaseBooster):
 
 
 def _unpack(draw: bytes) -> NDArray[np.intp]:
-    """Each row has a 1 for every time that it was drawn and then a 0, so the zeros number them."""
+    """Decode a draw. For each row in turn, it has a 1 for every time drawn, and then a 0."""
     ones = np.flatnonzero(np.unpackbits(np.frombuffer(draw, np.uint8), bitorder="little"))
     return ones - np.arange(len(ones))
 

@@ -142,7 +142,7 @@ class BaseBooster(BaseModel):
         X, y, sample_weight, offset
             As in `fit`.
         n_rounds : int, optional
-            After how many rounds: 0 gives the starting weights. By default, after the last.
+            After how many rounds: 0 is before the first. By default, after the last.
 
         Returns
         -------

@@ -1,17 +1,15 @@
 """The prediction methods of classifiers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
-from sklearn.utils.validation import column_or_1d
 
 from .. import _core
-from .._data.targets import Floats, as_floats, class_indices, encode_labels, squeeze
+from .._data.targets import Floats, class_indices, encode_labels, read_offset, read_weights, squeeze
 from .._util.checks import count
 from .._util.docstrings import prediction_method
 from .edit import EditableBooster
@@ -20,6 +18,24 @@ from .explain import ExplainedModel
 _SCORES = "ndarray of shape (n_rows,) for two classes, else (n_rows, n_classes)"
 _BY_CLASS = "ndarray of shape (n_rows, n_classes), in the order of `classes_`"
 _BY_ROW = "ndarray of shape (n_rows,)"
+
+
+def _accuracy(y: Any, sample_weight: Any, classes: NDArray[Any]) -> Callable[[Any], float]:
+    """Return the accuracy as a function of the predicted classes' indices.
+
+    scikit-learn's refuses labels of dtype object or bytes, and takes far longer than a round.
+    """
+    true = class_indices(y, classes)
+    weights = read_weights(sample_weight, len(true))
+    if not (len(true) if weights is None else 0 < weights.sum() < np.inf):
+        raise ValueError("A score needs rows, and a finite sample_weight with a positive sum.")
+
+    def accuracy(predicted: Any) -> float:
+        if len(predicted) != len(true):
+            raise ValueError(f"X has {len(predicted)} rows but y has {len(true)}.")
+        return float(np.average(predicted == true, weights=weights))
+
+    return accuracy
 
 
 class ClassifierModel(ClassifierMixin, ExplainedModel):
@@ -55,12 +71,9 @@ class ClassifierModel(ClassifierMixin, ExplainedModel):
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """Return the accuracy."""
         now = self._as_now()
-        # By index, since scikit-learn's metrics refuse labels of dtype object or bytes.
-        predicted, true = (
-            now._evaluate(X, "prediction", offset)[:, 0],
-            class_indices(y, now.classes_),
-        )
-        return accuracy_score(true, predicted, sample_weight=sample_weight)
+        # A subclass's own `predict` may take no offset.
+        predicted = now.predict(X) if offset is None else now.predict(X, offset=offset)
+        return _accuracy(y, sample_weight, now.classes_)(class_indices(predicted, now.classes_))
 
 
 class BaseClassifier(ClassifierModel, EditableBooster):
@@ -94,14 +107,7 @@ class BaseClassifier(ClassifierModel, EditableBooster):
         """Yield the accuracy after each round."""
         now = self._as_now()
         stages = map(squeeze, now._fitted.staged(X, "prediction", offset))
-        if (first := next(stages, None)) is None:
-            return
-        # The metric's checks take far longer than a round, and one pass serves for all.
-        indices = class_indices(y, now.classes_)
-        yield accuracy_score(indices, first, sample_weight=sample_weight)
-        weights = None if sample_weight is None else column_or_1d(sample_weight)
-        for predicted in stages:
-            yield float(np.average(predicted == indices, weights=weights))
+        yield from map(_accuracy(y, sample_weight, now.classes_), stages)
 
     def margins(self, X: Any, y: Any, *, offset: Any = None, n_rounds: int | None = None) -> Floats:
         """Return how far each row's own class is ahead of the best other one, from -1 to 1.
@@ -127,14 +133,15 @@ class BaseClassifier(ClassifierModel, EditableBooster):
         """
         fitted = (now := self._as_now())._fitted
         codes, n_kept = encode_labels(y, now.classes_), fitted.header.n_rounds
-        n_rounds = n_kept if n_rounds is None else count("n_rounds", n_rounds)
+        n_rounds = n_kept if n_rounds is None else n_rounds
+        n_rounds = count("n_rounds", n_rounds, "None or an integer of at least 0")
         if n_rounds >= n_kept:  # The core refuses more rounds than there are.
             scores = now._evaluate(X, "scores", offset)
         elif n_rounds == 0:
             n_rows = len(now._evaluate(X, "scores", offset))  # This also checks X and the offset.
             scores = _core.Stages(fitted.core, n_rows).evaluate("scores")
-            if offset is not None:
-                scores += np.reshape(as_floats(offset, "offset"), scores.shape)
+            if (start := read_offset(offset, n_rows, width=scores.shape[1])) is not None:
+                scores += start.reshape(scores.shape)
         else:
             scores = next(islice(fitted.staged(X, "scores", offset), n_rounds - 1, None))
         return _core.margins(fitted.core, scores, codes, n_rounds)

@@ -8,7 +8,7 @@ from .._util.checks import default_parameters
 from .._util.docstrings import T, section
 from .params import PARAMETERS, Parameter
 
-#: Their docstrings describe them.
+#: The properties to list under Attributes, with their types. Their docstrings give the text.
 _PROPERTIES = {
     "terms_": "list of tuples",
     "term_importances_": "ndarray",

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from .._data.targets import Floats
 from .._io import skl2onnx
 from .._io.c import to_c
 from .._io.lightgbm import to_lightgbm
@@ -18,6 +19,24 @@ if TYPE_CHECKING:
 
 class ExportedModel(BaseModel):
     """ONNX, C, SQL and LightGBM."""
+
+    def encode(self, X: Any) -> Floats:
+        """Return the rows as the numbers that the ONNX, C and LightGBM exports take.
+
+        A category becomes the index of its level among the model's, which need not be the frame's
+        own code. A date or time becomes seconds.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            Rows with the columns of training.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_features)
+            A missing value is NaN, or -1 in a category. An unknown level is -2.
+        """
+        return NativeModel.require(self._fitted, "encode").codes(X)
 
     def to_onnx(self, *, offset: bool = False) -> "ModelProto":
         """Export the model to ONNX. This needs the `onnx` extra.

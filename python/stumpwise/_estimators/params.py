@@ -88,8 +88,8 @@ PARAMETERS = {
     ),
     "interaction_cst": Parameter(
         "list of lists of columns, int, 'pairwise' or 'no_interactions'",
-        "Which features may meet in one branch: those of any one list, by index or name, or any "
-        "so many. The columns that are in no list form one more.",
+        "Which features may meet in one branch. With lists of indices or names, those of one list; "
+        "unlisted columns form one more. An integer is the most features in a branch.",
     ),
     "class_weight": Parameter(
         "dict or 'balanced'", "Multiplies the starting weights of each class."
@@ -102,11 +102,12 @@ PARAMETERS = {
     "early_stopping": Parameter(
         "bool",
         "Whether to hold rows out, stop when their loss no longer falls, and keep the best round. "
-        "Setting `n_iter_no_change` or passing `X_val` turns it on too.",
+        "Setting `n_iter_no_change` or `scoring`, or passing `X_val`, turns it on too.",
     ),
     "scoring": Parameter(
         "str or callable",
-        "A scikit-learn scorer, or its name, for early stopping to watch. None is the loss.",
+        "A scikit-learn scorer, or its name, for early stopping to watch. None, or 'loss', is the "
+        "loss.",
     ),
     "validation_fraction": Parameter(
         "float", "The share of each class to hold out, without `X_val`."
@@ -116,11 +117,11 @@ PARAMETERS = {
     ),
     "tol": Parameter(
         "float",
-        "The least fall in validation loss that counts as progress, as a share of that loss or, "
-        "if smaller, of ten times its fall so far.",
+        "A round is an improvement if the validation loss falls by over tol * min(the loss, "
+        "10 * its fall so far).",
     ),
     "warm_start": Parameter(
-        "bool", "Whether `fit` keeps the rounds so far, and adds to `n_estimators`."
+        "bool", "Whether `fit` keeps the rounds so far, and goes on to `n_estimators` in all."
     ),
     "n_jobs": Parameter(
         "int",
@@ -155,12 +156,13 @@ def core_options(
     if (patience := params["n_iter_no_change"]) is not None:
         rule["n_iter_no_change"] = count("n_iter_no_change", patience)
     check_unused(early_stopping=rule)
-    is_on = flag("early_stopping", params["early_stopping"])
+    is_on = flag("early_stopping", params["early_stopping"]) or has_validation
+    is_on = is_on or patience is not None or params["scoring"] is not None
     return options | {
         "max_depth": depth,
         "monotonic_cst": directions(params.get("monotonic_cst"), keys),
         "interaction_cst": _interactions(params["interaction_cst"], keys),
-        "early_stopping": rule if is_on or has_validation or patience is not None else None,
+        "early_stopping": rule if is_on else None,
         "seed": seed(params["random_state"]),
     }
 
@@ -192,8 +194,8 @@ def _interactions(constraints: Any, keys: list[str] | None) -> Any:
 def pairs(interactions: Any, keys: list[str] | None) -> Any:
     """Return the core's `interactions` option."""
     expected = "'auto', a count, or a list of pairs of column indices or names"
-    if isinstance(interactions, str):
-        return named("interactions", interactions, "auto")
+    if isinstance(interactions, str) and interactions == "auto":
+        return interactions
     if not isinstance(interactions, Collection):
         return {"count": count("interactions", interactions, expected)}
     for pair in interactions:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
-from .._data.targets import Floats
+from .._data.targets import Floats, read_values, read_weights
 from .._util.docstrings import prediction_method
 from .edit import EditableBooster
 from .explain import ExplainedModel
@@ -46,5 +47,15 @@ class BaseRegressor(RegressorModel, EditableBooster):
     ) -> Iterator[float]:
         """Yield R² after each round."""
         stages = self.staged_predict(X) if offset is None else self.staged_predict(X, offset=offset)
+        if (first := next(stages, None)) is None:
+            return
+        # The metric's checks take far longer than a round, and one pass serves for all.
+        yield r2_score(y, first, sample_weight=sample_weight)
+        y = read_values(np.ravel(y))
+        weights = read_weights(1 if sample_weight is None else sample_weight, len(y))
+        spread = np.sum(weights * (y - np.average(y, weights=weights)) ** 2)
         for predicted in stages:
-            yield r2_score(y, predicted, sample_weight=sample_weight)
+            if spread > 0:
+                yield float(1 - np.sum(weights * (y - predicted) ** 2) / spread)
+            else:
+                yield r2_score(y, predicted, sample_weight=weights)

@@ -1,6 +1,7 @@
 """What every estimator of terms has."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -17,6 +18,12 @@ from .._util.checks import jobs, seed
 from .._util.docstrings import prediction_method
 from .base import BaseModel
 from .params import directions
+
+
+def as_terms(terms: Any) -> list[Any]:
+    """Return a list, given one term or several."""
+    is_one = isinstance(terms, str | tuple) or not isinstance(terms, Iterable)
+    return [terms] if is_one else list(terms)
 
 
 class TermModel(BaseModel):
@@ -83,15 +90,20 @@ class TermModel(BaseModel):
         Parameters
         ----------
         terms : term or list of terms
-            Each is an entry of `terms_`, its place there, or the name of a column for its curve.
+            Each is an entry of `terms_`, or its place there. A column's name stands for its curve
+            and all of its pairs, so that the model no longer reads that column.
 
         Returns
         -------
         estimator
         """
         now = self._as_now()
-        is_one = isinstance(terms, str | tuple) or not isinstance(terms, Iterable)
-        indices = now._find_terms([terms] if is_one else terms)
+        wanted = as_terms(terms)
+        columns = {term for term in wanted if isinstance(term, str)}
+        of_columns = [at for at, term in enumerate(now.terms_) if columns.intersection(term)]
+        columns &= {name for term in now.terms_ for name in term}
+        others = [term for term in wanted if not (isinstance(term, str) and term in columns)]
+        indices = of_columns + now._find_terms(others)
         return now._with_core(_core.drop_terms(now._native.core, indices))
 
     def replace_curve(self, feature: Any, scores: Any) -> Self:
@@ -124,8 +136,7 @@ class TermModel(BaseModel):
         return now._with_core(_core.replace_term_scores(now._native.core, index, values))
 
     def _with_core(self, core: _core.Model) -> Self:
-        fitted = self._fitted
-        return self._with(NativeModel(core, fitted.owner, fitted.classes, fitted.keys), {})
+        return self._with(replace(self._fitted, core=core), {})
 
     def _find_terms(self, wanted: Iterable[Any]) -> list[int]:
         """Return the places in `terms_`. A pair may be named in either order."""

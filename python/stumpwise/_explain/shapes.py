@@ -1,7 +1,7 @@
 """A model of stumps, or an additive model's curves, as one table of steps."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -39,9 +39,10 @@ def shape_table(model: NativeModel) -> dict[str, NDArray[Any]]:
         for index, thresholds, *_ in shapes:
             digits = model.threshold_digits.get(index, DIGITS)
             steps += _steps(index, model.features[index], thresholds, digits)
+    columns = zip(*steps, strict=True)
     table = {
-        name: np.fromiter((step[place] for step in steps), dtype, len(steps)).repeat(len(bias))
-        for place, (name, dtype) in enumerate(_SHAPE_COLUMNS.items())
+        name: np.fromiter(column, dtype, len(steps)).repeat(len(bias))
+        for column, (name, dtype) in zip(columns, _SHAPE_COLUMNS.items(), strict=True)
     }
     classes = [None] if model.classes is None or len(bias) == 1 else model.classes
     table["class"] = np.tile(np.fromiter(classes, object, len(bias)), len(steps))
@@ -77,15 +78,14 @@ def curve_steps(model: NativeModel, term: Term) -> list[Any]:
 def _steps(index: int, feature: Feature, thresholds: list[float], digits: int) -> list[Any]:
     """Return the rows of one shape function, without their scores."""
     name = feature_name(index, feature)
-    steps: list[tuple[str, float, float, Any, str]]
+    steps: list[Any]
     if feature.kind == "category":
         steps = [
-            ("level", np.nan, np.nan, level, level_text(feature, index))
-            for index, level in enumerate(feature.levels)
+            (index, name, "level", np.nan, np.nan, level, level_text(feature, place))
+            for place, level in enumerate(feature.levels)
         ]
     else:
-        bounds = pairwise([-np.inf, *thresholds, np.inf])
-        labels = interval_texts(feature, thresholds, digits)
-        steps = [("interval", *pair, None, text) for pair, text in zip(bounds, labels, strict=True)]
-    steps.append(("missing", np.nan, np.nan, None, "missing"))
-    return [(index, name, *step) for step in steps]
+        ends = [-np.inf, *thresholds], [*thresholds, np.inf]
+        shared, labels = (index, name, "interval"), interval_texts(feature, thresholds, digits)
+        steps = list(zip(*map(repeat, shared), *ends, repeat(None), labels, strict=False))
+    return [*steps, (index, name, "missing", np.nan, np.nan, None, "missing")]

@@ -77,9 +77,10 @@ def to_lightgbm(model: NativeModel) -> str:
 
 
 def _frame_levels(features: list[Feature], parts: Parts) -> list[Any]:
-    """Return the levels by which LightGBM codes a frame or, if it would err, too many for any.
+    """Return `pandas_categorical`: the levels by which LightGBM codes a frame.
 
-    It takes a new level for a missing value, and cannot match one that is only spelled as text.
+    LightGBM takes a new level for a missing value, and cannot match dates or intervals. Where that
+    would change a prediction, there is one list too many, so that it refuses frames.
     """
     levels = [feature.levels for feature in features if feature.kind == "category"]
     texts = (level for own in levels for level in own if isinstance(level, str))

@@ -150,6 +150,8 @@ def _metadata(kind: type, parameters: dict[str, Any], fitted: FittedModel) -> st
         entry["later_params"] = later
     if fitted.keys and fitted.features[0].name is None:
         entry["columns"] = fitted.keys
+    if fitted.had_offset:
+        entry["had_offset"] = True
     try:
         return json.dumps({"python": entry}, allow_nan=False)
     except (TypeError, ValueError) as error:
@@ -193,7 +195,8 @@ def load(path: Any, estimators: Mapping[str, type]) -> tuple[Any, NativeModel]:
         raise ValueError(
             f"not a usable stumpwise model: its Python metadata is damaged ({error!r})"
         ) from None
-    return estimator, NativeModel(core, owner, classes, keys)
+    had_offset = bool(saved and saved.get("had_offset"))
+    return estimator, NativeModel(core, owner, classes, keys, had_offset=had_offset)
 
 
 def _unwrap(value: Any) -> tuple[Any, Any]:

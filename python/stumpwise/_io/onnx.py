@@ -27,8 +27,7 @@ def to_onnx(fitted: NativeModel, has_offset: bool) -> "ModelProto":
     graph = Graph("")
     inputs, width = [graph.declare("X", len(fitted.features))], len(fitted.header.intercept)
     if has_offset:
-        if not fitted.header.takes_offset:
-            refuse_offset(has_offset)
+        refuse_offset(not fitted.header.takes_offset)
         inputs.append(graph.declare("offset", *[width] * (width > 1)))
     outputs = add_outputs(graph, fitted, add_scores(graph, fitted, has_offset))
     helper = graph.onnx.helper
@@ -44,10 +43,14 @@ def to_onnx(fitted: NativeModel, has_offset: bool) -> "ModelProto":
     return model
 
 
-def add_scores(graph: Graph, fitted: NativeModel, has_offset: bool, is_old: bool = False) -> str:
-    """Add the nodes from X to the scores. `is_old` keeps to opset 3 of the ML operators."""
+def add_scores(
+    graph: Graph, fitted: NativeModel, has_offset: bool, for_opset_3: bool = False
+) -> str:
+    """Add the nodes from X to the scores, with opset 5 of the ML operators or else 3."""
     header = fitted.header
-    summed = _sum_parts(graph, fitted) if is_old or header.is_additive else _combined(graph, fitted)
+    summed = (
+        _sum_parts(graph, fitted) if for_opset_3 or header.is_additive else _combined(graph, fitted)
+    )
     if header.score_factor != 1:
         summed = graph.add("Mul", summed, header.score_factor)
     scores = graph.add("Add", summed, np.array(header.intercept, float))

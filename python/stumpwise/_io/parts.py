@@ -40,8 +40,7 @@ class Parts(NamedTuple):
 
 def read_parts(model: NativeModel, has_offset: bool = False) -> Parts:
     header = model.header
-    if has_offset and not header.takes_offset:
-        refuse_offset(has_offset)
+    refuse_offset(has_offset and not header.takes_offset)
     trees = [tree for index in range(header.n_rounds) for tree in flat_trees(model.core, index)]
     constant = np.zeros(width := len(header.intercept))
     if header.combine == "median" and trees:
@@ -53,7 +52,7 @@ def read_parts(model: NativeModel, has_offset: bool = False) -> Parts:
         elif len(tree.left) == 3:
             stumps[int(tree.feature[0])].append(tree)
     lookups = [_merge(at, model.features[at], stumps[at], width) for at in sorted(stumps)]
-    lookups += map(_look_up, model.terms)
+    lookups += map(_as_lookup, model.terms)
     return Parts(constant, lookups, [tree for tree in trees if len(tree.left) > 3], False)
 
 
@@ -90,18 +89,18 @@ def _merge(index: int, feature: Feature, stumps: list[FlatTree], width: int) -> 
     return Lookup([axis], scores, np.ones(len(scores)), mean, gain)
 
 
-def _look_up(term: Term) -> Lookup:
-    """A category that has no step for unknown levels gains one that scores 0."""
-    gains = [(0, int(axis.range is None and not axis.has_others)) for axis in term.axes]
+def _as_lookup(term: Term) -> Lookup:
+    """A category that has no step for unknown levels gets one that scores 0."""
+    padding = [(0, int(axis.range is None and not axis.has_others)) for axis in term.axes]
     axes = [
         axis._replace(
             n_steps=axis.n_steps + 1,
             level_steps=np.append(axis.level_steps, np.uint16(axis.n_steps)),
             has_others=True,
         )
-        if is_gained
+        if is_padded
         else axis
-        for axis, (_, is_gained) in zip(term.axes, gains, strict=True)
+        for axis, (_, is_padded) in zip(term.axes, padding, strict=True)
     ]
-    scores, rows = np.pad(term.scores, [*gains, (0, 0)]), np.pad(term.rows.astype(float), gains)
+    scores, rows = np.pad(term.scores, [*padding, (0, 0)]), np.pad(term.rows.astype(float), padding)
     return Lookup(axes, scores, rows, np.zeros(scores.shape[-1]), term.importance)

@@ -17,7 +17,7 @@ def to_plain(model: FittedModel) -> dict[str, Any]:
     plain = {"file": model.core.to_json().decode(), "classes": model.classes, "keys": model.keys}
     if isinstance(model, CustomModel):
         return plain | {"learners": model.learners(), "n_columns": model.n_columns}
-    return plain
+    return plain | {"had_offset": model.had_offset}
 
 
 def from_plain(plain: Mapping[str, Any], owner: str) -> FittedModel:
@@ -25,7 +25,7 @@ def from_plain(plain: Mapping[str, Any], owner: str) -> FittedModel:
     core = _core.Model(plain["file"].encode())
     shared = core, owner, plain["classes"], plain["keys"], dict[int, bytes]()
     if "learners" not in plain:
-        return NativeModel(*shared)
+        return NativeModel(*shared, had_offset=plain.get("had_offset", False))
     learners = dict(zip(core.attempts(), plain["learners"], strict=True))
     return CustomModel(*shared, learners, plain["n_columns"])
 

@@ -30,7 +30,7 @@ def register(kind: type) -> None:
     """Make the class known, as skl2onnx needs for options, and for wrappers such as calibration."""
 
     def parse(scope: Any, model: Any, inputs: list[Any], custom_parsers: Any = None) -> list[Any]:
-        """The same outputs as before it was known, since its own parser would add a ZipMap."""
+        """Declare plain tensors, where skl2onnx's own parser would add a ZipMap."""
         operator = scope.declare_local_operator(alias, model)
         operator.inputs = inputs
         for name in ["label", "probabilities"] if is_classifier(model) else ["variable"]:
@@ -72,7 +72,7 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
         raise ValueError(f"{fitted.owner} needs a target_opset of {_LEAST_OPSET} or more.")
     graph = Graph("")
     _encode(graph, fitted, operator.inputs)
-    scores = add_scores(graph, fitted, False, is_old=True)
+    scores = add_scores(graph, fitted, False, for_opset_3=True)
     *label, values = (own.name for own in add_outputs(graph, fitted, scores))
     if label and container.get_options(operator.raw_operator, {"raw_scores": False})["raw_scores"]:
         # As `decision_function`, but two classes get a column each.

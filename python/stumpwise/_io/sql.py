@@ -78,7 +78,7 @@ def _query(dialect: Dialect, table: Any, steps: list[Step], kept: list[str]) -> 
         ]
         query = exp.select(*columns).from_(source)
         if step is not steps[-1]:
-            # Or these two would work a column out again for each later use of it.
+            # OFFSET 0 stops these two from inlining the step, and so recomputing it at each use.
             if dialect.name in ("sqlite", "postgres"):
                 query = (query.limit(-1) if dialect.name == "sqlite" else query).offset(0)
             earlier.append((source := f"stumpwise_{number}", query))

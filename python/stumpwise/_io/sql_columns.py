@@ -31,7 +31,7 @@ _SECONDS = {
     "duckdb": "EPOCH_US(x) / 1e6",
     "postgres": "CAST(EXTRACT(EPOCH FROM x) AS DOUBLE PRECISION)",
 }
-#: A CSV reader makes truth values of these, which are then cast to the key.
+#: A CSV reader may load these words as booleans, which then read as 'true' or 'false'.
 _TRUTHS = {"true": {"true", "t", "yes", "y"}, "false": {"false", "f", "no", "n"}}
 # A model does not know which numbers were truth values, which some databases cannot cast.
 _FLAG = (
@@ -54,8 +54,8 @@ class Dialect:
         #: Formats a text and a place in it.
         self.character = self.write(self._apply("SUBSTRING('{}', x, 1)", self.exp.var("{}")))
 
-    def write(self, expression: Any, **options: Any) -> str:
-        return expression.sql(self.name, copy=False, **options)
+    def write(self, expression: Any) -> str:
+        return expression.sql(self.name, copy=False)
 
     def _as_double(self, expression: Any) -> Any:
         return self.exp.cast(expression, "DOUBLE")

@@ -31,9 +31,9 @@ def as_given(X: Any) -> Any:
     return X.tocsr() if scipy.sparse.issparse(X) and X.format != "csc" else X
 
 
-def refuse_offset(*offsets: Any) -> None:
-    """The core gets an offset with the table, and a custom base estimator gives it none."""
-    if any(offset is not None for offset in offsets):
+def refuse_offset(is_given: bool) -> None:
+    """Raise if an offset is given to a model that takes none."""
+    if is_given:
         raise ValueError(
             "offset needs gradient boosting, LogitBoost or additive boosting; leave it out with "
             "this booster"
@@ -79,18 +79,18 @@ class CustomModel(FittedModel):
             yield stages
 
     def evaluate(self, X: Any, output: Output, n_jobs: int | None, offset: Any = None) -> Floats:
-        refuse_offset(offset)
+        refuse_offset(offset is not None)
         return list(self._stages(X))[-1].evaluate(output)
 
     def staged(self, X: Any, output: Output, offset: Any = None) -> Iterator[Floats]:
-        refuse_offset(offset)
+        refuse_offset(offset is not None)
         next(each := self._stages(X))
         return (stages.evaluate(output) for stages in each)
 
     def row_weights(
         self, X: Any, data: Dataset, n_rounds: int, n_jobs: int | None, loss: Any
     ) -> Floats:
-        refuse_offset(data.offset)
+        refuse_offset(data.offset is not None)
         data.check_length(X)
         check_frame_names(X, self.keys)
         predictor = Predictor(self.fitted, self.classes, X)

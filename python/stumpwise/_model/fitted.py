@@ -36,13 +36,14 @@ class Header(NamedTuple):
     combine: Literal["sum", "median"]
     #: What the summed leaf values are multiplied by, before the intercept is added.
     score_factor: float
-    #: The weight of rounds at or below their median.
+    #: The running weight at which the weighted median is reached.
     median_weight: float
     link: Literal["Identity", "Log", "Logistic", "Softmax"]
     probability_scale: float
     options: dict[str, Any]
     stop_reason: str
     error_goal: float | None
+    #: The rounds tried, dropped ones included.
     attempts: int
     takes_offset: bool
     #: Whether the model has terms in place of rounds.
@@ -68,6 +69,8 @@ class FittedModel(ABC):
     keys: list[str] | None = None
     #: The packed rows of each round's draw, by attempt.
     draws: dict[int, bytes] = field(default_factory=dict)
+    #: Whether it was fitted with an offset, which its predictions then need too.
+    had_offset: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         self.header = Header.of(self.core)
@@ -76,7 +79,8 @@ class FittedModel(ABC):
             self.keys = [str(feature.name) for feature in self.features]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, entry.name) for entry in fields(self))
+        values = tuple(getattr(self, entry.name) for entry in fields(self) if not entry.kw_only)
+        return type(self), values, {"had_offset": self.had_offset}
 
     @cached_property
     def weights(self) -> Floats:

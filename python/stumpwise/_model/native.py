@@ -5,17 +5,27 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+from scipy.sparse import issparse
+
 from .. import _core
 from .._data.dataset import Dataset
 from .._data.names import read_names
 from .._data.reader import Reader
-from .._data.table import Table, table_length
+from .._data.table import SparseColumn, Table, table_length
 from .._data.targets import Floats, read_offset
 from .._util.shutdown import holding_up_exit
+from .._util.warn import warn
 from .fitted import FittedModel, Output
 from .shapes import read_shapes
 from .terms import Term, read_terms
 from .trees import Trees
+
+_NO_OFFSET = (
+    "This model was fitted with an offset, but none was given, so 0 is used. Pass the rows' own as "
+    "offset=, or offset=0 if that is what you mean. A search or cross-validation passes it only "
+    "with metadata routing and scoring=None."
+)
 
 
 class NativeModel(FittedModel):
@@ -52,14 +62,31 @@ class NativeModel(FittedModel):
         """Read every column, as training does, and not only those that the model uses."""
         return Reader(self.features, range(len(self.features)), self.owner, self.keys).read(X)
 
+    def codes(self, X: Any) -> Floats:
+        """Return X as one matrix, with categories as codes and dates as seconds."""
+        table: Any = self.read_whole(X.toarray() if issparse(X) else X)
+        if isinstance(table, list):
+            table = np.column_stack(
+                [own.dense() if isinstance(own, SparseColumn) else own for own in table]
+            )
+        return np.array(table, float, order="C")
+
     def read(self, X: Any, offset: Any) -> tuple[Table, Floats | None]:
         table = self.reader.read(X)
-        return table, None if offset is None else read_offset(offset, table_length(table))
+        if offset is None:
+            if self.had_offset:
+                warn(_NO_OFFSET, UserWarning)
+            return table, None
+        return table, read_offset(offset, table_length(table), width=len(self.header.intercept))
 
     def evaluate(self, X: Any, output: Output, n_jobs: int | None, offset: Any = None) -> Floats:
         return self.core.evaluate(*self.read(X, offset), output, n_jobs)
 
     def staged(self, X: Any, output: Output, offset: Any = None) -> Iterator[Floats]:
+        if self.header.source_columns:
+            raise ValueError(
+                "A compact model's rounds are not those of its fit. Use the model before compact()."
+            )
         table, offset = self.read(X, offset)
         stages = _core.Stages(self.core, table_length(table))
         for _ in range(self.header.n_rounds):
@@ -76,7 +103,7 @@ class NativeModel(FittedModel):
     def compacted(self) -> "NativeModel":
         core = self.core.compact()
         keys = self.keys and [self.keys[index] for index in self.core.used_features() or [0]]
-        return NativeModel(core, self.owner, self.classes, keys)
+        return replace(self, core=core, keys=keys, draws={})
 
     def renamed(self, feature_names: Any) -> "NativeModel":
         """Return a view for printing, in which the features in use have these names, if any."""

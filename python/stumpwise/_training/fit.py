@@ -77,7 +77,7 @@ def fit(
     data = Dataset.for_training(y, sample_weight, plan.is_classifier, plan.class_weight, known)
     data = data.with_offset(offset)
     if plan.base_estimator is not None:
-        refuse_offset(offset, offset_val)
+        refuse_offset(offset is not None or offset_val is not None)
         if plan.is_classifier and plan.options["sampling"] != "resample":
             check_takes_weights(plan.base_estimator)
         data.check_length(X)
@@ -103,13 +103,13 @@ def fit(
     all_draws = (earlier.draws if earlier else {}) | dict(draws)
     shared = core, plan.owner, data.classes, plan.keys, all_draws
     if learner is None:
-        return NativeModel(*shared)
+        return NativeModel(*shared, had_offset=offset is not None)
     learners = {attempt: learner.fitted[attempt] for attempt in core.attempts()}
     return CustomModel(*shared, learners, count_columns(X))
 
 
 def _read_validation(X_val: Any, features: Sequence[Feature], plan: FitPlan) -> Any:
-    """A custom base estimator has no features, and reads it itself."""
+    """Return X_val's buffers, or None for a custom base estimator, which reads X_val itself."""
     try:
         if features:
             return Reader(features, range(len(features)), plan.owner, plan.keys).read(X_val)

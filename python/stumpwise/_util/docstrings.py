@@ -12,8 +12,8 @@ _ARGUMENTS = {
     "y": ("array-like of shape (n_rows,)", "Their true labels or values."),
     "sample_weight": ("array-like of shape (n_rows,), optional", "Their weights."),
     "offset": (
-        "array-like of shape (n_rows,) or (n_rows, n_classes), optional",
-        "What to add to their scores, in gradient boosting, LogitBoost and additive models.",
+        "float, or array-like of shape (n_rows,) or (n_rows, n_classes), optional",
+        "What to add to their scores. A model that was fitted with one warns if it gets none.",
     ),
 }
 

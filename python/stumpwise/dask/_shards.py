@@ -76,7 +76,8 @@ class Mover:
         for index, (first, last) in enumerate(pairwise([0, *accumulate(widths)])):
             start, stop = max(own.start, first) - first, min(own.stop, last) - first
             if start < stop:
-                # Before more blocks are made, so that they do not pile up.
+                # The priority has each block cut before more are loaded, so that they do not pile
+                # up.
                 strip = blocks[index :: len(widths)]
                 span = {"start": start, "stop": stop}
                 pieces.append(self._map(cut, strip, **span, is_kept=is_kept, priority=1))

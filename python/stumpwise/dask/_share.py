@@ -65,7 +65,8 @@ def _fit_share(plan: Plan, rank: int, shard: Any, data: Dataset) -> Outcome:
     core, found, draws = run_core(
         fit, data, features, exchange=link, scorer=scorer, n_jobs=n_jobs, report=link.report
     )
-    fitted = None if rank else NativeModel(core, fit.owner, data.classes, fit.keys, dict(draws))
+    shared = core, fit.owner, data.classes, fit.keys, dict(draws)
+    fitted = None if rank else NativeModel(*shared, had_offset=data.offset is not None)
     return Outcome(hashlib.sha256(core.to_json()).digest(), fitted, found)
 
 

@@ -7,12 +7,12 @@ import narwhals as nw
 import numpy as np
 
 from .. import _core
-from .._data.targets import Floats, encode_labels
+from .._data.targets import Floats
 from .._io.model_file import is_unsaved
 from .._model.fitted import FittedModel
 from .._model.native import NativeModel
 from .._util.extras import require
-from ._model import fitted_of, names_of, numbers, whole
+from ._model import fitted_of, names_of, numbers, read_rows, rounds_of
 from ._style import axes, colour, label_axis, marker_style, plain, position
 
 if TYPE_CHECKING:
@@ -39,10 +39,10 @@ def boundary(
     ----------
     model : fitted classifier of two numeric or date features
     X, y, sample_weight
-        The training rows. Those with a missing or infinite value are not drawn. All have one area
-        if the model is compact, or was loaded without its own loss.
+        The training rows. Those with a missing or infinite value are not drawn. The areas follow
+        `sample_weight` alone if the model is compact, or was loaded without its own loss.
     n_rounds : int, optional
-        After how many rounds: 0 shows the starting weights. By default, after the last.
+        After how many rounds: 0 is before the first. By default, after the last.
     feature_names : sequence of str, optional
         A name for each column, in place of those of training.
     ax : Axes, optional
@@ -58,13 +58,11 @@ def boundary(
             f"boundary needs a model of two features that are not categories, but this one has "
             f"{len(kinds)}, with {kinds.count('category')} of categories. Fit one on two columns."
         )
-    total = model.n_iter_
-    n_rounds = total if n_rounds is None else whole("n_rounds", n_rounds, 0, total)
-    points, codes = numbers(fitted, X), encode_labels(y, model.classes_)
-    if len(points) != len(codes):
-        raise ValueError(f"X has {len(points)} rows but y has {len(codes)}.")
+    n_rounds = model.n_iter_ if n_rounds is None else n_rounds
+    n_rounds, title = rounds_of(fitted, n_rounds)
+    points, (_, codes, weights, _) = numbers(fitted, X), read_rows(fitted, X, y, sample_weight)
     if fitted.header.source_columns or is_unsaved(getattr(model, "loss", None)):
-        weights = np.full(len(codes), 1 / len(codes))
+        weights = weights / weights.sum()
     else:
         weights = model.row_weights(X, y, sample_weight, n_rounds=n_rounds)
     is_drawn = np.isfinite(points).all(axis=1)
@@ -95,7 +93,7 @@ def boundary(
         (ax.xaxis, ax.yaxis), names_of(model, feature_names), kinds, strict=True
     ):
         label_axis(axis, name, kind)
-    ax.set_title(f"after {n_rounds} round" + "s" * (n_rounds != 1))
+    ax.set_title(f"after {title}")
     keys: Any = ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False).legend_handles
     for key in keys:
         key.set_sizes([40])

@@ -10,7 +10,16 @@ from .._data.table import Feature
 from .._data.targets import Floats
 from .._explain.text import level_text, value_text
 from .._model.custom import as_given
-from ._model import additive_of, class_index, fitted_of, names_of, numbers, score_name, whole
+from ._model import (
+    additive_of,
+    class_index,
+    class_score,
+    fitted_of,
+    names_of,
+    numbers,
+    score_name,
+    whole,
+)
 from ._style import BLUE, GREY, ORANGE, axes, plain
 
 if TYPE_CHECKING:
@@ -79,6 +88,7 @@ def contributions(
     X: Any,
     row: int = 0,
     *,
+    offset: Any = None,
     label: Any = None,
     max_features: int = 15,
     feature_names: Any = None,
@@ -92,6 +102,8 @@ def contributions(
     X : array, data frame or sparse matrix
     row : int, default=0
         The row's position in X.
+    offset : array-like, optional
+        That of all of X, as in `predict`.
     label : optional
         The class whose score to explain. By default the predicted one or, of two, the second.
     max_features : int, default=15
@@ -108,11 +120,15 @@ def contributions(
     n_rows = count_any_rows(X)
     row = whole("row", row, -n_rows, n_rows - 1) % n_rows
     X = take_row(X, row)
-    parts, subject = model.contributions(X)[0], score_name(fitted)
+    if np.ndim(offset):
+        offset = np.asarray(offset)[row : row + 1]
+    parts, subject = model.contributions(X, offset=offset)[0], score_name(fitted)
     if label is not None or parts.ndim == 2:
         place = parts.sum(axis=0).argmax() if label is None else class_index(fitted, label)
-        parts = parts[:, place] if parts.ndim == 2 else parts * (1 if place else -1)
-        subject = f"score for class {model.classes_[place]}"
+        parts, subject = (
+            class_score(parts.reshape(len(parts), -1), place),
+            score_name(fitted, place),
+        )
     names, values = names_of(model, feature_names), numbers(fitted, X)[0].tolist()
 
     def describe(index: int) -> str:
@@ -120,7 +136,7 @@ def contributions(
         return f"{plain(names[index], 28)} = {plain(value, 26)}"
 
     ax = _bars(ax, parts[:-1], describe, max_features)
-    ax.set_xlabel(f"contribution to the {plain(subject)}")
+    ax.set_xlabel(f"contribution to the {subject}")
     ax.set_title(f"row {row}: {parts.sum():.4g}, from a bias of {parts[-1]:.4g}")
     return ax
 

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._data.table import Feature
+from .._estimators.terms import as_terms
 from .._explain.shapes import OTHER_LEVELS
 from .._explain.text import level_text, value_text
 from .._model.terms import Axis
-from ._model import additive_of, class_index, names_of, score_name
+from ._model import additive_of, class_index, class_score, names_of, score_name
 from ._style import count_panels, panels_for, plain
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def pairs(
     Parameters
     ----------
     model : fitted additive model
-    terms : list of pairs, optional
+    terms : pair or list of pairs, optional
         Entries of `terms_`, or their places. By default the most important ones: six, or as many
         as `ax` has room for.
     label : optional
@@ -49,23 +50,23 @@ def pairs(
         found.sort(key=lambda term: -term.importance)
         chosen = found[: count_panels(ax)]
     else:
-        chosen = [fitted.terms[index] for index in model._find_terms(terms)]
+        chosen = [fitted.terms[index] for index in model._find_terms(as_terms(terms))]
     if not chosen or any(len(term.axes) == 1 for term in chosen):
         raise ValueError("The model has no such pairs. shape_functions draws single features.")
     place, subject, is_wide = -1, score_name(fitted), len(fitted.header.intercept) > 1
     if label is not None or is_wide:
         place = place if label is None else class_index(fitted, label)
-        subject = f"score for class {model.classes_[place]}"
+        subject = score_name(fitted, place)
 
     panels = panels_for(ax, len(chosen), "pairs")
     for panel, term in zip(panels, chosen, strict=False):
-        scores = term.scores[..., place] if is_wide else term.scores[..., 0] * (1 if place else -1)
+        scores = class_score(term.scores, place)
         firsts = [int(not term.rows.take(0, side).any()) for side in (0, 1)]
         scores = scores[firsts[0] :, firsts[1] :]
         edges = (np.arange(own, end + 1) for own, end in zip(firsts, term.rows.shape, strict=True))
         top = np.abs(scores).max(initial=0) or 1
         mesh = panel.pcolormesh(*edges, scores.T, cmap="PuOr_r", vmin=-top, vmax=top)
-        panel.figure.colorbar(mesh, ax=panel, label=plain(subject))
+        panel.figure.colorbar(mesh, ax=panel, label=subject)
         for side, axis, first in zip((panel.xaxis, panel.yaxis), term.axes, firsts, strict=True):
             _mark(side, axis, fitted.features[axis.feature], has_missing=not first)
             side.set_label_text(plain(names[axis.feature]))

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from sklearn.metrics import mean_tweedie_deviance
 
-from .._data.targets import Floats, encode_labels, read_values
+from .._data.targets import Floats
 from .._model.fitted import FittedModel, Output
 from .._util.checks import named
-from ._model import fitted_of, has_test_rows, weights_of, whole
+from ._model import Rows, fitted_of, read_rows, read_samples, rounds_of
 from ._style import GREY, axes, line_style
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Measure(NamedTuple):
     name: str
     output: Output
-    #: From the targets, that output and the weights.
+    #: It is called with the targets, that output and the weights.
     compute: Callable[[Any, Floats, Floats], float]
 
 
@@ -29,9 +29,11 @@ def learning_curve(
     y: Any,
     sample_weight: Any = None,
     *,
+    offset: Any = None,
     X_test: Any = None,
     y_test: Any = None,
     sample_weight_test: Any = None,
+    offset_test: Any = None,
     metric: str = "error",
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -40,13 +42,14 @@ def learning_curve(
     Parameters
     ----------
     model : fitted estimator
-    X, y, sample_weight
-        The training rows. They count by their starting weights, as they do in the bounds.
-    X_test, y_test, sample_weight_test : optional
+    X, y, sample_weight, offset
+        The training rows.
+    X_test, y_test, sample_weight_test, offset_test : optional
         Rows for a second curve.
     metric : {'error', 'loss'}, default='error'
-        A classifier's error rate or log loss. A regressor's error is the mean squared error, and
-        so is its loss unless that is absolute, a quantile's or a deviance.
+        A classifier's error rate or log loss. A regressor's mean squared error, or the loss that it
+        was fitted on. Where the bounds are drawn, both curves count the classes as the fit did, so
+        with `class_weight` or undersampling.
     ax : Axes, optional
 
     Returns
@@ -55,17 +58,11 @@ def learning_curve(
     """
     fitted = fitted_of(model, needs_rounds=True)
     is_loss = named("metric", metric, "error", "loss") == "loss"
-    has_test, measure = has_test_rows(X_test, y_test, sample_weight_test), _measure(fitted, is_loss)
-    if fitted.header.source_columns:
-        raise ValueError("A compact model's rounds are not those of its fit. Draw the whole model.")
-    weights = sample_weight
-    # Gradient boosting's row weights are gradients, even at the start.
-    if "error" in model.history_:
-        weights = model.row_weights(X, y, sample_weight, n_rounds=0)
-    curves = {"training": _curve(fitted, measure, X, y, weights)}
-    if has_test:
-        curves["test"] = _curve(fitted, measure, X_test, y_test, sample_weight_test)
-    bounds = {} if is_loss else _bounds(fitted, model.history_)
+    measure, bounds = _measure(fitted, is_loss), {} if is_loss else _bounds(fitted, model.history_)
+    test = X_test, y_test, sample_weight_test, offset_test
+    samples = read_samples(fitted, (X, y, sample_weight, offset), test)
+    factors = _class_factors(model, samples["training"]) if bounds else None
+    curves = {name: _curve(fitted, measure, rows, factors) for name, rows in samples.items()}
 
     ax, rounds = axes(ax), np.arange(1, model.n_iter_ + 1)
     marker = "." if len(rounds) < 25 else ""
@@ -110,6 +107,10 @@ def _measure(fitted: FittedModel, is_loss: bool) -> Measure:
             "prediction",
             lambda y, out, w: _mean((y - out[:, 0]) * (setting - (y < out[:, 0])), w),
         )
+    if is_loss and (kind == "huber" or method == "custom_loss"):
+        raise ValueError(
+            "metric='loss' cannot draw Huber's loss or one of your own. history_ has the fit's own."
+        )
     name, power = ("absolute", 1) if kind == "absolute_error" else ("squared", 2)
     return Measure(
         f"mean {name} error",
@@ -122,14 +123,18 @@ def _mean(values: Any, weights: Floats) -> float:
     return float(np.average(values, weights=weights))
 
 
-def _curve(fitted: FittedModel, measure: Measure, X: Any, y: Any, sample_weight: Any) -> Floats:
-    truth = read_values(y) if fitted.classes is None else encode_labels(y, fitted.classes)
-    weights, curve = weights_of(sample_weight, len(truth)), []
-    for output in fitted.staged(X, measure.output):
-        if len(output) != len(truth):
-            raise ValueError(f"X has {len(output)} rows but y has {len(truth)}.")
-        curve.append(measure.compute(truth, output, weights))
-    return np.array(curve)
+def _class_factors(model: Any, rows: Rows) -> Floats:
+    """Return what the fit multiplied each class's weights by, in proportion."""
+    sizes, n_classes = np.abs(rows.weights), len(model.classes_)
+    start = model.row_weights(rows.X, model.classes_[rows.truth], sizes, n_rounds=0)
+    after, before = (np.bincount(rows.truth, own, n_classes) for own in (start, sizes))
+    return np.divide(after, before, out=np.full(n_classes, 1 / sizes.sum()), where=before > 0)
+
+
+def _curve(fitted: FittedModel, measure: Measure, rows: Rows, factors: Floats | None) -> Floats:
+    weights = rows.weights if factors is None else rows.weights * factors[rows.truth]
+    stages = fitted.staged(rows.X, measure.output, rows.offset)
+    return np.array([measure.compute(rows.truth, output, weights) for output in stages])
 
 
 def _bounds(fitted: FittedModel, history: dict[str, Floats]) -> dict[str, Floats]:
@@ -150,6 +155,7 @@ def margins(
     y: Any,
     sample_weight: Any = None,
     *,
+    offset: Any = None,
     n_rounds: int | Iterable[int] | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -158,8 +164,8 @@ def margins(
     Parameters
     ----------
     model : fitted classifier
-    X, y, sample_weight
-        The rows, their true labels and their weights.
+    X, y, sample_weight, offset
+        The rows, with their true labels.
     n_rounds : int or list of int, optional
         A curve after each of these numbers of rounds. By default after a twentieth of the rounds,
         a quarter, and all.
@@ -169,19 +175,19 @@ def margins(
     -------
     Axes
     """
-    total = fitted_of(model, needs_classes=True, needs_rounds=True).header.n_rounds
+    fitted = fitted_of(model, needs_classes=True, needs_rounds=True)
+    weights = read_rows(fitted, X, y, sample_weight).weights
     if n_rounds is None:
-        n_rounds = sorted({-(-total // part) for part in (20, 4, 1)})
+        parts = (1,) if fitted.header.source_columns else (20, 4, 1)
+        n_rounds = sorted({-(-fitted.header.n_rounds // part) for part in parts})
     chosen = n_rounds if isinstance(n_rounds, Iterable) else [n_rounds]
-    counts = [whole("n_rounds", count, 0, total) for count in chosen]
-    curves = [model.margins(X, y, n_rounds=count) for count in counts]
-    weights = weights_of(sample_weight, len(encode_labels(y, model.classes_)))
+    counts = [rounds_of(fitted, count) for count in chosen]
+    curves = [(name, model.margins(X, y, offset=offset, n_rounds=count)) for count, name in counts]
 
     ax = axes(ax)
-    for index, (count, values) in enumerate(zip(counts, curves, strict=True)):
+    for index, (name, values) in enumerate(curves):
         order = np.argsort(values)
         shares = [0, *weights[order].cumsum() / weights.sum(), 1]
-        name = f"{count} round" + "s" * (count != 1)
         ax.step([-1, *values[order], 1], shares, where="post", label=name, **line_style(index))
     ax.axvline(0, color=GREY, linewidth=0.6)
     ax.set(xlabel="margin", ylabel="share of rows at or below", xlim=(-1.02, 1.02))

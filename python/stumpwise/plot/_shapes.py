@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .._data.targets import Floats
 from .._model.native import NativeModel
 from .._util.extras import require
-from ._model import class_index, fitted_of, names_of, score_name, whole
+from ._model import class_index, class_score, fitted_of, names_of, score_name, whole
 from ._style import (
     GREY,
     colour,
@@ -72,9 +72,9 @@ def shape_functions(
     ranges = NativeModel.require(fitted, "shape_functions").ranges()
     if label is not None:
         place = class_index(fitted, label)
-        scores = scores[:, [place]] if width > 1 else scores * (1 if place else -1)
+        scores = class_score(scores, place)[:, None]
         spread = spread[:, [place]] if width > 1 else spread
-        subject = f"score for class {label}"
+        subject = score_name(fitted, place)
 
     panels = panels_for(ax, len(chosen), "features")
     for panel, index in zip(panels, chosen, strict=False):
@@ -86,7 +86,7 @@ def shape_functions(
             shown = _draw_levels(panel, labels, levels, fitted.features[index].ordered, counts)
             if counts is not None:
                 _draw_level_rows(panel, levels[shown], spread[rows][shown], counts[shown])
-            panel.set(xlabel=plain(subject), ylabel=plain(names[index]))
+            panel.set(xlabel=subject, ylabel=plain(names[index]))
         else:
             edges = _draw_steps(
                 panel, steps["upper"][rows][:-1], scores[rows], kind, ranges.get(index)
@@ -94,7 +94,7 @@ def shape_functions(
             if counts is not None and len(edges) == len(counts):
                 _draw_step_rows(panel, edges, scores[rows][:-1], spread[rows][:-1], counts[:-1])
             label_axis(panel.xaxis, names[index], kind)
-            panel.set_ylabel(plain(subject))
+            panel.set_ylabel(subject)
     if scores.shape[1] > 1:
         _class_legend(panels[0], [f"class {plain(name, 16)}" for name in model.classes_])
     return panels if ax is None else ax
@@ -170,7 +170,7 @@ def _draw_step_rows(ax: "Axes", edges: Floats, scores: Floats, spread: Floats, c
     even = np.unique(edges) if len(counts) <= 12 else np.linspace(edges[0], edges[-1], 41)
     heights = np.diff(np.interp(even, edges, np.cumsum([0, *counts]))) / np.diff(even)
     if len(even) == len(edges) and not np.isnan(spread).all():
-        heights = counts  # Each step of so short a curve is one value.
+        heights = counts  # So few steps are single values, so draw counts and not a density.
     heights = _ROWS_HEIGHT * heights / (heights.max(initial=0) or 1)
     style: dict[str, Any] = _ROWS | {"transform": ax.get_xaxis_transform()}
     ax.fill_between(np.repeat(even, 2)[1:-1], 0, np.repeat(heights, 2), **style)

@@ -84,7 +84,13 @@ pub fn fit<'py>(
         reporter.flush().map(|()| fitted)
     })?;
     let describe = |warning: &Warning| {
-        (warning.to_string(), !matches!(warning, Warning::MostlyIgnoredColumn { .. }))
+        (
+            warning.to_string(),
+            !matches!(
+                warning,
+                Warning::MostlyIgnoredColumn { .. } | Warning::TooRareForCard { .. }
+            ),
+        )
     };
     Ok((Model(fitted.model), fitted.warnings.iter().map(describe).collect(), fitted.draws))
 }

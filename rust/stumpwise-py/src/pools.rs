@@ -59,7 +59,8 @@ fn start(size: usize) -> Option<Arc<Pool>> {
             }
         })
         .ok()?;
-    // It does so at a thread's first allocation, which must come before a job asks what is left.
+    // glibc reserves `ROOM` at a thread's first allocation. That is made now, so that later memory checks
+    // count it.
     pool.threads.broadcast(|_| drop(black_box(Box::new(0u8))));
     Some(pool)
 }

@@ -10,7 +10,7 @@ use crate::util::{Purpose, Random};
 
 const CURVE_BINS: usize = 512;
 const PAIR_BINS: usize = 64;
-/// How far a curve's gaps go by value. The rest goes by rank.
+/// The share of the distance between neighbouring cells that comes from their values, and not their rows.
 const BY_VALUE: f32 = 0.8;
 /// The most values that a curve's thresholds are chosen from.
 const SAMPLE: usize = 50_000;

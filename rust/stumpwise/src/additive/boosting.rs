@@ -8,9 +8,10 @@ use super::bins::Binned;
 use super::curve::Prior;
 use super::folds::{Folds, TOGETHER};
 use super::lanes::{FOLDS, Lanes};
-use super::learner::{Learner, Workspace, check_room};
+use super::learner::{TermFit, Workspace, check_room};
 use super::ranking::choose_pairs;
 use super::scorecard::{Curve, distil};
+use crate::algorithms::Warning;
 use crate::data::{Dataset, Table};
 use crate::model::Ensemble;
 use crate::options::{Loss, Pairs};
@@ -44,7 +45,7 @@ const SPARSE: f32 = 0.003;
 struct Boosting<'a> {
     folds: Folds<'a>,
     /// A typical row's hessian at the start.
-    unit: f32,
+    row_hessian: f32,
     first_penalty: f64,
     n_rounds: usize,
     report: &'a mut dyn FnMut(usize, f64) -> Result<()>,
@@ -58,7 +59,7 @@ pub fn fit(
     loss: Loss,
     (table, all): (&Table, &Dataset),
     report: &mut dyn FnMut(usize, f64) -> Result<()>,
-) -> Result<()> {
+) -> Result<Vec<Warning>> {
     let present =
         Vec::from_iter((0..all.n_rows() as u32).filter(|&row| all.weights[row as usize] > 0.0));
     let selected = (present.len() < all.n_rows()).then(|| all.select(&present));
@@ -77,7 +78,7 @@ pub fn fit(
     );
     check_room(columns.iter().map(Binned::n_cells).sum(), n_scores)?;
     let direction = |column: usize| model.options.monotonic_cst.get(column).copied().unwrap_or(0);
-    let curve = |(index, column)| Learner::new(vec![Arc::new(column)], n_scores, direction(index));
+    let curve = |(index, column)| TermFit::new(vec![Arc::new(column)], n_scores, direction(index));
     let mut curves = Vec::from_iter(columns.into_iter().enumerate().map(curve));
 
     let mut folds = Folds::new(data, loss, &model.intercept, model.options.seed);
@@ -87,7 +88,7 @@ pub fn fit(
     let n_varying = curves.iter().filter(|curve| curve.columns[0].varies()).count();
     let mut boosting = Boosting {
         folds,
-        unit: (hessian / data.n_rows() as f64) as f32,
+        row_hessian: (hessian / data.n_rows() as f64) as f32,
         first_penalty: 0.1 * hessian * (n_varying as f64).sqrt(),
         n_rounds: 0,
         report,
@@ -100,13 +101,20 @@ pub fn fit(
             direction: own.direction,
         }));
         let odds = Vec::from_iter(boosting.folds.held_out(0..data.n_rows(), 0));
-        (model.terms, model.attempts) =
-            (distil(&card, data, (&smooth, &odds), &mut model.intercept[0]), boosting.n_rounds);
-        return Ok(());
+        let (terms, too_rare) = distil(&card, data, (&smooth, &odds), &mut model.intercept[0]);
+        (model.terms, model.attempts) = (terms, boosting.n_rounds);
+        let warn = |at: usize| Warning::TooRareForCard { column: model.features[at].title(at) };
+        let is_constant = model.terms.is_empty() && too_rare.is_empty();
+        let constant = is_constant.then_some(Warning::ConstantModel);
+        return Ok(too_rare.into_iter().map(warn).chain(constant).collect());
     }
     boosting.run_curves(&mut curves, CURVES)?;
-    let mut pairs =
-        choose_pairs(&mut boosting.folds, &curves, &model.options.interactions, boosting.unit)?;
+    let mut pairs = choose_pairs(
+        &mut boosting.folds,
+        &curves,
+        &model.options.interactions,
+        boosting.row_hessian,
+    )?;
     if boosting.run(&mut pairs, PAIRS)?.is_none() && model.options.interactions == Pairs::Auto {
         pairs.clear();
     }
@@ -119,19 +127,19 @@ pub fn fit(
     }
     model.intercept[0] += boosting.folds.shortfall();
     model.attempts = boosting.n_rounds;
-    Ok(())
+    Ok(Vec::from_iter((model.attempts == 0).then_some(Warning::ConstantModel)))
 }
 
 impl Boosting<'_> {
     /// On a wide table it also tries sparse curves, and keeps those with the lower held-out loss.
-    fn run_curves(&mut self, curves: &mut [Learner], schedule: Schedule) -> Result<()> {
+    fn run_curves(&mut self, curves: &mut [TermFit], schedule: Schedule) -> Result<()> {
         let is_wide = self.folds.data.n_rows() < FEW_ROWS_PER_FEATURE * curves.len();
         let start = is_wide.then(|| self.folds.states.clone());
         let dense_loss = self.run(curves, schedule)?;
         let Some(start) = start else { return Ok(()) };
         let flat = curves.iter().map(|curve| vec![Lanes::ZERO; curve.scores.len()]);
         let mut other = (start, Vec::from_iter(flat), 0);
-        let mut swap = |own: &mut Self, curves: &mut [Learner]| {
+        let mut swap = |own: &mut Self, curves: &mut [TermFit]| {
             swap(&mut own.folds.states, &mut other.0);
             zip(curves, &mut other.1).for_each(|(curve, scores)| swap(&mut curve.scores, scores));
             swap(&mut own.n_rounds, &mut other.2);
@@ -145,7 +153,7 @@ impl Boosting<'_> {
     }
 
     /// Cycles through the learners, and keeps the round of least held-out loss. Returns that loss, if any round helped.
-    fn run(&mut self, learners: &mut [Learner], schedule: Schedule) -> Result<Option<f64>> {
+    fn run(&mut self, learners: &mut [TermFit], schedule: Schedule) -> Result<Option<f64>> {
         let mut learners = Vec::from_iter(
             learners.iter_mut().filter(|own| own.columns.iter().all(|column| column.varies())),
         );
@@ -169,7 +177,7 @@ impl Boosting<'_> {
                 let slots = self.folds.pass(&Vec::from_iter(batch.iter().map(|own| &own.cells)));
                 let (work, scales) = (
                     10 * batch[0].scores.len() * (batch.len() - 1),
-                    (Prior { penalty: penalty as f32, least_deviation }, self.unit),
+                    (Prior { penalty: penalty as f32, least_deviation }, self.row_hessian),
                 );
                 let tasks = zip(zip(batch, slots), &mut spaces);
                 parallel::map(tasks, work, |((learner, slot), space)| {

@@ -16,7 +16,7 @@ pub const SHARPNESS: Lanes = Lanes([0.5, 1.2, 0.0, 0.7, 0.85, 0.15, 1.0, 0.35]);
 #[derive(Clone, Copy)]
 pub struct Prior {
     pub penalty: f32,
-    /// What a flat curve counts as. The less it is, the more the few curves that have moved keep ahead.
+    /// Added to a curve's standard deviation to set its step size. A small value keeps flat curves flat.
     pub least_deviation: f32,
 }
 

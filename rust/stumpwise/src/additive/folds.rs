@@ -121,7 +121,7 @@ impl<'a> Folds<'a> {
                 sums.clear();
                 sums.resize(term.count * n_scores, Sums::default());
             }
-            // Another thread may have written these, and they come over far faster in order than at random.
+            // Warms this core's cache by reading the changes in order, before the random look-ups.
             for (_, changes) in &last {
                 std::hint::black_box(
                     changes.iter().step_by(2).fold(0, |bits, own| bits ^ own.0[0].to_bits()),
@@ -168,7 +168,9 @@ impl<'a> Folds<'a> {
         ln((total(0, |row| row.target) / total(1, |_| 1.0)).clamp(0.5, 2.0))
     }
 
-    /// The mean loss of every row, by the fit that holds it out. `any` are some term's cells.
+    /// The mean loss of every row, by the fit that holds it out.
+    ///
+    /// A pass first applies the pending steps. `any` are the cells of any term, whose sums are discarded.
     pub fn held_out_loss(&mut self, any: &Cells) -> f64 {
         self.pass(&[any]);
         let (data, width) = (self.data, n_states(self.family, self.data));

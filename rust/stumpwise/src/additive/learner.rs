@@ -24,8 +24,17 @@ pub fn check_room(n_cells: usize, n_scores: usize) -> Result<()> {
     check_memory(n_cells.saturating_mul(n_scores * (3 * size_of::<Lanes>() + 16) + 8))
 }
 
+/// Has each score follow the one before it in `direction`, unless that is 0.
+pub fn force_order(scores: &mut [f64], direction: f64) {
+    for at in 1..scores.len() {
+        if (scores[at] - scores[at - 1]) * direction < 0.0 {
+            scores[at] = scores[at - 1];
+        }
+    }
+}
+
 /// A term while it is fitted.
-pub struct Learner {
+pub struct TermFit {
     pub columns: Vec<Arc<Binned>>,
     pub cells: Cells,
     /// Each fold's scores, for each score's cells in turn.
@@ -35,7 +44,7 @@ pub struct Learner {
     pub folds: Lanes,
 }
 
-impl Learner {
+impl TermFit {
     pub fn new(columns: Vec<Arc<Binned>>, n_scores: usize, direction: i8) -> Self {
         let second = columns.get(1).map(|own| (own.codes.clone(), own.n_cells() as u16));
         let count = columns.iter().map(|own| own.n_cells()).product();
@@ -49,11 +58,11 @@ impl Learner {
         }
     }
 
-    /// Takes a step from the sums in `slot`. A curve follows the `prior`, and a pair the `unit`: a typical row's hessian.
+    /// Takes a step from the sums in `slot`. A curve follows the `prior`, and a pair a typical row's hessian.
     pub fn step(
         &mut self,
         slot: &mut Slot,
-        (prior, unit): (Prior, f32),
+        (prior, row_hessian): (Prior, f32),
         Workspace { solver, steps }: &mut Workspace,
     ) {
         let Self { columns, cells, scores, direction, folds } = self;
@@ -65,7 +74,7 @@ impl Learner {
             let hessians =
                 (*direction != 0).then(|| Vec::from_iter(sums.iter().map(|own| own.hessian)));
             match &columns[..] {
-                [first, second] => solver.step([first, second], sums, unit, steps),
+                [first, second] => solver.step([first, second], sums, row_hessian, steps),
                 _ => curve::step(&columns[0], sums, scores, prior, steps),
             }
             if let Some(hessians) = hessians {
@@ -128,11 +137,7 @@ impl Learner {
         }
         values.chunks_mut(n_scores).for_each(centre);
         // Rounding in single precision can leave a flat stretch just out of order.
-        for step in (2..=columns[0].n_ordered).filter(|_| direction != 0) {
-            if (values[step] - values[step - 1]) * f64::from(direction) < 0.0 {
-                values[step] = values[step - 1];
-            }
-        }
+        force_order(&mut values[1..=columns[0].n_ordered], direction.into());
         let term = Term {
             axes: columns.iter().map(|own| own.axis.clone()).collect(),
             scores: values,

@@ -27,9 +27,9 @@ pub struct PairSolver {
 }
 
 impl PairSolver {
-    /// How much a smooth table over the two columns would gain in each fold. `unit` is a typical row's hessian.
-    pub fn gain(&mut self, columns: [&Binned; 2], sums: &[Sums], unit: f32) -> Lanes {
-        let ridge = RANKING.ridge * unit;
+    /// How much a smooth table over the two columns would gain in each fold.
+    pub fn gain(&mut self, columns: [&Binned; 2], sums: &[Sums], row_hessian: f32) -> Lanes {
+        let ridge = RANKING.ridge * row_hessian;
         self.blur(columns, sums, RANKING.width);
         let gain =
             |total: Lanes, (own, near): (&Sums, &Sums)| total + own.residual * near.step(ridge);
@@ -37,15 +37,21 @@ impl PairSolver {
     }
 
     /// Writes one score's step, from the `sums` of its cells, which are overwritten.
-    pub fn step(&mut self, columns: [&Binned; 2], sums: &mut [Sums], unit: f32, out: &mut [Lanes]) {
-        let (ridge, rate) = (SMOOTH.ridge * unit, SMOOTH_RATE);
+    pub fn step(
+        &mut self,
+        columns: [&Binned; 2],
+        sums: &mut [Sums],
+        row_hessian: f32,
+        out: &mut [Lanes],
+    ) {
+        let (ridge, rate) = (SMOOTH.ridge * row_hessian, SMOOTH_RATE);
         self.blur(columns, sums, SMOOTH.width);
         let (blurred, own, steps) = (&self.blurred, &mut *sums, &mut *out);
         vectorized!(|| for ((own, near), step) in zip(own, blurred).zip(steps) {
             *step = near.step(ridge) * rate;
             own.residual = own.residual - own.hessian * *step;
         });
-        add_tree(sums, columns[1].n_cells(), TREE_RIDGE * unit, out);
+        add_tree(sums, columns[1].n_cells(), TREE_RIDGE * row_hessian, out);
     }
 
     /// Gives each cell the others' sums, weighed by e to minus their distance over `width`.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::curve::deviation;
 use super::folds::{Folds, TOGETHER};
 use super::lanes::Lanes;
-use super::learner::{Learner, Workspace, check_room};
+use super::learner::{TermFit, Workspace, check_room};
 use crate::options::Pairs;
 use crate::util::{Result, checkpoint, parallel};
 
@@ -15,17 +15,16 @@ const MOST_AUTO_PAIRS: usize = 500;
 /// Pairs are sought among at least so many of the strongest features.
 const STRONG_FEATURES: usize = 32;
 
-/// `unit` is a typical row's hessian.
 pub fn choose_pairs(
     folds: &mut Folds,
-    curves: &[Learner],
+    curves: &[TermFit],
     wanted: &Pairs,
-    unit: f32,
-) -> Result<Vec<Learner>> {
+    row_hessian: f32,
+) -> Result<Vec<TermFit>> {
     let n_scores = folds.data.n_scores();
     let mut coarse = vec![None; curves.len()];
     let mut side = |feature: usize| {
-        let Learner { columns, scores, .. } = &curves[feature];
+        let TermFit { columns, scores, .. } = &curves[feature];
         let make =
             || Arc::new(columns[0].for_pairs(&Vec::from_iter(scores.iter().map(|own| own.mean()))));
         Arc::clone(coarse[feature].get_or_insert_with(make))
@@ -35,10 +34,10 @@ pub fn choose_pairs(
         Pairs::Count(count) => count,
         Pairs::Listed(_) => 0,
     };
-    // Features without a curve can still interact. So many take about ten rounds' work to rank.
+    // Weak features can still interact, so √(20·count) are tried. Ranking their pairs costs about ten rounds.
     let n_strong =
         if count == 0 { 0 } else { STRONG_FEATURES.max(count.saturating_mul(20).isqrt()) };
-    let strength = |curve: &Learner| {
+    let strength = |curve: &TermFit| {
         let by_score = curve.scores.chunks(curve.cells.count);
         by_score.map(|scores| deviation(scores, &curve.columns[0].rows).mean()).sum::<f64>()
     };
@@ -56,7 +55,7 @@ pub fn choose_pairs(
     for batch in candidates.chunks(TOGETHER) {
         checkpoint();
         let pairs =
-            Vec::from_iter(batch.iter().map(|pair| Learner::new(pair.map(&mut side).into(), 0, 0)));
+            Vec::from_iter(batch.iter().map(|pair| TermFit::new(pair.map(&mut side).into(), 0, 0)));
         let slots = folds.pass(&Vec::from_iter(pairs.iter().map(|pair| &pair.cells)));
         let tasks = zip(zip(&pairs, slots), &mut spaces);
         let gains =
@@ -64,7 +63,7 @@ pub fn choose_pairs(
                 let (columns, by_score) =
                     ([&*pair.columns[0], &pair.columns[1]], slot.sums().chunks(pair.cells.count));
                 by_score
-                    .map(|sums| space.solver.gain(columns, sums, unit))
+                    .map(|sums| space.solver.gain(columns, sums, row_hessian))
                     .fold(Lanes::ZERO, |total, gain| total + gain)
             });
         ranked.extend(zip(gains, batch.iter().copied()));
@@ -94,6 +93,6 @@ pub fn choose_pairs(
     check_room(chosen.iter().map(|(_, [a, b])| a.n_cells() * b.n_cells()).sum(), n_scores)?;
     Ok(chosen
         .into_iter()
-        .map(|(folds, pair)| Learner { folds, ..Learner::new(pair.into(), n_scores, 0) })
+        .map(|(folds, pair)| TermFit { folds, ..TermFit::new(pair.into(), n_scores, 0) })
         .collect())
 }

@@ -7,6 +7,7 @@ use std::iter::zip;
 use std::ops::Range;
 
 use super::bins::Binned;
+use super::learner::force_order;
 use super::segments::Totals;
 use crate::data::Dataset;
 use crate::model::Term;
@@ -16,6 +17,8 @@ use crate::util::{checkpoint, exp, ln};
 /// How many cells a feature's bins are made from.
 const CELLS: usize = 64;
 const SWEEPS: usize = 6;
+/// How many times a bin's price a feature must gain for its loss to deserve a warning.
+const TELLING: f64 = 40.0;
 /// The most that the rows' scores deviate at the start.
 const FIRST_DEVIATION: f64 = 5.0;
 
@@ -33,6 +36,16 @@ struct Row {
     odds: f64,
 }
 
+impl Row {
+    /// Its weighted residual and hessian.
+    #[inline]
+    fn derivatives(&self, least_hessian: f64) -> [f64; 2] {
+        let chance = 1.0 / (1.0 + self.odds);
+        [self.target - chance, least_hessian.max(chance * (1.0 - chance))]
+            .map(|own| self.weight * own)
+    }
+}
+
 /// A feature on the card.
 struct Entry {
     column: Binned,
@@ -43,13 +56,15 @@ struct Entry {
     is_barred: bool,
 }
 
+/// The card's terms, and the features that only the least size of a bin keeps off it.
+///
 /// `odds` are each row's for the second class, by the curves that held it out.
 pub fn distil(
     card: &Card,
     data: &Dataset,
     (curves, odds): (&[Curve], &[f64]),
     intercept: &mut f64,
-) -> Vec<Term> {
+) -> (Vec<Term>, Vec<usize>) {
     let smooth = sum(data, *intercept, curves.iter().map(|own| (own.column, &own.scores)));
     // A few bins cannot be as sure as steep curves are, and Newton steps are slow to come down from too sure.
     let mean = data.weighted_mean(|row| smooth[row]);
@@ -93,7 +108,19 @@ pub fn distil(
     entries.sort_by_key(|entry| entry.column.axis.feature);
     let terms = entries.iter().filter_map(|entry| entry.finish(card, data, intercept)).collect();
     *intercept = card.rounded_intercept(*intercept);
-    terms
+    let is_too_rare = |entry: &&Entry| {
+        entry.gain == 0.0 && !entry.is_barred && {
+            let (totals, cells) = (entry.totals(&rows, least_hessian), 1..entry.column.n_cells());
+            let bins = entry.monotonic(totals.best_bins(cells.clone(), 2, 1, price), &totals);
+            let gain = bins.iter().map(|bin| totals.gain(bin)).sum::<f64>() - totals.gain(&cells);
+            let is_small = |bin: &Range<usize>| {
+                (entry.column.rows[bin.clone()].iter().map(|&count| count as f64).sum::<f64>())
+                    < card.min_bin_fraction * rows.len() as f64
+            };
+            gain > TELLING * price && bins.iter().any(is_small)
+        }
+    };
+    (terms, entries.iter().filter(is_too_rare).map(|entry| entry.column.axis.feature).collect())
 }
 
 /// Stretches or shrinks all the scores together, which steps on one feature at a time are slow to do.
@@ -113,11 +140,7 @@ fn rescale(
         // The Newton step of a logistic regression on the parts' sum.
         let [mut residual, mut moment, mut weight, mut first, mut second] = [0.0; 5];
         for (row, part) in zip(&*rows, &parts) {
-            let chance = 1.0 / (1.0 + row.odds);
-            let (own, hessian) = (
-                row.weight * (row.target - chance),
-                row.weight * least_hessian.max(chance * (1.0 - chance)),
-            );
+            let [own, hessian] = row.derivatives(least_hessian);
             (residual, moment) = (residual + own, moment + own * part);
             (weight, first, second) =
                 (weight + hessian, first + hessian * part, second + hessian * part * part);
@@ -171,6 +194,20 @@ impl Entry {
         Self { column, scores, direction: curve.direction.into(), gain: 0.0, is_barred: false }
     }
 
+    /// What each cell's rows call for, given the rest of the card.
+    fn totals(&self, rows: &[Row], least_hessian: f64) -> Totals {
+        let mut sums = vec![[0.0, 1e-9]; self.column.n_cells()];
+        for (row, &cell) in zip(rows, &*self.column.codes) {
+            let (own, [residual, hessian]) =
+                (row.derivatives(least_hessian), &mut sums[usize::from(cell)]);
+            (*residual, *hessian) = (*residual + own[0], *hessian + own[1]);
+        }
+        let cells = zip(zip(&sums, &self.scores), &self.column.rows);
+        Totals::new(cells.map(|((&[residual, hessian], score), &rows)| {
+            (residual + hessian * score, hessian, rows)
+        }))
+    }
+
     /// Takes the best Newton step that leaves it with legal bins.
     fn refit(
         &mut self,
@@ -180,17 +217,7 @@ impl Entry {
     ) {
         checkpoint();
         let n_cells = self.column.n_cells();
-        let mut sums = vec![[0.0, 1e-9]; n_cells];
-        for (row, &cell) in zip(&*rows, &*self.column.codes) {
-            let (chance, [residual, hessian]) =
-                (1.0 / (1.0 + row.odds), &mut sums[usize::from(cell)]);
-            *residual += row.weight * (row.target - chance);
-            *hessian += row.weight * least_hessian.max(chance * (1.0 - chance));
-        }
-        let cells = zip(zip(&sums, &self.scores), &self.column.rows);
-        let totals = Totals::new(cells.map(|((&[residual, hessian], score), &rows)| {
-            (residual + hessian * score, hessian, rows)
-        }));
+        let totals = self.totals(rows, least_hessian);
         let least_rows = ((card.min_bin_fraction * rows.len() as f64).ceil() as usize).max(1);
         let found = totals.best_bins(1..n_cells, card.max_bins, least_rows, price);
         let steps = self.monotonic(found, &totals);
@@ -211,11 +238,7 @@ impl Entry {
             self.scores[bin.clone()].fill(totals.mean(&bin).clamp(low, high));
         }
         // That limit can leave two bins out of order.
-        for cell in (2..n_cells).filter(|_| self.direction != 0.0) {
-            if (self.scores[cell] - self.scores[cell - 1]) * self.direction < 0.0 {
-                self.scores[cell] = self.scores[cell - 1];
-            }
-        }
+        force_order(&mut self.scores[1..], self.direction);
         let factors = Vec::from_iter(zip(before, &self.scores).map(|(old, new)| exp(old - new)));
         zip(rows, &*self.column.codes)
             .for_each(|(row, &cell)| row.odds *= factors[usize::from(cell)]);

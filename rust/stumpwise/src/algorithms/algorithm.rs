@@ -34,7 +34,9 @@ pub trait Algorithm: Send + Sync {
     /// Measures the round's error, and gives it its weight.
     fn estimator_weight(&mut self, fits: &[Fit]) -> Outcome;
 
-    /// Updates the rows for the next round, and records the loss. A warm start calls only this.
+    /// Updates the rows for the next round, and records the loss.
+    ///
+    /// A warm start replays a round with this alone, so it must not rely on the three steps above.
     fn reweight(&mut self, round: &mut Round, fits: &[Fit]) -> Result<()>;
 
     /// The weights by which a tree's error is measured, if they are class weights.

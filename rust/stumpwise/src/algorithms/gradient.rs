@@ -205,7 +205,8 @@ pub fn newton_step(part: &LeafRows, gradients: &Gradients) -> f64 {
     part.stats.step(gradients.penalty).clamp(part.range[0], part.range[1])
 }
 
-/// Steps that overshoot grow without end, as squared error's do at rates above 2. On a log link, hessians do too.
+/// Stops the fit before a step or a hessian overflows, as with squared error at rates above 2, or on a log
+/// link.
 pub fn keep_if_in_range(learning_rate: f64, fits: &[Fit]) -> Outcome {
     let is_in_range = |part: &LeafRows| {
         (learning_rate * part.leaf.vote.value()).abs() < 1e102 && part.stats.weight() < 1e220

@@ -24,7 +24,7 @@ use crate::data::Task;
 use crate::options::{Method, Options};
 use crate::util::Result;
 
-/// `n_classes` is 0 for regression. Only whole fits and models depend on it.
+/// `n_classes` is 0 for regression. Tasks and defaults do not depend on it.
 pub fn spec(method: Method, n_classes: usize) -> Spec {
     match method {
         Method::Samme => samme::spec(n_classes),

@@ -32,6 +32,13 @@ pub enum Warning {
         /// The rounds that were allowed.
         n_estimators: usize,
     },
+    /// No term of an additive model or scorecard helped the held-out rows.
+    ConstantModel,
+    /// A scorecard lacks a telling feature, because its telling values have too few rows for a bin.
+    TooRareForCard {
+        /// The column's name, or its number.
+        column: String,
+    },
     /// A warm start was given rows of one class, and added no round.
     OneClassInWarmStart,
     /// Most rows of a category have levels too rare to learn from, and count as missing.
@@ -75,7 +82,15 @@ impl fmt::Display for Warning {
             ),
             Self::OutOfRounds { n_estimators } => write!(
                 out,
-                "The validation loss was still falling when the fit ran out of rounds, at n_estimators={n_estimators}. Raise it, to 5000 say, and early stopping will choose how many to keep."
+                "The validation loss was still falling when the fit ran out of rounds, at n_estimators={n_estimators}. Raise it, to {} say, and early stopping will choose how many to keep.",
+                n_estimators.saturating_mul(4).max(5000)
+            ),
+            Self::ConstantModel => out.write_str(
+                "No feature lowered the held-out loss, so the model is a constant. Check y for outliers, and that X says something about it. Give the difference of two nearly equal columns as a column.",
+            ),
+            Self::TooRareForCard { column } => write!(
+                out,
+                "The card leaves off {column}, although it matters: too few rows have its telling values to fill a bin. Lower min_bin_fraction to keep it."
             ),
             Self::OneClassInWarmStart => out.write_str(
                 "y has only one class, so the warm start added no rounds. Pass rows of at least two classes.",

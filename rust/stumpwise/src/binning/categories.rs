@@ -14,7 +14,7 @@ const MIN_LEVEL_ROWS: usize = 5;
 pub struct Kept {
     pub features: Vec<Feature>,
     pub recodings: Arc<[Option<Recoding>]>,
-    /// The categories that lose the levels of most of their rows, each with that share of the rows.
+    /// The categories that lose the levels of most of their rows, or of any if ordered, each with that share.
     pub mostly_ignored: Vec<(usize, f64)>,
 }
 
@@ -81,7 +81,7 @@ fn choose_levels(
     let in_order = |a: &usize, b: &usize| {
         if feature.ordered { a.cmp(b) } else { feature.levels[*a].compare(&feature.levels[*b]) }
     };
-    // The order places a level even if no training row has it.
+    // An ordered category keeps its unseen levels too, since their rank says which way they go.
     let mut kept: Vec<usize> =
         (0..counts.len()).filter(|&level| feature.ordered || counts[level] > 0).collect();
     let can_fit_noise = !feature.ordered && kept.len() > FEW_LEVELS;

@@ -94,7 +94,8 @@ pub struct BinnedColumn {
     /// it is read without the lock.
     order: OnceLock<Box<[AtomicU32]>>,
     pub is_category: bool,
-    /// Held while a bin is put in order, or read before it is. The box is only there without a mode,
+    /// Held while a bin is put in order, or read before it is. A column with a mode has none, and the box
+    /// keeps it small, as a sparse table may have millions of tiny columns.
     /// as a sparse table may have millions of tiny columns.
     dense: Mutex<Option<Box<Dense>>>,
 }

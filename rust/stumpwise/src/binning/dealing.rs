@@ -34,7 +34,8 @@ pub fn make_shards(columns: &[BinnedColumn], n_rows: usize, bundle_bins: usize) 
     })
 }
 
-/// Joins columns of few values, so that a row adds to one cell for them all. `members` have ever fewer bins.
+/// Joins columns of few values, so that a row adds to one cell for them all. `members` must be sorted by
+/// their number of bins, largest first.
 fn bundle(mut members: Vec<Member>, most_bins: usize) -> Vec<Vec<Member>> {
     let is_mixed = |member: &mut Member| member.1.bins.iter().any(|bin| !bin.is_pure);
     let mut lanes: Vec<_> = members.extract_if(.., is_mixed).map(|member| vec![member]).collect();

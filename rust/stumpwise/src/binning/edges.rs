@@ -52,7 +52,7 @@ impl Guide {
     fn cell(&self, value: f64) -> u16 {
         let last = (self.starts.len() - 1) as f64;
         let place = smaller(larger((value - self.origin) * self.scale, 0.0), last);
-        (place + (1u64 << 52) as f64).to_bits() as u16
+        (place + crate::util::ROUNDER).to_bits() as u16
     }
 }
 

@@ -6,7 +6,7 @@ use super::bin_count::{BinCount, SAMPLES_PER_BIN};
 use super::column::{Bin, BinnedColumn, Codes};
 use super::edges::{Edges, MISSING, count_ranks, rank_levels};
 use crate::data::{Feature, Lines, NEIGHBOURS, Table};
-use crate::util::{bits_where, checkpoint, ordered_bits};
+use crate::util::{bits_where, checkpoint, ordered_bits, set_bits};
 
 /// A column lists only its other rows when no more than one in this many differ from its mode.
 const SPARSE_RATIO: usize = 4;
@@ -111,11 +111,9 @@ impl Encoder {
         let mut count = 0;
         for start in (0..values.len()).step_by(64) {
             let chunk = &values[start..values.len().min(start + 64)];
-            let mut differing =
+            let differing =
                 bits_where(chunk, move |value| (value != mode) & !(value.is_nan() & mode.is_nan()));
-            while differing != 0 {
-                let index = start + differing.trailing_zeros() as usize;
-                differing &= differing - 1;
+            for index in set_bits(differing).map(|bit| start + bit) {
                 self.listed_rows.push(row(index));
                 values[count] = values[index];
                 count += 1;

@@ -42,6 +42,8 @@ pub struct Dataset {
     pub values: Vec<f64>,
     /// Where each row's scores start, row by row. Empty if they start at zero.
     pub offset: Vec<f64>,
+    /// Whether a regression's scores, and so its offsets, are logarithms.
+    pub has_log_link: bool,
     pub weights: Arc<[f64]>,
     pub has_unit_weights: bool,
     /// The weight and the count of the rows of positive weight: in each class, or for regression in all.
@@ -176,7 +178,8 @@ impl Dataset {
         let (classes, values) = (pick(&self.classes, rows), pick(&self.values, rows));
         let by_row = Vec::from_iter(self.offset.chunks(self.n_scores()));
         let offset = pick::<_, Vec<_>>(&by_row, rows).concat();
-        Self { n_classes: self.n_classes, classes, values, offset, ..Self::default() }
+        let Self { n_classes, has_log_link, .. } = *self;
+        Self { n_classes, classes, values, offset, has_log_link, ..Self::default() }
             .with_weights(pick(&self.weights, rows))
     }
 
@@ -196,7 +199,7 @@ impl Dataset {
         self.values[row] - self.offset_of(row, 0)
     }
 
-    /// An L2 penalty counts rows, so it shrinks with weights that average below 1.
+    /// The penalty, times the mean weight if that is under 1, so that small weights do not strengthen it.
     pub fn penalty(&self, l2_regularization: f64) -> f64 {
         l2_regularization * self.total() / self.size()
     }
@@ -225,6 +228,10 @@ impl Dataset {
         self.groups.iter().filter(|group| group.1 > 0).count()
     }
 
+    pub fn has_one_class(&self) -> bool {
+        self.task() != Task::Regression && self.n_present_classes() == 1
+    }
+
     /// The larger of the weight sum and the row count, which keeps weights equal to repeated rows.
     pub fn size(&self) -> f64 {
         self.total().max(self.n_present_rows() as f64)
@@ -237,7 +244,7 @@ impl Dataset {
         if let [first, second] = logs[..] { vec![second - first] } else { logs }
     }
 
-    /// It is taken about the first value, so that what they have in common costs no precision.
+    /// The first value is subtracted before summing, so that a large shared part costs no precision.
     pub fn weighted_mean(&self, value: impl Fn(usize) -> f64) -> f64 {
         let targets = self.weighted(value);
         let gaps = targets.iter().map(|(value, weight)| (value - targets[0].0) * weight);

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use crate::util::ordered_bits;
+use crate::util::{ROUNDER, ordered_bits};
 
 /// A class label, or one level of a category.
 #[derive(Clone, Debug, PartialEq)]
@@ -127,6 +127,10 @@ impl Feature {
     /// The code of the one level that equals `level` once either has been through `f32`, or NaN.
     pub(crate) fn code_after_cast(&self, level: &Label) -> f64 {
         let &Label::Number(value) = level else { return f64::NAN };
+        // Beyond 2²⁴, neighbouring IDs share an f32.
+        if value == value.trunc() {
+            return f64::NAN;
+        }
         let is_cast = |from: f64, to: f64| f64::from(from as f32) == to;
         let mut matches = self.levels.iter().enumerate().filter(|(_, known)| {
             matches!(**known, Label::Number(known) if is_cast(known, value) || is_cast(value, known))
@@ -156,10 +160,8 @@ impl Feature {
 /// The level that a table's number stands for, if any.
 #[inline(always)]
 pub fn level_of(code: f64, n_levels: usize) -> Option<usize> {
-    // Adding 2^52 moves a whole number into the low bits, which vectorises where a cast does not.
-    const SHIFT: f64 = (1u64 << 52) as f64;
-    let level = (code + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits());
-    ((level < n_levels as u64) & (code + SHIFT - SHIFT == code)).then_some(level as usize)
+    let level = (code + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits());
+    ((level < n_levels as u64) & (code + ROUNDER - ROUNDER == code)).then_some(level as usize)
 }
 
 /// What a table's code becomes when a model lacks its level. Trees take it as missing.

@@ -121,7 +121,7 @@ fn parse_seconds(kind: Kind, text: &str) -> Option<f64> {
         }
         Kind::Number | Kind::Category => return None,
     };
-    // Python also rounds the fraction apart, and from the second below.
+    // Whole seconds and then the fraction, as in Python, so that both get the same float.
     let (nanoseconds, second) = (length.as_nanos(), 1_000_000_000);
     Some(nanoseconds.div_euclid(second) as f64 + nanoseconds.rem_euclid(second) as f64 / 1e9)
 }

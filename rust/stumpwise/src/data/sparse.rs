@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::dense::Value;
-use crate::util::{BLOCK, Result, checkpoint, ensure};
+use crate::util::{BLOCK, Result, checkpoint, ensure, vectorized};
 
 /// An integer type that can index a sparse matrix.
 pub trait Index: Copy + Send + Sync + 'static {
@@ -57,6 +57,9 @@ impl<'a, S: Index, I: Index, T: Value> Compressed<'a, S, I, T> {
             "the sparse matrix is damaged: its index pointers must ascend and stay within its values"
         );
         let lines = Self { starts, places: places.into(), values: values.into(), fill };
+        if lines.is_sorted_below(n_places) {
+            return Ok(lines);
+        }
         for line in 0..lines.starts.len() - 1 {
             let places = &places[lines.span(line)];
             let pairs = places.iter().zip(places.iter().skip(1));
@@ -67,6 +70,24 @@ impl<'a, S: Index, I: Index, T: Value> Compressed<'a, S, I, T> {
             );
         }
         Ok(lines)
+    }
+
+    /// Whether the places only ever fall where a line starts. On short lines that is far quicker than checking each.
+    fn is_sorted_below(&self, n_places: usize) -> bool {
+        let [first, end] = [0, self.starts.len() - 1].map(|line| self.starts[line].to_usize());
+        let all = &self.places[first..end];
+        let falls = |a: &I, b: &I| usize::from(a.to_usize() >= b.to_usize());
+        let (n_falls, is_in_range) = vectorized!(|| {
+            let pairs = all.iter().zip(all.get(1..).unwrap_or_default());
+            let n_falls: usize = pairs.map(|(a, b)| falls(a, b)).sum();
+            (n_falls, all.iter().fold(true, |sum, own| sum & (own.to_usize() < n_places)))
+        });
+        let at_start = |span: &[S]| {
+            let [start, end] = [span[0], span[1]].map(|own| own.to_usize() - first);
+            let pair = all.get(start.wrapping_sub(1)).zip(all.get(start));
+            pair.map_or(0, |(a, b)| falls(a, b) * usize::from(start < end))
+        };
+        is_in_range && n_falls == self.starts.windows(2).map(at_start).sum::<usize>()
     }
 
     fn span(&self, line: usize) -> Range<usize> {
@@ -145,6 +166,29 @@ impl<S: Index, I: Index, T: Value> Lines for Compressed<'_, S, I, T> {
         let end = start + out.len();
         for (place, value) in self.entries_from(line, start).take_while(|entry| entry.0 < end) {
             out[place - start] = value;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(2000))]
+
+        #[test]
+        fn the_quick_check_agrees_with_one_of_each_line(lines in vec(vec(-1..9, 0..3), 0..4)) {
+            let ends = lines.iter().scan(0, |end, line| Some(*end + line.len()).inspect(|&own| *end = own));
+            let starts = Vec::from_iter(std::iter::once(0).chain(ends));
+            let (places, values) = (lines.concat().into(), vec![0f32; 9].into());
+            let all = Compressed::<usize, i32, f32> { starts: starts.into(), places, values, fill: 0.0 };
+            let is_valid =
+                |line: &Vec<i32>| line.is_sorted_by(|a, b| a < b) && line.iter().all(|own| (0..8).contains(own));
+            prop_assert_eq!(all.is_sorted_below(8), lines.iter().all(is_valid));
         }
     }
 }

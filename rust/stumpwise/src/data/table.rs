@@ -92,7 +92,12 @@ impl<'a> Table<'a> {
     /// Borrows separate columns, which may differ in type.
     pub fn from_columns(columns: Vec<Column<'a>>) -> Result<Self> {
         let mut lengths = columns.iter().enumerate().filter_map(|(i, c)| Some((i, c.n_rows?)));
-        let n_rows = lengths.next().map_or(0, |(_, length)| length);
+        let first = lengths.next();
+        ensure!(
+            first.is_some() || columns.is_empty(),
+            "every column is Column::missing, so the rows cannot be counted; give one with values"
+        );
+        let n_rows = first.map_or(0, |(_, length)| length);
         for (index, length) in lengths {
             ensure!(
                 length == n_rows,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ndarray::Array3;
 
-use super::cover::{Term, bias, terms};
+use super::cover::{ScaledTree, bias, scaled_trees};
 use super::quadrature::gauss_legendre;
 use super::shape_functions::{Shape, StepFinder, is_deep, merge_stumps};
 use super::tree_shap::{Scratch, ShapTree, TILE, Tile};
@@ -41,13 +41,12 @@ impl Model {
         }
         let table = &*self.read(table)?;
         let offset = self.offset_of(table)?;
-        let explainer = Explainer::new(self, &terms(self)?, table.n_rows())?;
+        let explainer = Explainer::new(self, &scaled_trees(self)?, table.n_rows())?;
         let (n_rows, width) = (table.n_rows(), explainer.row_width);
         let mut out = try_zeros(n_rows, width)?;
         let n_nodes: usize = explainer.trees.iter().map(ShapTree::n_nodes).sum();
         let work = n_rows.saturating_mul(width + n_nodes);
-        let rows_per_task = (n_rows / (8 * parallel::threads())).next_multiple_of(TILE).max(TILE);
-        let tasks = out.chunks_mut(rows_per_task * width).zip((0..).step_by(rows_per_task));
+        let tasks = parallel::runs_of_tiles(&mut out, width, TILE);
         let results = parallel::map(tasks, work, |(out, first)| explainer.fill(table, first, out));
         results.into_iter().collect::<Result<()>>()?;
         for (out, offset) in out.chunks_exact_mut(width).zip(offset.chunks(self.n_scores())) {
@@ -72,7 +71,7 @@ struct Explainer<'a> {
 }
 
 impl<'a> Explainer<'a> {
-    fn new(model: &Model, terms: &[Term<'a>], n_rows: usize) -> Result<Self> {
+    fn new(model: &Model, terms: &[ScaledTree<'a>], n_rows: usize) -> Result<Self> {
         let deep = || terms.iter().copied().filter(is_deep);
         let splits = deep().flat_map(|(_, tree)| tree.splits());
         let inputs =

@@ -5,10 +5,10 @@ use crate::predict::Model;
 use crate::util::{Result, centre, ensure};
 
 /// A tree, and what its leaf values are multiplied by in the final scores.
-pub type Term<'a> = (f64, &'a Tree);
+pub type ScaledTree<'a> = (f64, &'a Tree);
 
 /// The trees whose sum, with the intercept, is the model's scores before they are centred.
-pub fn terms(model: &Model) -> Result<Vec<Term<'_>>> {
+pub fn scaled_trees(model: &Model) -> Result<Vec<ScaledTree<'_>>> {
     model.check_input(model.features.len())?;
     ensure!(
         !model.options.method.is_additive(),
@@ -32,7 +32,7 @@ pub fn fractions(tree: &Tree, split: &Split) -> [f64; 2] {
 }
 
 /// The scores of a row of which nothing is known.
-pub fn bias(model: &Model, terms: &[Term]) -> Vec<f64> {
+pub fn bias(model: &Model, terms: &[ScaledTree]) -> Vec<f64> {
     let mut bias = model.intercept.clone();
     for &(weight, tree) in terms {
         let mut reaching = vec![weight; tree.nodes.len()];

@@ -17,8 +17,9 @@ impl Ensemble {
     pub fn history(&self) -> Vec<(&'static str, Vec<f64>)> {
         let spec = crate::algorithms::spec(self.options.method, self.classes.len());
         let (has_error, chance) = (spec.chance.is_some(), spec.chance.unwrap_or(0.0));
-        let are_stumps =
-            self.options.grows_stumps() && self.rounds.iter().all(|round| round.trees.len() == 1);
+        // A warm start may have changed the depth.
+        let is_stump = |round: &Round| matches!(&round.trees[..], [tree] if !tree.is_deep());
+        let are_stumps = self.options.grows_stumps() && self.rounds.iter().all(is_stump);
         let rule = |round: &Round| {
             let (stump, mut leaves) = (&round.trees[0], round.trees[0].leaves());
             let is_constant =

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use ndarray::Array2;
 
-use super::cover::{Term, bias, fractions, terms};
+use super::cover::{ScaledTree, bias, fractions, scaled_trees};
 use crate::binning::{Edges, MISSING, left_ranks, rank_levels};
 use crate::data::Feature;
 use crate::model::Split;
@@ -54,7 +54,7 @@ impl Model {
     /// # Ok::<(), stumpwise::Error>(())
     /// ```
     pub fn shape_functions(&self) -> Result<ShapeFunctions> {
-        let terms = terms(self)?;
+        let terms = scaled_trees(self)?;
         ensure!(
             !terms.iter().any(is_deep),
             Unsupported,
@@ -65,12 +65,12 @@ impl Model {
 }
 
 /// Whether the tree has more than one split.
-pub(super) fn is_deep((_, tree): &Term) -> bool {
+pub(super) fn is_deep((_, tree): &ScaledTree) -> bool {
     tree.is_deep()
 }
 
 /// The shapes of the stumps among `terms`.
-pub(super) fn merge_stumps(model: &Model, terms: &[Term]) -> Result<Vec<Shape>> {
+pub(super) fn merge_stumps(model: &Model, terms: &[ScaledTree]) -> Result<Vec<Shape>> {
     let mut by_feature = BTreeMap::<usize, Vec<_>>::new();
     for term in terms.iter().filter(|term| !is_deep(term)) {
         for split in term.1.splits() {
@@ -81,7 +81,7 @@ pub(super) fn merge_stumps(model: &Model, terms: &[Term]) -> Result<Vec<Shape>> 
 }
 
 impl Shape {
-    fn new(model: &Model, feature: usize, stumps: &[(Term, &Split)]) -> Result<Self> {
+    fn new(model: &Model, feature: usize, stumps: &[(ScaledTree, &Split)]) -> Result<Self> {
         let cuts = stumps.iter().filter_map(|(_, split)| split.question.test.threshold());
         let mut thresholds: Vec<f64> = cuts.filter(|&cut| cut < f64::INFINITY).collect();
         thresholds.sort_unstable_by(f64::total_cmp);

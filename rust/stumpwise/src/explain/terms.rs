@@ -33,6 +33,7 @@ impl Model {
         let columns = Vec::from_iter(
             self.terms.iter().enumerate().map(|(index, term)| columns_of(index, term)),
         );
+        let has_shared = columns.iter().any(|own| own.len() == 2);
         let mut out = try_zeros(table.n_rows(), width)?;
         self.term_predictor().for_each_tile(table, (&mut out, width), |steps, out| {
             // Those that two columns share come first, so that one pass can halve them all.
@@ -48,7 +49,7 @@ impl Model {
                         .iter()
                         .for_each(|column| steps.add(term, &mut out[column * n_scores..], width));
                 }
-                if n_sharing == 2 {
+                if n_sharing == 2 && has_shared {
                     out.iter_mut().for_each(|part| *part /= 2.0);
                 }
             }
@@ -57,7 +58,9 @@ impl Model {
                     *bias =
                         self.intercept[score] + offset.get(row * n_scores + score).unwrap_or(&0.0);
                 }
-                out.chunks_exact_mut(n_scores).for_each(centre);
+                if n_scores > 1 {
+                    out.chunks_exact_mut(n_scores).for_each(centre);
+                }
             }
         });
         Ok(Array3::from_shape_vec((table.n_rows(), n_columns + 1, n_scores), out)

@@ -19,7 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hint::select_unpredictable;
 use std::iter::zip;
 
-use super::cover::{Term, fractions};
+use super::cover::{ScaledTree, fractions};
 use crate::data::Question;
 use crate::model::{Role, Vote};
 use crate::predict::Model;
@@ -84,7 +84,7 @@ impl Scratch {
 
 impl<'a> ShapTree<'a> {
     /// `inputs` are ascending columns, among them all that the tree reads.
-    pub fn new(model: &Model, (weight, tree): Term<'a>, inputs: &[usize]) -> Self {
+    pub fn new(model: &Model, (weight, tree): ScaledTree<'a>, inputs: &[usize]) -> Self {
         let (n_scores, output) = (model.n_scores(), tree.output);
         let (mut forks, mut leaves, mut scores) = (Vec::new(), Vec::new(), BTreeSet::new());
         // For each feature on the current path: `earlier` and `share` for its next fork.

@@ -197,7 +197,7 @@ impl Ensemble {
         self.rounds.iter().zip(&decays[1..]).map(|(round, decay)| round.weight * decay).collect()
     }
 
-    /// What the rounds after the first none, one, two and so on multiply the score by.
+    /// Entry i is the product of the decays from round i on. The last entry is 1.
     pub(crate) fn later_decays(&self) -> Vec<f64> {
         let mut decays = vec![1.0; self.rounds.len() + 1];
         for (index, round) in self.rounds.iter().enumerate().rev() {

@@ -1,7 +1,7 @@
 //! What a fit learns, as plain data.
 
 mod ensemble;
-pub mod tally;
+mod tally;
 mod term;
 mod tree;
 

@@ -20,9 +20,9 @@ pub struct Terms {
 pub type Errors<'a> = &'a dyn Fn() -> Vec<(f64, f64)>;
 
 pub trait Formula: Send + Sync {
-    /// With two classes the target is 0 or 1. `power` is e to the [`Self::exponent`], if there is one.
+    /// With two classes the target is 0 or 1. `exponential` is e to the [`Self::exponent`], if there is one.
     /// Mark it `#[inline(always)]`, so that it vectorises.
-    fn terms(&self, target: f64, score: f64, power: f64) -> Terms;
+    fn terms(&self, target: f64, score: f64, exponential: f64) -> Terms;
 
     /// For a loss that needs an exponential, which is faster in a pass of its own.
     #[inline(always)]
@@ -30,7 +30,7 @@ pub trait Formula: Send + Sync {
         None
     }
 
-    /// Whether the loss ends in + ln(1 + power), with a power of at most 1, as the log loss does.
+    /// Whether the loss ends in + ln(1 + exponential), with that at most 1, as the log loss does.
     /// [`Self::terms`] leaves that out, so that rows of equal weight can share one logarithm.
     fn ends_in_log(&self) -> bool {
         false
@@ -50,7 +50,7 @@ pub trait Formula: Send + Sync {
         Ok(())
     }
 
-    /// The best constant scores. Only on the identity link do they allow for the offset.
+    /// The best constant scores. Only regression on the identity link subtracts the offset here.
     fn first_scores(&self, data: &Dataset) -> Result<Vec<f64>> {
         Ok(match data.task() {
             Task::Binary | Task::Multiclass => data.prior(),
@@ -64,7 +64,7 @@ pub trait Formula: Send + Sync {
         })
     }
 
-    /// The mean loss of a perfect fit, which reports take away.
+    /// The mean loss of a perfect fit. It is subtracted from reported losses, so that they can reach 0.
     fn least_loss(&self, _data: &Dataset) -> f64 {
         0.0
     }
@@ -128,7 +128,7 @@ fn apply<T: Copy + Into<f64>>(
     pairs: &mut [[f64; 2]],
 ) -> f64 {
     const TILE: usize = 256;
-    let (mut losses, mut powers, mut total) = ([0.0; TILE], [0.0; TILE], 0.0);
+    let (mut losses, mut exponentials, mut total) = ([0.0; TILE], [0.0; TILE], 0.0);
     for first in (0..scores.len()).step_by(TILE) {
         let rows = first..scores.len().min(first + TILE);
         // Other threads have read the last round's pairs, and must give up their copies.
@@ -137,17 +137,18 @@ fn apply<T: Copy + Into<f64>>(
         );
         let inputs = || zip(&targets[rows.clone()], &scores[rows.clone()]);
         let (weights, pairs) = (weights.map(|all| &all[rows.clone()]), &mut pairs[rows.clone()]);
-        let (losses, powers) = (&mut losses[..rows.len()], &mut powers[..rows.len()]);
+        let (losses, exponentials) = (&mut losses[..rows.len()], &mut exponentials[..rows.len()]);
         total += vectorized!(|simd| {
             if objective.exponent(0.0, 0.0).is_some() {
-                for (power, (&target, &score)) in zip(&mut *powers, inputs()) {
-                    *power = objective.exponent(target.into(), score).unwrap_or(0.0);
+                for (exponential, (&target, &score)) in zip(&mut *exponentials, inputs()) {
+                    *exponential = objective.exponent(target.into(), score).unwrap_or(0.0);
                 }
-                exp_all(simd, powers);
+                exp_all(simd, exponentials);
             }
-            let (outputs, inputs) = (zip(&mut *losses, pairs), inputs().zip(&*powers));
-            let terms = inputs.map(inlined!(|((&target, &score), &power): ((&T, _), _)| objective
-                .terms(target.into(), score, power)));
+            let (outputs, inputs) = (zip(&mut *losses, pairs), inputs().zip(&*exponentials));
+            let terms =
+                inputs.map(inlined!(|((&target, &score), &exponential): ((&T, _), _)| objective
+                    .terms(target.into(), score, exponential)));
             match weights {
                 Some(weights) => {
                     for (((loss, pair), terms), weight) in outputs.zip(terms).zip(weights) {
@@ -163,26 +164,30 @@ fn apply<T: Copy + Into<f64>>(
                     }
                 }
             }
-            sum(losses) + if objective.ends_in_log() { weighted_logs(powers, weights) } else { 0.0 }
+            sum(losses)
+                + if objective.ends_in_log() { weighted_logs(exponentials, weights) } else { 0.0 }
         });
     }
     total
 }
 
-/// Σ weight · ln(1 + power), over a tile that is too short for the product to overflow.
+/// Σ weight · ln(1 + exponential), over a tile that is too short for the product to overflow.
 #[inline(always)]
-fn weighted_logs(powers: &mut [f64], weights: Option<&[f64]>) -> f64 {
+fn weighted_logs(exponentials: &mut [f64], weights: Option<&[f64]>) -> f64 {
     let weights = weights.unwrap_or(&[1.0]);
     if weights.iter().fold(true, |all, &weight| all & (weight == weights[0])) {
-        let ((lines, rest), mut products) = (powers.as_chunks::<LANES>(), [1.0; LANES]);
+        let ((lines, rest), mut products) = (exponentials.as_chunks::<LANES>(), [1.0; LANES]);
         for line in lines {
             (0..LANES).for_each(|lane| products[lane] *= 1.0 + line[lane]);
         }
         return weights[0]
-            * ln(products.into_iter().chain(rest.iter().map(|power| 1.0 + power)).product());
+            * ln(products
+                .into_iter()
+                .chain(rest.iter().map(|exponential| 1.0 + exponential))
+                .product());
     }
-    for (power, weight) in zip(&mut *powers, weights) {
-        *power = weight * ln(1.0 + *power);
+    for (exponential, weight) in zip(&mut *exponentials, weights) {
+        *exponential = weight * ln(1.0 + *exponential);
     }
-    sum(powers)
+    sum(exponentials)
 }

@@ -9,7 +9,7 @@ use crate::util::{Result, TIE, lower_quantile};
 pub struct Huber {
     quantile: f64,
     delta: f64,
-    /// Once known: the target, if any, so common that its rows alone would hold delta at zero.
+    /// A cache of `common_target`. Its rows are left out of delta, which they would otherwise hold at zero.
     common_target: Option<Option<f64>>,
 }
 

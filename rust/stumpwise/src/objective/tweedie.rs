@@ -7,13 +7,14 @@
 
 use super::formula::{Formula, Terms};
 use crate::data::Dataset;
-use crate::options::require;
+use crate::options::within;
 use crate::util::{Result, ensure, exp, larger, ln, smaller};
 
 /// Any target times e to this power is finite.
 const LARGEST_SCORE: f64 = 400.0;
 
-/// Its power is `P`, or lies between 1 and 2 where `P` is 0. The ends need one exponential less.
+/// The field is the power. `P` is 1 for Poisson and 2 for gamma, which each save an exponential, and
+/// otherwise 0.
 pub struct Tweedie<const P: u8>(pub f64);
 
 #[inline(always)]
@@ -23,12 +24,12 @@ fn bounded(score: f64) -> f64 {
 
 impl<const P: u8> Formula for Tweedie<P> {
     #[inline(always)]
-    fn terms(&self, target: f64, score: f64, power: f64) -> Terms {
+    fn terms(&self, target: f64, score: f64, exponential: f64) -> Terms {
         let (p, score) = (self.0, bounded(score));
         let (a, b) = match P {
-            1 => (target, power),
-            2 => (target * power, 1.0),
-            _ => (target * exp((1.0 - p) * score), power),
+            1 => (target, exponential),
+            2 => (target * exponential, 1.0),
+            _ => (target * exp((1.0 - p) * score), exponential),
         };
         let half_loss = match P {
             1 => b - a * score,
@@ -47,15 +48,13 @@ impl<const P: u8> Formula for Tweedie<P> {
     fn least_loss(&self, data: &Dataset) -> f64 {
         data.weighted_mean(|row| {
             let (target, score) = (data.values[row], ln(data.values[row]));
-            let power = self.exponent(target, score).map_or(0.0, exp);
-            if target > 0.0 { self.terms(target, score, power).loss } else { 0.0 }
+            let exponential = self.exponent(target, score).map_or(0.0, exp);
+            if target > 0.0 { self.terms(target, score, exponential).loss } else { 0.0 }
         })
     }
 
     fn check(&self) -> Result<()> {
-        require((1.0..=2.0).contains(&self.0), "power", || {
-            format!("must be from 1 to 2, but is {}", self.0)
-        })
+        within("power", self.0, (1.0..=2.0).contains(&self.0), "from 1 to 2")
     }
 
     fn check_rows(&self, data: &Dataset, suffix: &str) -> Result<()> {

@@ -4,7 +4,7 @@ use std::f64::consts::LN_2;
 
 use serde::{Deserialize, Serialize};
 
-use super::require;
+use super::within;
 use crate::util::{Result, ln};
 
 /// The settings of a [scorecard](crate::Method::Scorecard). More points mean less chance of the second class.
@@ -67,16 +67,13 @@ impl Card {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        let need = |is_met, name, range| require(is_met, name, || format!("must be {range}"));
-        need(self.max_bins >= 2, "max_bins", "at least 2")?;
-        need((0.0..=0.5).contains(&self.min_bin_fraction), "min_bin_fraction", "from 0 to 0.5")?;
-        need(self.max_terms != Some(0), "max_terms", "None or at least 1")?;
-        need(self.base_points.abs() <= 1e6, "base_points", "within a million of 0")?;
-        need((1e-9..=1e9).contains(&self.base_odds), "base_odds", "from 1e-9 to 1e9")?;
-        need(
-            (1.0..=1e6).contains(&self.points_to_double),
-            "points_to_double",
-            "from 1 to a million",
-        )
+        let Self { max_bins, min_bin_fraction: share, base_points, base_odds, .. } = *self;
+        within("max_bins", max_bins, max_bins >= 2, "at least 2")?;
+        within("min_bin_fraction", share, (0.0..=0.5).contains(&share), "from 0 to 0.5")?;
+        within("max_terms", 0, self.max_terms != Some(0), "None or at least 1")?;
+        within("base_points", base_points, base_points.abs() <= 1e6, "within a million of 0")?;
+        within("base_odds", base_odds, (1e-9..=1e9).contains(&base_odds), "from 1e-9 to 1e9")?;
+        let points = self.points_to_double;
+        within("points_to_double", points, (1.0..=1e6).contains(&points), "from 1 to a million")
     }
 }

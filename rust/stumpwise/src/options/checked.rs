@@ -11,7 +11,7 @@ pub fn require(holds: bool, name: &'static str, problem: impl FnOnce() -> String
     if holds { Ok(()) } else { Err(Error::Option { name, problem: problem() }) }
 }
 
-fn within(name: &'static str, value: impl Display, holds: bool, range: &str) -> Result<()> {
+pub fn within(name: &'static str, value: impl Display, holds: bool, range: &str) -> Result<()> {
     require(holds, name, || format!("must be {range}, but is {value}"))
 }
 

@@ -78,8 +78,8 @@ pub struct EarlyStopping {
     pub validation_fraction: f64,
     /// How many rounds without progress end the fit.
     pub n_iter_no_change: usize,
-    /// The least fall in validation loss that counts as progress, as a share of that loss or, if
-    /// smaller, of ten times its fall so far.
+    /// A round is an improvement if the validation loss falls by over `tol` × min(the loss, 10 × its fall so
+    /// far).
     pub tol: f64,
 }
 

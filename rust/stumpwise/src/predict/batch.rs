@@ -146,11 +146,9 @@ impl BatchPredictor {
     ) {
         let work =
             table.n_rows() * (2 + self.inputs.len() + self.trees.len()) * self.n_scores.isqrt();
-        let rows_per_task =
-            (table.n_rows() / (8 * parallel::threads())).next_multiple_of(TILE).max(TILE);
         let ranker = |lines| SparseRanker::new(lines, &self.inputs, table.n_columns());
         let sparse = table.sparse_rows().map(ranker);
-        let tasks = out.chunks_mut(rows_per_task * width).zip((0..).step_by(rows_per_task));
+        let tasks = parallel::runs_of_tiles(out, width, TILE);
         parallel::map(tasks, work, |(out, first)| {
             let mut ranks = vec![[MISSING; TILE]; self.inputs.len()];
             let (mut planes, mut buffers) = (Vec::new(), new_buffers());

@@ -12,7 +12,7 @@ use crate::util::vectorized;
 /// Up to here, testing every row at every split in vectors beats following each row's own path.
 const FEW_SPLITS: usize = 1500;
 
-/// A byte can number the leaves of so many.
+/// The most splits whose leaves a byte can number.
 const SMALL_SPLITS: usize = u8::MAX as usize;
 
 /// Leaves are numbered from the left, and splits are stored in depth-first order.

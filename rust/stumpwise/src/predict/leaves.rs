@@ -9,7 +9,7 @@ use super::model::{FEW_ROWS, Model};
 use super::planes::TILE;
 use crate::data::Table;
 use crate::model::{Combine, Ensemble, Role, Round, Tree, Vote};
-use crate::util::{Error, Result, check_memory};
+use crate::util::{Error, ROUNDER, Result, check_memory};
 
 impl Model {
     /// For each row and each tree, round by round, the index of the node where the row ends.
@@ -23,8 +23,10 @@ impl Model {
         if is_batch && self.leaf_finder.get().is_none() {
             self.check_room_to_copy()?;
         }
-        let finder =
-            || self.leaf_finder.get_or_init(|| BatchPredictor::new(&self.numbering_leaves()));
+        let finder = || {
+            self.leaf_finder
+                .get_or_init(|| BatchPredictor::new(&self.numbering_leaves(&self.rounds)))
+        };
         match is_batch.then(finder) {
             Some(Some(batch)) => write_leaves(batch, table, &mut out, width),
             _ => {
@@ -50,9 +52,9 @@ impl Model {
         Ok(leaves)
     }
 
-    /// The same trees as a regressor whose leaves' values are their own indices.
-    fn numbering_leaves(&self) -> Ensemble {
-        let mut trees = Vec::from_iter(self.rounds.iter().flat_map(|round| round.trees.clone()));
+    /// The trees of some rounds, as a regressor whose leaves' values are their own indices.
+    pub(super) fn numbering_leaves(&self, rounds: &[Round]) -> Ensemble {
+        let mut trees = Vec::from_iter(rounds.iter().flat_map(|round| round.trees.clone()));
         for tree in &mut trees {
             tree.output = 0;
             for (index, node) in tree.nodes.iter_mut().enumerate() {
@@ -67,6 +69,12 @@ impl Model {
     }
 }
 
+/// A whole number's low bits, which come quicker than by a cast.
+#[inline(always)]
+pub(super) fn to_index(value: f64) -> u32 {
+    (value + ROUNDER).to_bits() as u32
+}
+
 fn write_leaves(batch: &BatchPredictor, table: &Table, out: &mut [u32], width: usize) {
     /// So many trees fill a cache line of each row.
     const TOGETHER: usize = 16;
@@ -79,9 +87,7 @@ fn write_leaves(batch: &BatchPredictor, table: &Table, out: &mut [u32], width: u
             }
             for (row, out) in out.chunks_exact_mut(width).enumerate().take(TILE) {
                 let out = &mut out[first..first + trees.len()];
-                // Adding 2^52 leaves a whole number in the low bits, and is quicker than a cast.
-                let index = |value: f64| (value + (1u64 << 52) as f64).to_bits() as u32;
-                zip(out, &*by_tree).for_each(|(out, leaves)| *out = index(leaves[row]));
+                zip(out, &*by_tree).for_each(|(out, leaves)| *out = to_index(leaves[row]));
             }
         }
     });

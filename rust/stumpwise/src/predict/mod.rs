@@ -8,6 +8,7 @@ mod model;
 mod named;
 mod output;
 mod planes;
+mod running_median;
 mod staged;
 mod stump_table;
 mod sweep;

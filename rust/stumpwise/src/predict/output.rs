@@ -19,7 +19,7 @@ pub enum Output {
     LogProbabilities,
 }
 
-/// What stands between some rows' summed votes and their outputs, beside the intercept and the link.
+/// A score is (votes + offset) × factor + intercept. Probabilities take that times the probability scale.
 #[derive(Clone, Copy)]
 pub struct Scaling<'a> {
     pub factor: f64,

@@ -1,17 +1,24 @@
 //! Predictions after each round, at the cost of one round each.
 
-use std::cmp::{Ordering, Reverse};
-use std::collections::BinaryHeap;
+use std::iter::zip;
+use std::ops::Range;
 
 use ndarray::Array2;
 
+use super::batch::BatchPredictor;
+use super::leaves::to_index;
 use super::model::{Model, matrix};
 use super::output::{Output, Scaling};
+use super::planes::TILE;
+use super::running_median::{RunningMedian, WeightedValue};
 use crate::data::{Dataset, RowSet, Table, level_of, n_scores};
-use crate::model::{Combine, Ensemble, Round, Vote};
+use crate::model::{Combine, Ensemble, Role, Round, Tree, Vote};
 use crate::util::{
-    BLOCK, Error, Result, Rounding, TIE, check_memory, ensure, try_zeros, vectorized,
+    BLOCK, Error, Result, Rounding, check_memory, checkpoint, ensure, try_zeros, vectorized,
 };
+
+/// About how many trees share one pass over a table.
+const TREES_AHEAD: usize = 24;
 
 /// The running scores of some rows, as a model's rounds are added one by one.
 ///
@@ -43,6 +50,24 @@ pub struct Stages {
     offset: Vec<f64>,
     /// One for each row, or none where rounds are summed.
     medians: Vec<RunningMedian>,
+    ahead: Ahead,
+}
+
+/// The leaves of the next few rounds, as the table is far quicker to read for many trees at once.
+#[derive(Default)]
+struct Ahead {
+    rounds: Range<usize>,
+    /// For each tile of rows, then each tree, then each row: its leaf, or the median after that tree.
+    values: Vec<f64>,
+}
+
+/// What each of a tree's nodes votes, if it is a leaf.
+fn leaf_votes(tree: &Tree) -> Vec<&Vote> {
+    let votes = tree.nodes.iter().map(|node| match &node.role {
+        Role::Leaf(leaf) => &leaf.vote,
+        Role::Split(_) => &Vote::Score(0.0),
+    });
+    votes.collect()
 }
 
 impl Stages {
@@ -83,18 +108,92 @@ impl Stages {
             votes: try_zeros(n_rows, ensemble.n_scores())?,
             offset: Vec::new(),
             medians: vec![RunningMedian::default(); n_medians],
+            ahead: Ahead::default(),
         })
     }
 
-    /// Adds the next round, by its trees' votes on `table`. The first round also takes the table's offset.
+    /// Adds the next round, by its trees' votes on `table`, which must be the same in every call.
     pub fn add_trees(&mut self, model: &Model, table: &Table) -> Result<()> {
         let table = &*model.read(table)?;
         let round = self.next_round(model, table.n_rows())?;
         if self.n_rounds == 0 {
             self.offset = model.offset_of(table)?.to_vec();
         }
-        self.add_round(model, round, table);
+        if !self.ahead.rounds.contains(&self.n_rounds) && self.n_rows >= TILE {
+            self.look_ahead(model, table)?;
+        }
+        match self.ahead.rounds.contains(&self.n_rounds) {
+            true => self.add_from_ahead(round),
+            false => self.add_round(model, round, table),
+        }
         Ok(())
+    }
+
+    /// Fills `ahead` from the next round on, unless the trees do not suit a batch.
+    fn look_ahead(&mut self, model: &Model, table: &Table) -> Result<()> {
+        let (first, per_round) = (self.n_rounds, model.rounds[self.n_rounds].trees.len());
+        let end = model.rounds.len().min(first + TREES_AHEAD.div_ceil(per_round.max(1)));
+        let (rounds, width) = (&model.rounds[first..end], (end - first) * per_round);
+        let batch = (width > 0).then(|| BatchPredictor::new(&model.numbering_leaves(rounds)));
+        let Some(batch) = batch.flatten() else { return Ok(()) };
+        let mut values = std::mem::take(&mut self.ahead).values;
+        if values.is_empty() {
+            values = try_zeros(self.n_rows, width)?;
+        }
+        values.truncate(self.n_rows * width);
+        batch.for_each_tile(
+            table,
+            (&mut values, width),
+            || (),
+            |(), tile, out| {
+                out.fill(0.0);
+                zip(&batch.trees, out.chunks_mut(tile.rows.len()))
+                    .for_each(|(tree, leaves)| tree.add(tile.planes, 1, leaves));
+            },
+        );
+        // A row's heaps are brought into the cache once for all of these rounds.
+        let votes = Vec::from_iter(rounds.iter().map(|round| leaf_votes(&round.trees[0])));
+        for (medians, tile) in zip(self.medians.chunks_mut(TILE), values.chunks_mut(TILE * width)) {
+            checkpoint();
+            let n_rows = medians.len();
+            for (row, median) in medians.iter_mut().enumerate() {
+                let leaves = tile[row..].iter_mut().step_by(n_rows);
+                for ((own, votes), &weight) in
+                    zip(zip(leaves, &votes), &self.final_weights[first..])
+                {
+                    let value = votes[to_index(*own) as usize].value();
+                    *own = median.add(WeightedValue { value, weight });
+                }
+            }
+        }
+        self.ahead = Ahead { rounds: first..end, values };
+        Ok(())
+    }
+
+    fn add_from_ahead(&mut self, round: &Round) {
+        let (ahead, per_round) = (std::mem::take(&mut self.ahead), round.trees.len());
+        let (first, width) =
+            ((self.n_rounds - ahead.rounds.start) * per_round, ahead.rounds.len() * per_round);
+        self.begin(round);
+        for (tree, place) in zip(&round.trees, first..) {
+            let votes = leaf_votes(tree);
+            let amount = |vote: &&Vote| self.rounding.apply(self.weight * vote.value());
+            let amounts = Vec::from_iter(votes.iter().filter(|_| self.n_scores == 1).map(amount));
+            for (tile, start) in zip(ahead.values.chunks(TILE * width), (0..).step_by(TILE)) {
+                let n_rows = tile.len() / width;
+                let own = &tile[place * n_rows..][..n_rows];
+                let leaves = own.iter().map(|&leaf| to_index(leaf) as usize);
+                if !self.medians.is_empty() {
+                    self.votes[start..][..n_rows].copy_from_slice(own);
+                } else if self.n_scores == 1 {
+                    zip(&mut self.votes[start..], leaves).for_each(|(sum, at)| *sum += amounts[at]);
+                } else {
+                    zip(start.., leaves)
+                        .for_each(|(row, at)| self.cast(row, tree.output, votes[at]));
+                }
+            }
+        }
+        self.ahead = ahead;
     }
 
     /// Adds the next round, by what its custom weak learner predicts: values, or class indices.
@@ -121,8 +220,19 @@ impl Stages {
         let mut out = try_zeros(self.n_rows, width)?;
         let factor = if self.n_rounds == 0 { 1.0 } else { model.factor_for(self.total_weight) };
         let factor = factor / self.later_decays.get(self.n_rounds).unwrap_or(&1.0);
-        let scaling = Scaling { factor, probability_scale, offset: &self.offset };
-        model.write_output(&mut self.votes.clone(), scaling, output, &mut out);
+        let (mut scratch, mut offsets) = (Vec::new(), self.offset.chunks(BLOCK * self.n_scores));
+        for (votes, out) in
+            zip(self.votes.chunks(BLOCK * self.n_scores), out.chunks_mut(BLOCK * width))
+        {
+            votes.clone_into(&mut scratch);
+            let offset = offsets.next().unwrap_or_default();
+            model.write_output(
+                &mut scratch,
+                Scaling { factor, probability_scale, offset },
+                output,
+                out,
+            );
+        }
         Ok(matrix(out, width))
     }
 
@@ -174,13 +284,13 @@ impl Stages {
         self.total_weight += round.weight.abs();
     }
 
-    /// [`Self::cast`] for the rows of each leaf.
+    /// [`Self::cast`] for the rows of each leaf of a classifier.
     pub(crate) fn cast_all<'a>(
         &mut self,
         leaves: impl Iterator<Item = (&'a RowSet, &'a Vote)> + Clone,
         output: usize,
     ) {
-        if self.n_scores > 1 || !self.medians.is_empty() {
+        if self.n_scores > 1 {
             return leaves
                 .for_each(|(rows, vote)| rows.for_each(|row| self.cast(row, output, vote)));
         }
@@ -216,60 +326,4 @@ pub fn check_predictions(predictions: &[f64], n_rows: usize, n_classes: usize) -
         "the weak learner predicted a value that is not finite, or not one of the classes; check it on its own"
     );
     Ok(())
-}
-
-#[derive(Clone, Copy, PartialEq)]
-struct WeightedValue {
-    value: f64,
-    weight: f64,
-}
-
-impl Eq for WeightedValue {}
-
-impl Ord for WeightedValue {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.value.total_cmp(&other.value)
-    }
-}
-
-impl PartialOrd for WeightedValue {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-/// `lower` holds the fewest lowest values that reach half the weight, so its top is the median.
-#[derive(Clone, Default)]
-struct RunningMedian {
-    lower: BinaryHeap<WeightedValue>,
-    upper: BinaryHeap<Reverse<WeightedValue>>,
-    lower_weight: f64,
-    total: f64,
-}
-
-impl RunningMedian {
-    fn add(&mut self, entry: WeightedValue) -> f64 {
-        self.total += entry.weight;
-        let half = (0.5 - TIE) * self.total;
-        if self.lower.peek().is_none_or(|median| entry <= *median) {
-            self.lower_weight += entry.weight;
-            self.lower.push(entry);
-        } else {
-            self.upper.push(Reverse(entry));
-        }
-        while self.lower_weight < half
-            && let Some(Reverse(next)) = self.upper.pop()
-        {
-            self.lower_weight += next.weight;
-            self.lower.push(next);
-        }
-        while let Some(&top) = self.lower.peek()
-            && self.lower.len() > 1
-            && self.lower_weight - top.weight >= half
-        {
-            self.lower_weight -= top.weight;
-            self.upper.extend(self.lower.pop().map(Reverse));
-        }
-        self.lower.peek().map_or(0.0, |median| median.value)
-    }
 }

@@ -71,7 +71,8 @@ impl Sweep {
                     let bytes = i8x32::load_array_ref(simd, bytes);
                     let stays =
                         if HAS_MASKS { bytes & mask.vector(simd) } else { bytes }.simd_lt(least);
-                    // The left one is never the last leaf, and so never has all its bits set.
+                    // Rows that stay are masked to 0xFF, which `left` never equals, so only the others move
+                    // right.
                     *leaves = (*leaves | stays.to_vector()).simd_eq(left).select(right, *leaves);
                 }
             }

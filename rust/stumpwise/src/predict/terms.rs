@@ -20,7 +20,7 @@ pub struct TermPredictor {
 }
 
 /// Some rows, with their steps on every axis.
-pub struct Steps<'a> {
+pub struct TileSteps<'a> {
     pub rows: Range<usize>,
     predictor: &'a TermPredictor,
     by_axis: &'a [[u32; TILE]],
@@ -58,19 +58,17 @@ impl TermPredictor {
         &self,
         table: &Table,
         (out, width): (&mut [f64], usize),
-        write: impl Fn(Steps, &mut [f64]) + Sync,
+        write: impl Fn(TileSteps, &mut [f64]) + Sync,
     ) {
         let work = table.n_rows() * (2 * self.axes.len() + self.places.len());
-        let rows_per_task =
-            (table.n_rows() / (8 * parallel::threads())).next_multiple_of(TILE).max(TILE);
-        let tasks = out.chunks_mut(rows_per_task * width).zip((0..).step_by(rows_per_task));
+        let tasks = parallel::runs_of_tiles(out, width, TILE);
         parallel::map(tasks, work, |(out, first)| {
             let mut by_axis = vec![[0; TILE]; self.axes.len()];
             for (out, start) in out.chunks_mut(TILE * width).zip((first..).step_by(TILE)) {
                 checkpoint();
                 let rows = start..start + out.len() / width;
                 self.find_steps(table, rows.clone(), &mut by_axis);
-                write(Steps { rows, predictor: self, by_axis: &by_axis }, out);
+                write(TileSteps { rows, predictor: self, by_axis: &by_axis }, out);
             }
         });
     }
@@ -94,7 +92,7 @@ impl TermPredictor {
     }
 }
 
-impl Steps<'_> {
+impl TileSteps<'_> {
     /// Adds the scores of the term with this index to `out`, where each row's are `stride` on from the last's.
     pub fn add(&self, (index, term): (usize, &Term), out: &mut [f64], stride: usize) {
         let (places, n_last) = &self.predictor.places[index];

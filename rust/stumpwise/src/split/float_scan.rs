@@ -45,7 +45,7 @@ pub fn needs_floats(node: &SearchNode, stats: &RowStats) -> bool {
     most_gain > 1e-6 * sizes * (sizes / (node.rough_sum(HESSIAN) + stats.penalty))
 }
 
-/// The best split of each column.
+/// The best split of each column. Large categories keep their discounted one from the usual search.
 pub fn scan(
     node: &SearchNode,
     stats: &RowStats,
@@ -53,7 +53,8 @@ pub fn scan(
     data: &BinnedTable,
 ) -> Vec<Candidate> {
     let (rows, entries) = entries(node, stats);
-    let usable = |&column: &usize| node.features.as_ref().is_none_or(|usable| usable[column]);
+    let is_large = |column: usize| rules.evidence.contains_key(&column);
+    let usable = |&column: &usize| node.may_use(column) && !is_large(column);
     let (n_columns, total) =
         (data.table().n_columns(), entries.iter().copied().fold([0.0; 4], plus));
     let score = |side: Sums| best_score(side[0], side[1] + stats.penalty, node.range);
@@ -74,7 +75,7 @@ pub fn scan(
             };
             let (values, binned) = (data.table().gather(column, &rows), data.column(column));
             let n_levels = binned.bins.len() - 1;
-            let (gain, test, missing_left) = match binned.is_category {
+            let (gain, test, missing_left, digits) = match binned.is_category {
                 true => best_levels(&values, &entries, n_levels, |sides| gain(sides, 0.0)),
                 false => best_threshold(&values, &entries, direction, gain),
             }?;
@@ -88,10 +89,13 @@ pub fn scan(
                 penalised_gain: gain,
                 tolerance: TIE * gain,
                 left,
-                digits: None,
+                digits,
             })
         });
-    found.into_iter().flatten().collect()
+    let large = node.candidates.iter().filter(|own| is_large(own.question.feature));
+    let mut found = Vec::from_iter(found.into_iter().flatten().chain(large.cloned()));
+    found.sort_by_key(|own| own.question.feature);
+    found
 }
 
 /// The two sides of the cut before each group, and after the last. Neither is found by subtraction.
@@ -101,8 +105,8 @@ fn cuts(groups: impl DoubleEndedIterator<Item = Sums> + Clone) -> impl Iterator<
     zip(groups.chain([[0.0; 4]]).scan([0.0; 4], add), rights.into_iter().rev()).map(Into::into)
 }
 
-/// A gain above zero, the condition, and whether missing values go left.
-type Best = Option<(f64, Test, bool)>;
+/// A gain above zero, the condition, whether missing values go left, and the digits to print.
+type Best = Option<(f64, Test, bool, Option<u8>)>;
 
 fn best_threshold(
     values: &[f64],
@@ -130,6 +134,9 @@ fn best_threshold(
                     top,
                     test.clone(),
                     if missing[1] > 0.0 { is_left } else { left[1] >= right[1] },
+                    present
+                        .get(at)
+                        .and_then(|next| test.digits_to_part(*present[at - 1].0, *next.0)),
                 ));
             }
         }
@@ -160,5 +167,5 @@ fn best_levels(
     let missing_left = is_left[n_levels].unwrap_or(sides[0][1] >= sides[1][1]);
     let left =
         (0..n_levels as u32).filter(|&level| is_left[level as usize].unwrap_or(missing_left));
-    Some((gain(sides), Test::In(left.collect()), missing_left))
+    Some((gain(sides), Test::In(left.collect()), missing_left, None))
 }

@@ -70,6 +70,10 @@ impl Siblings {
 }
 
 impl SearchNode {
+    pub fn may_use(&self, column: usize) -> bool {
+        self.features.as_ref().is_none_or(|usable| usable[column])
+    }
+
     pub(super) fn new(
         rows: RowSet,
         totals: PerComponent<u64>,
@@ -114,7 +118,7 @@ impl SearchNode {
         let is_precise =
             self.totals[..stats.n_values()].iter().all(|&total| total == 0 || total >= PRECISE);
         // Whether a leaf was searched depends on the threads, so that must not change the result.
-        if is_precise && !self.is_rescaled && !self.is_coarse(stats) {
+        if is_precise && !self.is_rescaled && !self.needs_finer_scale(stats) {
             self.rough_stats(stats)
         } else {
             stats.sums(&self.rows)
@@ -150,7 +154,7 @@ impl SearchNode {
     }
 
     /// Whether the node is so light that fixed-point rounding could decide a tie.
-    pub(super) fn is_coarse(&self, stats: &RowStats) -> bool {
+    pub(super) fn needs_finer_scale(&self, stats: &RowStats) -> bool {
         let is_coarse = |components: &mut dyn Iterator<Item = usize>| {
             let filled = components.filter(|&own| self.totals[own] > 0);
             let (sum, step) = filled.fold((0.0, 0.0f64), |(sum, step), own| {

@@ -205,7 +205,7 @@ impl Planner {
         let larger = usize::from(nodes.len() == 2 && nodes[1].rows.len() > nodes[0].rows.len());
         // Such a node is searched with its parent's fixed-point scale and bins.
         let is_ordinary = |node: &SearchNode| {
-            node.is_wanted && node.rows.len() >= few_rows && !node.is_coarse(stats)
+            node.is_wanted && node.rows.len() >= few_rows && !node.needs_finer_scale(stats)
         };
         let Some(parent) = parent.filter(|_| is_ordinary(&nodes[larger])) else {
             return self.release(parent);
@@ -237,7 +237,7 @@ impl Planner {
     fn plan_node(&mut self, stats: &RowStats, at: Address, node: &mut SearchNode, plan: &mut Plan) {
         let is_small = node.rows.len() < self.few_rows;
         if node.is_wanted && node.histogram.is_none() {
-            if node.is_coarse(stats) {
+            if node.needs_finer_scale(stats) {
                 (node.fixed, node.is_rescaled) = (Arc::new(stats.fixed_for(&node.rows)), true);
                 node.totals = stats.totals(&node.rows, &node.fixed);
             }

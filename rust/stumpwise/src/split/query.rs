@@ -24,7 +24,7 @@ pub struct Rules {
     pub min_weight_share: f64,
     /// Each feature's monotonic direction, or nothing where none has one.
     pub directions: Vec<i8>,
-    /// Whether a hessian may be any size beside its residual.
+    /// True for a custom loss, whose hessians have no floor, so that a node may need the float scan.
     pub has_raw_hessians: bool,
     /// For each category with so many levels that it could fit noise.
     pub evidence: BTreeMap<usize, Evidence>,
@@ -161,10 +161,6 @@ impl<'a> Query<'a> {
     /// The whole node's value of each response.
     pub fn means(&self) -> Vec<f64> {
         self.responses().into_iter().map(ratio).collect()
-    }
-
-    pub fn may_use(&self, column: usize) -> bool {
-        self.node.features.as_ref().is_none_or(|usable| usable[column])
     }
 
     pub fn cell<'s>(

@@ -70,7 +70,8 @@ impl RowShares {
     /// Replaces the sources that are large enough by their sums.
     pub fn sum(&mut self, data: &BinnedTable, stats: &RowStats, sources: &mut [Source]) {
         let (threads, n_words) = (parallel::threads(), stats.n_words(data.n_cells));
-        // Otherwise the rows pass between the threads' caches, and this way the histograms do.
+        // Sharing out the rows pays when merging the threads' histograms costs less than each reading every
+        // row.
         let is_large = |request: &Request| {
             4 * request.rows.len() * stats.n_planes() > threads.max(2) * n_words
         };

@@ -8,7 +8,6 @@ use super::finish::Fitted;
 use super::training::Training;
 use crate::algorithms::{self, Setup, Warning};
 use crate::binning::Kept;
-use crate::data::Task;
 use crate::model::{Ensemble, StopReason};
 use crate::options::{Loss, Options, Pairs, require};
 use crate::predict::Model;
@@ -45,12 +44,12 @@ impl Training<'_> {
         let kept = Kept::choose(table, &data)?;
         check_features(&self.options, &kept.features)?;
         check_pairs(&self.options, &kept)?;
-        let warnings = Warning::about_columns(&kept);
+        let mut warnings = Warning::about_columns(&kept);
         let setup = Setup { options: &self.options, data: &data, intercept: None, objective: None };
         let intercept = (spec.start)(&setup)?.intercept().map(Vec::from).unwrap_or_default();
         let mut model = Ensemble::starting(kept.features, classes, intercept, self.options);
         model.stop_reason = StopReason::EarlyStopping;
-        if data.task() != Task::Regression && data.n_present_classes() == 1 {
+        if data.has_one_class() {
             (model.stop_reason, model.intercept) = (StopReason::OneClass, data.prior());
         } else {
             let mut report = |n_rounds, loss| {
@@ -64,12 +63,12 @@ impl Training<'_> {
                     validation_loss,
                 })
             };
-            crate::additive::fit(
+            warnings.extend(crate::additive::fit(
                 &mut model,
                 loss,
                 (&table.recoded(kept.recodings), &data),
                 &mut report,
-            )?;
+            )?);
         }
         Ok(Fitted {
             model: Model::trusted(model),

@@ -53,6 +53,8 @@ pub struct Validation<'a> {
     watched: Watched<'a>,
     /// The loss at the last round that made progress, and how many rounds have passed since.
     progress: (f64, usize),
+    /// Whether a round has beaten an earlier one, and not only been the first to count.
+    has_fallen: bool,
     highest_loss: f64,
     was_constant: bool,
     /// Whether a scorer has so far seen one class predicted for every row, and given one score.
@@ -75,6 +77,7 @@ impl<'a> Validation<'a> {
             best: None,
             rule: ensemble.options.early_stopping.unwrap_or_default(),
             progress: (f64::INFINITY, 0),
+            has_fallen: false,
             highest_loss: f64::MIN,
             was_constant: false,
         })
@@ -140,6 +143,7 @@ impl<'a> Validation<'a> {
             earlier - loss > (share * unit).max(TIE / 100.0 * loss.abs())
         };
         let (last, n_since) = self.progress;
+        self.has_fallen |= last.is_finite() && beats(last, self.rule.tol);
         self.progress = if beats(last, self.rule.tol) { (loss, 0) } else { (last, n_since + 1) };
         if self.best.as_ref().is_none_or(|best| beats(best.loss, 1e-9)) {
             self.best = Some(Best { n_rounds: ensemble.rounds.len(), scores, loss });
@@ -149,12 +153,12 @@ impl<'a> Validation<'a> {
 
     /// Forgets the rounds so far, so that the next is the best and makes progress.
     pub fn restart(&mut self) {
-        (self.best, self.progress) = (None, (f64::INFINITY, 0));
+        (self.best, self.progress, self.has_fallen) = (None, (f64::INFINITY, 0), false);
     }
 
     /// Whether one of the last tenth of so many rounds made progress.
     pub fn is_improving(&self, n_rounds: usize) -> bool {
-        self.best.is_some() && self.progress.1 <= n_rounds / 10
+        self.has_fallen && self.progress.1 <= n_rounds / 10
     }
 
     pub fn should_stop(&self) -> bool {

@@ -25,8 +25,8 @@ impl<'a> ScaledLoss<'a> {
 
     /// Against Platt's smoothed targets, which keep a perfect fit from claiming certainty.
     pub fn smoothed(scores: &'a [f64], data: &'a Dataset, n_given: f64) -> Self {
-        // Each class gives about `n_given` rows to the others. Each weighs what one of the lightest
-        // class does, or it would swamp that class's own rows.
+        // About `n_given` rows of each class are relabelled as the others. They get the weight of a row of
+        // the lightest class, so that they cannot swamp it.
         let row_weight = |&(weight, rows): &(f64, usize)| (weight / rows as f64).min(1.0);
         let lightest = data.groups.iter().map(row_weight).fold(1.0, f64::min);
         let spill = |class: &(f64, usize)| {

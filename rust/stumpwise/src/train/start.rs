@@ -12,7 +12,7 @@ use super::watched::Watched;
 use super::weak_learner::Learner;
 use crate::algorithms::{self, GoalSearch, Metric, Setup, Warning};
 use crate::binning::{BinnedTable, Evidence, Kept};
-use crate::data::{ClassWeight, Dataset, Examples, Recoding, Task};
+use crate::data::{ClassWeight, Dataset, Examples, Recoding};
 use crate::model::{Ensemble, StopReason};
 use crate::options::{Sampling, TreeOptions};
 use crate::predict::Stages;
@@ -84,10 +84,9 @@ impl<'a> Training<'a> {
             scores: scores.transpose()?,
             draws: (!spec.fits_gradients).then(Vec::new),
         };
-        let has_one_class = data.task() != Task::Regression && data.n_present_classes() == 1;
         let search = search.filter(|search| !search.is_over());
         let mut booster = Booster {
-            stop: has_one_class.then_some(StopReason::OneClass),
+            stop: data.has_one_class().then_some(StopReason::OneClass),
             sampler: Sampler::new(&ensemble.options, spec.sampling),
             search: search.map(|search| {
                 let (scores, draws) = (records.scores.take(), records.draws.take());
@@ -116,7 +115,8 @@ impl<'a> Training<'a> {
         n_classes: usize,
         suffix: &str,
     ) -> Result<Dataset> {
-        let data = Dataset::new(examples, n_classes, suffix)?;
+        let has_log_link = self.options.method.has_log_link();
+        let data = Dataset { has_log_link, ..Dataset::new(examples, n_classes, suffix)? };
         Ok(if self.options.sampling == Sampling::Undersample { data.balanced() } else { data })
     }
 

@@ -53,9 +53,6 @@ impl Tracked<'_> {
             (Self::Training { rows, .. }, _, Some(all)) => {
                 stages.add_custom(ensemble, round, rows.iter().map(|&row| all[row as usize]))
             }
-            (Self::All, _, Some(all)) if fits[0].leaves.is_empty() => {
-                stages.add_custom(ensemble, round, all.iter().copied())
-            }
             _ => {
                 stages.begin(round);
                 for (output, fit) in fits.iter().enumerate() {

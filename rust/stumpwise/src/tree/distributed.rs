@@ -37,7 +37,7 @@ pub struct Peers<'a> {
 const OUT_OF_STEP: &str =
     "the workers are out of step; give each the same target, weights and options";
 
-/// The FNV hash of the target and the weights, a word at a time.
+/// A checksum of the target, weights and offset, to catch workers that were given different ones.
 fn digest(data: &Dataset) -> u64 {
     let floats =
         data.values.iter().chain(&*data.weights).chain(&data.offset).map(|value| value.to_bits());

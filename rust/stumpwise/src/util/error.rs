@@ -41,7 +41,7 @@ pub enum Error {
     /// Reading or writing a file failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),
-    /// The caller's own weak learner or exchange failed.
+    /// The caller's own weak learner, objective, scorer or exchange failed.
     #[error(transparent)]
     Callback(CallbackError),
     /// The progress callback, or the caller of [`interruptible`](crate::interruptible), asked to stop.
@@ -49,7 +49,7 @@ pub enum Error {
     Cancelled,
 }
 
-/// Any error of the caller's own weak learner or exchange.
+/// Any error of the caller's own weak learner, objective, scorer or exchange.
 pub type CallbackError = Box<dyn std::error::Error + Send + Sync>;
 
 /// The result of every fallible call in this crate.

@@ -7,11 +7,14 @@ use fearless_simd::{f64x8, prelude::*};
 /// The relative difference below which two weights or gains are a tie.
 pub const TIE: f64 = 1e-12;
 
+/// Adding this to a number from 0 to 2⁵² rounds it into the low bits, which vectorises where a cast does not.
+pub const ROUNDER: f64 = (1u64 << 52) as f64;
+/// The same for numbers of either sign, whose sizes are below 2⁵¹.
+pub const SIGNED_ROUNDER: f64 = 1.5 * ROUNDER;
+
 // ln 2 in two parts, the first so short that its product with an exponent is exact.
 const LN_2_HIGH: f64 = 726_817.0 / 1_048_576.0;
 const LN_2_LOW: f64 = 4.749_325_039_031_672_6e-7;
-/// Adding this rounds a small float to an integer, which is then its low mantissa bits.
-const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
 /// `f64::max` without its care for NaN, which makes it one instruction.
 #[inline(always)]
@@ -105,7 +108,7 @@ pub fn exp_all<S: Simd>(simd: S, values: &mut [f64]) {
 /// The nearest whole number to x / ln 2, in the low bits.
 #[inline(always)]
 fn shifted<T: Floats>(x: T) -> T {
-    x.within(-708.0, 709.0) * std::f64::consts::LOG2_E + ROUNDER
+    x.within(-708.0, 709.0) * std::f64::consts::LOG2_E + SIGNED_ROUNDER
 }
 
 #[inline(always)]
@@ -116,7 +119,7 @@ fn power_of_two<T: Floats>(x: T) -> T {
 /// What is left of x beyond that multiple of ln 2.
 #[inline(always)]
 fn reduced<T: Floats>(x: T) -> T {
-    let exponent = shifted(x) - ROUNDER;
+    let exponent = shifted(x) - SIGNED_ROUNDER;
     x.within(-708.0, 709.0) - exponent * LN_2_HIGH - exponent * LN_2_LOW
 }
 
@@ -148,7 +151,8 @@ pub fn ln(x: f64) -> f64 {
     };
     const LOWEST: u64 = std::f64::consts::FRAC_1_SQRT_2.to_bits();
     let bits = x.to_bits().wrapping_add(1f64.to_bits() - LOWEST);
-    let exponent = f64::from_bits(ROUNDER.to_bits() | (bits >> 52)) - (ROUNDER + 1023.0);
+    let exponent =
+        f64::from_bits(SIGNED_ROUNDER.to_bits() | (bits >> 52)) - (SIGNED_ROUNDER + 1023.0);
     let mantissa = f64::from_bits((bits & ((1 << 52) - 1)) + LOWEST);
     let s = (mantissa - 1.0) / (mantissa + 1.0);
     exponent * LN_2_HIGH + (s * polynomial(s * s, &ATANH) + exponent * LN_2_LOW)

@@ -17,8 +17,9 @@ pub use error::{
 };
 pub use interrupt::{WORTH_A_CHECKPOINT, Watch, checkpoint, interruptible};
 pub use math::{
-    Rounding, TIE, centre, exp, exp_all, heaviest, larger, lead, ln, log_sum_exp, ordered_bits,
-    polynomial, power_of_two_above, sigmoid, sigmoid_with_odds, smaller, softplus,
+    ROUNDER, Rounding, SIGNED_ROUNDER, TIE, centre, exp, exp_all, heaviest, larger, lead, ln,
+    log_sum_exp, ordered_bits, polynomial, power_of_two_above, sigmoid, sigmoid_with_odds, smaller,
+    softplus,
 };
 pub use memory::{Growth, check_memory, try_zeros};
 pub use parallel::{BLOCK, blocks, single_threaded};

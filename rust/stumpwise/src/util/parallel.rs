@@ -27,6 +27,16 @@ fn with_width<R>(width: usize, job: impl FnOnce() -> R) -> R {
     job()
 }
 
+/// Cuts `out`, which has `width` values a row, into runs of whole tiles, each with its first row.
+pub fn runs_of_tiles<T>(
+    out: &mut [T],
+    width: usize,
+    tile: usize,
+) -> impl Iterator<Item = (&mut [T], usize)> {
+    let n_rows = (out.len() / width / (8 * threads())).next_multiple_of(tile).max(tile);
+    out.chunks_mut(n_rows * width).zip((0..).step_by(n_rows))
+}
+
 /// Runs `job` with all of this crate's work kept on the calling thread.
 ///
 /// No thread pool is touched or started, which also makes it safe in a forked child.

@@ -2,7 +2,7 @@
 
 use fearless_simd::Simd;
 
-/// The most dense columns that share a histogram, and the fixed width of every vector sum.
+/// The most lanes in a dense shard. A lane is a column, or a bundle of them.
 pub const LANES: usize = 8;
 
 /// Has its cache lines to itself, so that writing it does not slow another thread's use of its neighbours.

@@ -108,7 +108,7 @@ impl Drop for Offered<'_> {
                 if start.elapsed() < PATIENCE {
                     std::thread::yield_now();
                 } else {
-                    // It may be that only this thread can find out, and the helper then sees it.
+                    // Python checks for signals only on this thread, so it must poll on the helpers' behalf.
                     should_stop();
                     std::thread::sleep(PATIENCE / 20);
                 }

@@ -43,7 +43,8 @@ impl Newton {
         let (whole, both_sides) = (h as f64 + penalty, h as f64 + 2.0 * penalty);
         let unsplit = match range {
             Some(range) => best_score(g as f64, whole, range),
-            // Free gains leave out what two sides of equal value score.
+            // Without constraints, `gain` measures only how the sides differ. This is the rest: the cost of a
+            // second L2 penalty.
             None => g as f64 * g as f64 * penalty / (whole * both_sides),
         };
         let scale = units[POSITIVE] / to_steps;

@@ -7,7 +7,7 @@ use std::mem::replace;
 use crate::binning::{Layout, SPARES};
 use crate::util::{LANES, vectorized};
 
-/// Leaves the other cells empty.
+/// Adds the spare and bundle cells to the columns' own bins, and zeroes them, so that none counts twice.
 pub fn unpack<const SPAN: usize>(layout: &Layout, cells: &mut [[u64; SPAN]]) {
     for strip in layout.strips.iter().take(LANES).filter(|strip| strip.has_spares) {
         let common = strip.cell(strip.mode_bin());

@@ -36,7 +36,7 @@ impl Pruner {
             } else {
                 self.places.extend(first.max(layout.bundles.len())..first + strips.len());
             }
-            self.places.retain(|&place| query.may_use(layout.strips[place].column()));
+            self.places.retain(|&place| query.node.may_use(layout.strips[place].column()));
             if !self.places.is_empty() {
                 self.weigh_blocks(query, layout, histogram);
                 self.weigh_bins(query, layout, histogram);
@@ -139,8 +139,7 @@ impl Pruner {
                     out.sums.extend(bins.sums.at(segment + 1, query.totals.len()));
                 }
             }
-            // Neither has a bound, but one cut is quickly tried, and a category's test for noise
-            // is only needed above the best gain so far.
+            // Categories and "missing against the rest" have no bound, so they are always listed, as bin 0.
             let strip = layout.strips[place];
             if strip.is_category || query.has_missing(histogram, strip) {
                 out.push(step, place, 0, f64::INFINITY);

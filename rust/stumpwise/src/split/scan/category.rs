@@ -60,8 +60,8 @@ fn discount(
     let (query, mut spreads) = (levels.query, vec![0.0; levels.bins.len()]);
     levels.for_each_spread(|place, _, spread| spreads[place] += spread);
     let noise = *query.noise.get_or_init(|| noise_of(query, &query.node.rows, &query.responses()));
-    // Levels that nearly settle the target leave little noise. Other columns may account for a
-    // lesser share, so it counts by its square.
+    // Levels that nearly settle the target leave little noise. The share is squared, so that only a column
+    // that explains most of the target gets much relief.
     let unexplained = 1.0 - evidence.explained * evidence.explained;
     let chance = noise * unexplained * chance_spread(levels.bins.len() - 1);
     let penalty_factor = 1.0 - ratio([chance, spreads.iter().sum()]);

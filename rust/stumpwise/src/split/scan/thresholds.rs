@@ -23,7 +23,7 @@ const WINDOW: usize = 4 * TILE;
 const MANY_CLASSES: usize = 16;
 
 #[derive(Clone, Copy)]
-enum Place {
+enum CutAt {
     /// Between the values of two rows.
     Inside(u32, u32),
     /// Between this bin and the next that has rows of the node.
@@ -35,8 +35,8 @@ enum Place {
 struct Record {
     gain: f64,
     /// The column's place in its shard.
-    lane: usize,
-    place: Place,
+    place: usize,
+    at: CutAt,
     /// Nothing if the node has no missing value to learn from.
     missing_left: Option<bool>,
     left: PerComponent<u64>,
@@ -90,18 +90,18 @@ pub struct Scan<'a> {
     query: &'a Query<'a>,
     binned: Binned<'a>,
     pub buffers: &'a mut Buffers,
-    lane: usize,
+    place: usize,
     strip: Strip,
     /// The best gain so far, and its column. A later cut that is no better cannot win a tie.
     record: (f64, usize),
-    grouped_lane: Option<usize>,
+    grouped_place: Option<usize>,
 }
 
 impl<'a> Scan<'a> {
     pub fn new(query: &'a Query<'a>, binned: Binned<'a>, buffers: &'a mut Buffers) -> Self {
         let (strip, record) = (binned.layout.strips[0], (query.least_gain, 0));
         buffers.sides.make_room(query.totals.len(), 2);
-        Self { query, binned, buffers, lane: 0, strip, record, grouped_lane: None }
+        Self { query, binned, buffers, place: 0, strip, record, grouped_place: None }
     }
 
     /// The bound that a bin needs to be worth a look.
@@ -114,8 +114,8 @@ impl<'a> Scan<'a> {
 
     /// Tries the shortlisted bins of one column.
     pub fn try_bins(&mut self, bins: &[CandidateBin]) {
-        self.lane = bins[0].place as usize;
-        self.strip = self.binned.layout.strips[self.lane];
+        self.place = bins[0].place as usize;
+        self.strip = self.binned.layout.strips[self.place];
         self.buffers.members.rows.clear();
         for &CandidateBin { bin, bound, sums_at, .. } in bins {
             if bin == 0 {
@@ -162,7 +162,7 @@ impl<'a> Scan<'a> {
         let present = zip(&self.query.totals, self.sums_of(0)).map(|(all, missing)| all - missing);
         self.buffers.sides.set(0, present);
         self.weigh_sides(1, 0);
-        self.note(0, Place::End, Some(false));
+        self.note(0, CutAt::End, Some(false));
     }
 
     /// Tries the cut after each item, and closes the open bins.
@@ -191,7 +191,7 @@ impl<'a> Scan<'a> {
         let kinds = next.iter().map(|next| u8::from(next.has_new_value()) * EDGE);
         segments.clear();
         segments.push(
-            (self.lane, self.strip),
+            (self.place, self.strip),
             0,
             kinds.chain(repeat_n(EDGE, items.len() - next.len())),
         );
@@ -253,8 +253,8 @@ impl<'a> Scan<'a> {
         let Some(coarse) = self.binned.coarse else {
             return members.list(query, (data, strip.column(), bin), could_win);
         };
-        if self.grouped_lane.replace(self.lane) != Some(self.lane) {
-            members.group(query, coarse, self.lane);
+        if self.grouped_place.replace(self.place) != Some(self.place) {
+            members.group(query, coarse, self.place);
         }
         let start = members.rows.len();
         members.sort(data, strip.column(), bin);
@@ -276,9 +276,9 @@ impl<'a> Scan<'a> {
         }
         let next = open.partition_point(|open| open.start <= item);
         let place = if item + 1 == open.get(next).map_or(rows.len(), |next| next.start) {
-            Place::After(open[next - 1].bin)
+            CutAt::After(open[next - 1].bin)
         } else {
-            Place::Inside(rows[item].row(), rows[item + 1].row())
+            CutAt::Inside(rows[item].row(), rows[item + 1].row())
         };
         self.weigh_sides(2, query.rules.directions.get(self.strip.column()).copied().unwrap_or(0));
         if query.has_missing(self.binned.histogram, self.strip) {
@@ -295,30 +295,30 @@ impl<'a> Scan<'a> {
         self.query.gains(sides, 0..count, directions, gains);
     }
 
-    fn note(&mut self, side: usize, place: Place, missing_left: Option<bool>) {
+    fn note(&mut self, side: usize, at: CutAt, missing_left: Option<bool>) {
         let gain = self.buffers.gains[side];
         if gain >= self.need() {
             self.record = (gain, self.strip.column());
             self.query.report_gain(gain);
             let left = self.buffers.sides.at(side, self.query.totals.len()).collect();
-            self.buffers.records.push(Record { gain, lane: self.lane, place, missing_left, left });
+            self.buffers.records.push(Record { gain, place: self.place, at, missing_left, left });
         }
     }
 
-    fn candidate(&mut self, Record { gain, lane, place, missing_left, left }: Record) -> Candidate {
-        (self.lane, self.strip) = (lane, self.binned.layout.strips[lane]);
+    fn candidate(&mut self, Record { gain, place, at, missing_left, left }: Record) -> Candidate {
+        (self.place, self.strip) = (place, self.binned.layout.strips[place]);
         let (table, feature) = (self.binned.data.table(), self.strip.column());
-        let neighbours = match place {
-            Place::Inside(low, high) => {
+        let neighbours = match at {
+            CutAt::Inside(low, high) => {
                 Some([low, high].map(|row| table.get(row as usize, feature)))
             }
-            Place::After(low) => {
+            CutAt::After(low) => {
                 let is_filled = |&bin: &usize| self.sums_of(bin).any(|sum| sum != 0);
                 let high = (low + 1..self.strip.n_bins()).find(is_filled);
                 let high = high.expect("the cut has rows on its right");
                 Some([self.extreme(low, <[_]>::last), self.extreme(high, <[_]>::first)])
             }
-            Place::End => None,
+            CutAt::End => None,
         };
         let test = neighbours.map_or(Test::Present, |[low, high]| Test::between(low, high));
         let digits = neighbours.and_then(|[low, high]| test.digits_to_part(low, high));
@@ -331,7 +331,7 @@ impl<'a> Scan<'a> {
     fn extreme(&mut self, bin: usize, end: impl Fn(&[SortedRow]) -> Option<&SortedRow>) -> f64 {
         let (data, column) = (self.binned.data, self.strip.column());
         if !self.is_mixed(bin) {
-            let bin = self.binned.coarse.map_or(bin, |coarse| coarse.unmerged(bin, self.lane));
+            let bin = self.binned.coarse.map_or(bin, |coarse| coarse.unmerged(bin, self.place));
             return data.column(column).bins[bin].upper;
         }
         self.buffers.members.rows.clear();

@@ -3,7 +3,7 @@
 use fearless_simd::{f64x2, f64x4, prelude::*, u64x2};
 use smallvec::SmallVec;
 
-use crate::util::{larger, power_of_two_above, smaller};
+use crate::util::{ROUNDER, SIGNED_ROUNDER, larger, power_of_two_above, smaller};
 
 /// A total's size in fixed point, which leaves it room to grow 64-fold.
 pub const FULL_SCALE: f64 = (1u64 << 57) as f64;
@@ -16,6 +16,7 @@ pub type PerComponent<T> = SmallVec<[T; 4]>;
 
 /// How each component's stored values become integers.
 pub struct FixedPoint {
+    /// The integer steps in a stored value of 1.
     pub to_units: PerComponent<f64>,
     /// The true value of one integer step.
     pub unit: PerComponent<f64>,
@@ -33,9 +34,6 @@ pub fn to_fixed(value: f64, to_units: f64) -> u64 {
     let steps = smaller(larger(value * to_units, least), LARGEST);
     if steps < ROUNDER { (steps + ROUNDER).to_bits() - ROUNDER.to_bits() } else { steps as u64 }
 }
-
-/// Adding this to a smaller float rounds it to an integer, which is then its mantissa.
-const ROUNDER: f64 = (1u64 << 52) as f64;
 
 /// A vector of `f64`, of any length.
 pub trait Doubles<S: Simd>:
@@ -82,7 +80,7 @@ impl Extremes {
 /// Rounds floats of either sign whose sizes are below 2^51.
 #[inline(always)]
 pub fn round_plain<S: Simd, V: Doubles<S>>(steps: V) -> V::Bits {
-    (steps + 1.5 * ROUNDER).to_bits() - (1.5 * ROUNDER).to_bits()
+    (steps + SIGNED_ROUNDER).to_bits() - SIGNED_ROUNDER.to_bits()
 }
 
 /// Turns residuals of one sign into their sizes in fixed point, and likewise their hessians.

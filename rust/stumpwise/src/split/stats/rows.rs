@@ -70,7 +70,7 @@ pub struct RowStats<'a> {
     pub is_complete: bool,
     /// The fewest rows that a leaf can have, each counted once.
     pub fewest_rows: u64,
-    /// These two are only for gradients.
+    /// Only for gradients: the smallest and largest residual and hessian, and the hessians' sum.
     pub extremes: Extremes,
     pub total_hessian: f64,
     /// No row's residual size over its hessian is larger.
