@@ -1,5 +1,5 @@
 site_name: stumpwise
-site_description: Exact AdaBoost and its family
+site_description: Exact boosting, and models that can be read
 strict: true
 
 theme:
@@ -19,7 +19,6 @@ exclude_docs: |
 nav:
   - Start:
       - Getting started: index.md
-      - Installing: install.md
       - Which booster?: which-booster.md
       - Moving from other libraries: moving.md
   - Use:
@@ -28,9 +27,8 @@ nav:
       - Losses and offsets: losses.md
       - Curves, pairs and scorecards: additive.md
       - Seeing inside: seeing-inside.md
-      - Plots: plots.md
       - Examples: examples.md
-      - Export: export.md
+      - Saving and exporting: export.md
       - Dask: dask.md
       - Rust: rust.md
   - Reference:
@@ -38,7 +36,7 @@ nav:
       - Algorithms: algorithms.md
       - Model format: model-format.md
       - Limits: limits.md
-      - Architecture: architecture.md
+      - Working on stumpwise: architecture.md
       - API: api.md
 
 hooks:
