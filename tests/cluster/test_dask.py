@@ -72,6 +72,9 @@ def test_a_column_that_would_vanish_is_named_whichever_worker_has_it(client):
     frame = pd.DataFrame(X, columns=["a", "b"]).assign(c=[f"id {row}" for row in range(N_ROWS)])
     with pytest.warns(UserWarning, match='ignores column "c"'):
         stumpwise.dask.fit(AdaBoostClassifier(n_estimators=2), dd.from_pandas(frame, 3), y)
+    frame["c"] = ["?", *(str(row % 40) for row in range(1, N_ROWS))]
+    with pytest.warns(UserWarning, match="'c' of X holds numbers as text"):
+        stumpwise.dask.fit(AdaBoostClassifier(n_estimators=2), dd.from_pandas(frame, 3), y)
     frame["c"] = ["?", *map(str, range(1, N_ROWS))]
     with pytest.raises(ValueError, match=r"'c'.*'\?'"):
         stumpwise.dask.fit(AdaBoostClassifier(n_estimators=2), dd.from_pandas(frame, 3), y)
@@ -357,3 +360,11 @@ def test_refusals(client):
         stumpwise.dask.predict(AdaBoostClassifier(), lazy)
     with pytest.raises(TypeError, match="has no predict_proba"):
         stumpwise.dask.predict_proba(AdaBoostRegressor(), lazy)
+
+
+def test_a_prediction_takes_one_offset_for_all_rows_and_warns_of_none(client):
+    X, y = binary(n_columns=2)
+    model, lazy = GradientBoostingRegressor().fit(X, y, offset=X[:, 0]), da.from_array(X, 100)
+    assert (stumpwise.dask.predict(model, lazy, offset=2) == model.predict(X, offset=2)).all()
+    with pytest.warns(UserWarning, match="fitted with an offset"):
+        stumpwise.dask.predict(model, lazy)

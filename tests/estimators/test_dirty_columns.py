@@ -262,3 +262,6 @@ def test_a_new_id_is_unknown_in_a_column_of_floats_too():
     shops = pd.DataFrame({"shop": 10**8 + np.arange(30) % 3 * 8})
     model = AdaBoostClassifier(categorical_features=["shop"]).fit(shops, shops["shop"] == 10**8)
     assert_array_equal(model.encode(pd.DataFrame({"shop": [1e8, 1e8 + 1]})), [[0], [-2]])
+    model.fit(shops + 1, shops["shop"] == 10**8)
+    assert_array_equal(model.encode(pd.DataFrame({"shop": [1e8, 1e8 + 1]})), [[-2], [0]])
+    assert_array_equal(model.encode((shops + 1).astype("float32")), model.encode(shops + 1))

@@ -317,3 +317,5 @@ def test_a_model_that_had_an_offset_warns_when_it_gets_none(tmp_path):
     for own in model, *copies, model.truncate(4), model.compact(), additive.drop_terms(1):
         with pytest.warns(UserWarning, match="fitted with an offset"):
             assert_array_equal(own.predict(X), own.predict(X, offset=0))
+    with pytest.warns(UserWarning, match="fitted with an offset"):
+        model.row_weights(X, y)

@@ -69,6 +69,7 @@ class LevelMatcher:
         """Return the indices, with -1 if missing and -2 if unseen, and how many are unseen."""
         if isinstance(column, Numbers) and column.values.dtype == np.float32:
             self._refuse_merged(column.values)
+            column = column._replace(values=self._restore_whole(column.values))
         column = _to_labels(column)
         last = self._last
         if last and last[0] is column.identity and column.codes is not None:
@@ -114,12 +115,23 @@ class LevelMatcher:
                 "that it had in training."
             )
 
+    def _restore_whole(self, values: Array) -> Array:
+        """Return a float32 column with the large whole levels that the cast has rounded."""
+        is_large = np.abs(values) >= 2**24
+        if not is_large.any():
+            return values
+        found, places = np.unique(values[is_large], return_inverse=True)
+        restored = values.astype(np.float64)
+        levels = [self._by_float32.get(value, [value])[0] for value in found.tolist()]
+        restored[is_large] = np.array(levels, np.float64)[places]
+        return restored
+
     def _match_cast(self, value: float) -> int:
         """Match a number to the one level that it equals once either has been through float32."""
         rounded = _to_float32(value).item()
         levels = self._by_float32.get(rounded, [])
-        # Beyond 2**24, neighbouring IDs share a float32, so a whole number is never rounded.
-        is_cast = len(levels) == 1 and (rounded == value or (rounded == levels[0] and value % 1))
+        # Beyond 2**24, neighbouring IDs share a float32, so a whole number must match exactly.
+        is_cast = len(levels) == 1 and value % 1 and rounded in (value, levels[0])
         return self._indices[levels[0]] if is_cast else _UNSEEN
 
     def _look_up(self, labels: list[object]) -> Array:

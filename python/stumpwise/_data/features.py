@@ -1,6 +1,6 @@
 """Reads the training table, and decides what kind of feature each column is."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -17,8 +17,14 @@ from .sources import feature_names, open_source
 from .table import UNNAMED_NUMBER, Buffer, Feature, Table, dense_buffer, sparse_buffers
 
 
-def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Table, list[Feature]]:
-    """Return the buffers of X, and a description of each column."""
+def _warn(message: str) -> None:
+    warn(message, UserWarning)
+
+
+def read_training(
+    X: Any, categorical_features: Any = "from_dtype", report: Callable[[str], None] = _warn
+) -> tuple[Table, list[Feature]]:
+    """Return the buffers of X, and a description of each column. Warnings go to `report`."""
     if is_request(X):
         raise TypeError(
             "Dicts and structured arrays serve for predictions only. To fit, make a data frame of "
@@ -46,9 +52,16 @@ def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Tab
         name = names[index] if names else None
         try:
             column = source.read_column(source.data, index, index in listed)
-            buffer, feature = _read_feature(column, name, index in listed, by_dtype)
+            buffer, feature, is_text = _read_feature(column, name, index in listed, by_dtype)
         except (TypeError, ValueError, OverflowError) as error:
             raise name_column(error, name, index) from error
+        if is_text and (stray := stray_text(feature.levels)) is not None:
+            report(
+                f"Column {index if name is None else name!r} of X holds numbers as text, and the "
+                f"cell {stray[:40]!r} is not one. It is read as a category, so its order is lost "
+                "and any new number counts as missing. Convert it, as with read_csv's na_values, "
+                "or list it in categorical_features."
+            )
         buffers.append(buffer)
         features.append(feature)
     return buffers, features
@@ -68,35 +81,29 @@ def check_listed(
 
 def _read_feature(
     column: Column, name: str | None, is_listed: bool, by_dtype: bool
-) -> tuple[Buffer, Feature]:
+) -> tuple[Buffer, Feature, bool]:
+    """Also return whether it is a category only for holding text."""
     is_text = False
     if isinstance(column, Labels):
         column = column._replace(labels=column.labels().copy)
         if by_dtype and not is_listed and column.order is not None:
             _, levels = find_levels(Labels(column.order))
-            return LevelMatcher(levels).match(column)[0], Feature(name, "category", levels, True)
+            codes = LevelMatcher(levels).match(column)[0]
+            return codes, Feature(name, "category", levels, True), False
         is_listed = is_listed or (by_dtype and column.declared)
         is_text = by_dtype and not is_listed and holds_text(column)
     if is_listed or is_text:
         codes, levels = find_levels(column)
         if is_text:
             refuse_disguised(codes, levels)
-            if (stray := stray_text(levels)) is not None:
-                warn(
-                    f"{'A column' if name is None else f'Column {name!r}'} of X holds numbers as "
-                    f"text, and the cell {stray[:40]!r} is not one. It is read as a category, so "
-                    "its order is lost and any new number counts as missing. Convert it, as with "
-                    "read_csv's na_values, or list it in categorical_features.",
-                    UserWarning,
-                )
-        return codes, Feature(name, "category", levels)
+        return codes, Feature(name, "category", levels), is_text
     kind, numbers = to_numbers(column)
     if kind == "text":
         raise ValueError(
             "it holds text, but categorical_features is None. Set "
             "categorical_features='from_dtype', or convert the column to numbers."
         )
-    return numbers, Feature(name, kind or "number")
+    return numbers, Feature(name, kind or "number"), False
 
 
 def listed_columns(choice: Any, names: list[str] | None, n_columns: int) -> set[int]:

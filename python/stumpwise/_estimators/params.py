@@ -157,7 +157,7 @@ def core_options(
         rule["n_iter_no_change"] = count("n_iter_no_change", patience)
     check_unused(early_stopping=rule)
     is_on = flag("early_stopping", params["early_stopping"]) or has_validation
-    is_on = is_on or patience is not None or params["scoring"] is not None
+    is_on = is_on or patience is not None or params["scoring"] not in (None, "loss")
     return options | {
         "max_depth": depth,
         "monotonic_cst": directions(params.get("monotonic_cst"), keys),

@@ -22,7 +22,8 @@ from .params import directions
 
 def as_terms(terms: Any) -> list[Any]:
     """Return a list, given one term or several."""
-    is_one = isinstance(terms, str | tuple) or not isinstance(terms, Iterable)
+    is_names = isinstance(terms, tuple) and all(isinstance(name, str) for name in terms)
+    is_one = is_names or isinstance(terms, str) or not isinstance(terms, Iterable)
     return [terms] if is_one else list(terms)
 
 

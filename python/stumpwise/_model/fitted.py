@@ -14,6 +14,7 @@ from .. import _core
 from .._data.dataset import Dataset
 from .._data.table import features_from_json
 from .._data.targets import Floats
+from .._util.warn import warn
 
 Output = Literal["prediction", "scores", "probabilities", "log_probabilities"]
 
@@ -97,6 +98,15 @@ class FittedModel(ABC):
             name: read_only(column.astype(np.intp) if name == "feature" else column)
             for name, column in self.core.history()
         }
+
+    def check_offset(self, offset: Any) -> None:
+        if self.had_offset and offset is None:
+            warn(
+                "This model was fitted with an offset, but none was given, so 0 is used. Pass the "
+                "rows' own as offset=, or offset=0 if that is what you mean. A search or "
+                "cross-validation passes it only with metadata routing and scoring=None.",
+                UserWarning,
+            )
 
     def truncated(self, n_rounds: int) -> Self:
         core = self.core.truncate(n_rounds)

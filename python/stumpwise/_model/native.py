@@ -15,17 +15,10 @@ from .._data.reader import Reader
 from .._data.table import SparseColumn, Table, table_length
 from .._data.targets import Floats, read_offset
 from .._util.shutdown import holding_up_exit
-from .._util.warn import warn
 from .fitted import FittedModel, Output
 from .shapes import read_shapes
 from .terms import Term, read_terms
 from .trees import Trees
-
-_NO_OFFSET = (
-    "This model was fitted with an offset, but none was given, so 0 is used. Pass the rows' own as "
-    "offset=, or offset=0 if that is what you mean. A search or cross-validation passes it only "
-    "with metadata routing and scoring=None."
-)
 
 
 class NativeModel(FittedModel):
@@ -74,8 +67,7 @@ class NativeModel(FittedModel):
     def read(self, X: Any, offset: Any) -> tuple[Table, Floats | None]:
         table = self.reader.read(X)
         if offset is None:
-            if self.had_offset:
-                warn(_NO_OFFSET, UserWarning)
+            self.check_offset(offset)
             return table, None
         return table, read_offset(offset, table_length(table), width=len(self.header.intercept))
 
@@ -96,6 +88,7 @@ class NativeModel(FittedModel):
     def row_weights(
         self, X: Any, data: Dataset, n_rounds: int, n_jobs: int | None, loss: Any
     ) -> Floats:
+        self.check_offset(data.offset)
         data = data._replace(table=self.read_whole(X))
         with holding_up_exit(loss is not None):
             return self.core.row_weights(data, n_rounds, None, loss, n_jobs)

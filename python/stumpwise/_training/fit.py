@@ -94,6 +94,7 @@ def fit(
     if plan.scorer is not None:
         others["scorer"] = Scorer(plan.scorer, *((X, data) if held is None else (X_val, held)))
     if earlier:
+        earlier.check_offset(offset)
         # With the same classes, the core keeps the earlier fit's labels as they were saved.
         others |= {"earlier": earlier.core} | ({"classes": None} if data.classes is known else {})
     with progress_bar(plan.is_verbose, plan.options.get("n_estimators"), plan.owner) as report:

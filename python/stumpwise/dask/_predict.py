@@ -60,7 +60,7 @@ def decision_function(model: BaseModel, X: Any, *, offset: Any = None) -> da.Arr
 class _Predictor:
     """A method of the model as it is now, whatever is done to it before the blocks are computed."""
 
-    def __init__(self, model: BaseModel, method: str) -> None:
+    def __init__(self, model: BaseModel, method: str, offset: Any) -> None:
         if not isinstance(model, BaseModel):
             raise TypeError(f"model must be one of stumpwise's estimators, but is {model!r}.")
         if not hasattr(model, method):
@@ -68,10 +68,16 @@ class _Predictor:
         self._model, self._method, self._token = copy.copy(model), method, uuid4().hex
         # Dask already runs a block on each of its threads.
         self._model.n_jobs = 1 if model.n_jobs is None else model.n_jobs
+        self._model._fitted.check_offset(offset)
+        #: One number for all rows.
+        self._constant: Any = 0 if offset is None and model._fitted.had_offset else None
+        if np.isscalar(offset):
+            self._constant = offset
         self.empty = _no_predictions(self._model._fitted.classes, method)
 
     def __call__(self, block: Any, offset: Any = None) -> NDArray[Any]:
         block = join_columns(*block) if isinstance(block, list) else block
+        offset = self._constant if offset is None else offset
         extra = {} if offset is None else {"offset": offset}
         return getattr(self._model, self._method)(block, **extra) if block.shape[0] else self.empty
 
@@ -90,10 +96,10 @@ def _no_predictions(classes: NDArray[Any] | None, method: str) -> NDArray[Any]:
 
 
 def _by_block(model: BaseModel, method: str, X: Any, offset: Any) -> da.Array:
-    predictor = _Predictor(model, method)
+    predictor = _Predictor(model, method, offset)
     check_table(X)
     empty = predictor.empty
-    if offset is not None:
+    if offset is not None and not np.isscalar(offset):
         return _with_offset(predictor, *read_less(with_own_types(X), offset))
     if not isinstance(X, da.Array):
         return with_own_types(X).map_partitions(predictor, meta=empty, enforce_metadata=False)

@@ -55,7 +55,8 @@ def fit_share(plan: Plan, rank: int, shard: Any, data: Dataset) -> Outcome | Exc
 def _fit_share(plan: Plan, rank: int, shard: Any, data: Dataset) -> Outcome:
     addresses = list(plan.shares)
     link = Link(plan.fit_id, addresses, rank)
-    table, features = _read(shard, plan.shares[addresses[rank]], plan.categorical)
+    noted: list[str] = []
+    table, features = _read(shard, plan.shares[addresses[rank]], plan.categorical, noted)
     # Dask does not align the arrays that it receives.
     arrays = {name: getattr(data, name) for name in ("target", "weights", "offset")}
     aligned = {k: np.require(v, requirements="A") for k, v in arrays.items() if v is not None}
@@ -65,20 +66,21 @@ def _fit_share(plan: Plan, rank: int, shard: Any, data: Dataset) -> Outcome:
     core, found, draws = run_core(
         fit, data, features, exchange=link, scorer=scorer, n_jobs=n_jobs, report=link.report
     )
+    found = [(message, False) for message in noted] + found
     shared = core, fit.owner, data.classes, fit.keys, dict(draws)
     fitted = None if rank else NativeModel(*shared, had_offset=data.offset is not None)
     return Outcome(hashlib.sha256(core.to_json()).digest(), fitted, found)
 
 
 def _read(
-    shard: Any, own: range, categorical: set[int] | None
+    shard: Any, own: range, categorical: set[int] | None, noted: list[str]
 ) -> tuple[Table | RowBlocks, list[Feature]]:
-    """Read what `stack_rows` or `join_rows` made of the columns `own`."""
+    """Read what `stack_rows` or `join_rows` made of the columns `own`. Warnings go to `noted`."""
     if isinstance(shard, list):
         return tuple(map(dense_buffer, shard)), [UNNAMED_NUMBER] * len(own)
     listed = None if categorical is None else [c - own.start for c in categorical if c in own]
     try:
-        return read_training(shard, listed)
+        return read_training(shard, listed, noted.append)
     except (TypeError, ValueError) as error:
         # A column without a name is known by its place in X, and not in the shard.
         place = r"(?<=^Cannot read column )\d+"

@@ -29,6 +29,7 @@ def boundary(
     y: Any,
     sample_weight: Any = None,
     *,
+    offset: Any = None,
     n_rounds: int | None = None,
     feature_names: Any = None,
     ax: "Axes | None" = None,
@@ -41,6 +42,8 @@ def boundary(
     X, y, sample_weight
         The training rows. Those with a missing or infinite value are not drawn. The areas follow
         `sample_weight` alone if the model is compact, or was loaded without its own loss.
+    offset : array-like, optional
+        Theirs, which counts in the areas. The regions are those of an offset of 0.
     n_rounds : int, optional
         After how many rounds: 0 is before the first. By default, after the last.
     feature_names : sequence of str, optional
@@ -64,7 +67,7 @@ def boundary(
     if fitted.header.source_columns or is_unsaved(getattr(model, "loss", None)):
         weights = weights / weights.sum()
     else:
-        weights = model.row_weights(X, y, sample_weight, n_rounds=n_rounds)
+        weights = model.row_weights(X, y, sample_weight, offset=offset, n_rounds=n_rounds)
     is_drawn = np.isfinite(points).all(axis=1)
     if not is_drawn.any():
         raise ValueError("X has no row with two finite values, so there is nothing to draw.")

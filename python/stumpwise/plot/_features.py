@@ -7,7 +7,7 @@ import numpy as np
 
 from .._data.requests import count_any_rows, take_row
 from .._data.table import Feature
-from .._data.targets import Floats
+from .._data.targets import Floats, read_offset
 from .._explain.text import level_text, value_text
 from .._model.custom import as_given
 from ._model import (
@@ -120,8 +120,8 @@ def contributions(
     n_rows = count_any_rows(X)
     row = whole("row", row, -n_rows, n_rows - 1) % n_rows
     X = take_row(X, row)
-    if np.ndim(offset):
-        offset = np.asarray(offset)[row : row + 1]
+    if (start := read_offset(offset, n_rows, width=len(fitted.header.intercept))) is not None:
+        offset = start.reshape(n_rows, -1)[row : row + 1]
     parts, subject = model.contributions(X, offset=offset)[0], score_name(fitted)
     if label is not None or parts.ndim == 2:
         place = parts.sum(axis=0).argmax() if label is None else class_index(fitted, label)

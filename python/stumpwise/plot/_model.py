@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .._data.dataset import Dataset
 from .._data.names import read_names
+from .._data.requests import count_any_rows
 from .._data.targets import Floats
 from .._estimators.base import BaseModel
 from .._model.fitted import FittedModel
@@ -75,7 +76,8 @@ def read_rows(
 ) -> Rows:
     """Messages add `suffix` to the arguments' names."""
     data = Dataset.read(y, sample_weight, fitted.classes, suffix=suffix)
-    data.check_length(X, suffix)
+    if (n_rows := count_any_rows(X)) != len(data.target):
+        raise ValueError(f"X{suffix} has {n_rows} rows but y{suffix} has {len(data.target)}.")
     weights = np.ones(len(data.target)) if data.weights is None else data.weights
     if not 0 < weights.sum() < np.inf:
         raise ValueError(f"sample_weight{suffix} must be finite numbers with a positive sum.")

@@ -96,7 +96,6 @@ pub struct BinnedColumn {
     pub is_category: bool,
     /// Held while a bin is put in order, or read before it is. A column with a mode has none, and the box
     /// keeps it small, as a sparse table may have millions of tiny columns.
-    /// as a sparse table may have millions of tiny columns.
     dense: Mutex<Option<Box<Dense>>>,
 }
 

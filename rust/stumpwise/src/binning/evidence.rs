@@ -109,7 +109,7 @@ fn expected_from_offset(data: &Dataset) -> Vec<f64> {
 pub fn squared_z_scores(table: &Table, column: usize, n_levels: usize, data: &Dataset) -> Vec<f64> {
     let Dataset { n_classes, classes, values, weights, .. } = data;
     let (width, total) = (1.max(*n_classes), weights.iter().sum::<f64>());
-    let expected = expected_from_offset(data);
+    let expected = data.expected.get_or_init(|| expected_from_offset(data));
     let residual = |row: usize| {
         expected.get(row).map_or_else(|| data.value_less_offset(row), |mean| values[row] - mean)
     };

@@ -1,6 +1,6 @@
 //! The checked target and starting weights of some rows, as every algorithm reads them.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::examples::{ClassWeight, Examples, Target};
 use crate::util::{Result, SlotSums, ensure, ln};
@@ -44,6 +44,8 @@ pub struct Dataset {
     pub offset: Vec<f64>,
     /// Whether a regression's scores, and so its offsets, are logarithms.
     pub has_log_link: bool,
+    /// What the offset alone predicts, once a large category has needed it.
+    pub expected: OnceLock<Vec<f64>>,
     pub weights: Arc<[f64]>,
     pub has_unit_weights: bool,
     /// The weight and the count of the rows of positive weight: in each class, or for regression in all.

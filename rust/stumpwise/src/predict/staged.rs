@@ -19,6 +19,8 @@ use crate::util::{
 
 /// About how many trees share one pass over a table.
 const TREES_AHEAD: usize = 24;
+/// The most leaves to hold for that, unless one round has more.
+const MOST_AHEAD: usize = 8 << 20;
 
 /// The running scores of some rows, as a model's rounds are added one by one.
 ///
@@ -119,7 +121,9 @@ impl Stages {
         if self.n_rounds == 0 {
             self.offset = model.offset_of(table)?.to_vec();
         }
-        if !self.ahead.rounds.contains(&self.n_rounds) && self.n_rows >= TILE {
+        // A batch's set-up grows with the columns.
+        let is_long = self.n_rows >= TILE.max(table.n_columns());
+        if is_long && !self.ahead.rounds.contains(&self.n_rounds) {
             self.look_ahead(model, table)?;
         }
         match self.ahead.rounds.contains(&self.n_rounds) {
@@ -132,7 +136,8 @@ impl Stages {
     /// Fills `ahead` from the next round on, unless the trees do not suit a batch.
     fn look_ahead(&mut self, model: &Model, table: &Table) -> Result<()> {
         let (first, per_round) = (self.n_rounds, model.rounds[self.n_rounds].trees.len());
-        let end = model.rounds.len().min(first + TREES_AHEAD.div_ceil(per_round.max(1)));
+        let n_trees = (MOST_AHEAD / self.n_rows).clamp(1, TREES_AHEAD);
+        let end = model.rounds.len().min(first + n_trees.div_ceil(per_round.max(1)));
         let (rounds, width) = (&model.rounds[first..end], (end - first) * per_round);
         let batch = (width > 0).then(|| BatchPredictor::new(&model.numbering_leaves(rounds)));
         let Some(batch) = batch.flatten() else { return Ok(()) };
