@@ -95,11 +95,12 @@ def test_a_pipeline_of_mixed_columns_converts(n_classes, options):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_calibration_gets_the_scores_that_it_was_fitted_on(n_classes):
+@pytest.mark.parametrize("method", ["sigmoid", "isotonic", "temperature"])
+def test_calibration_gets_the_scores_that_it_was_fitted_on(n_classes, method):
     frame, y = customers(n_classes)
     X, model = frame.iloc[:, :2].to_numpy("f4"), sw.AdaBoostClassifier(n_estimators=20)
     model.onnx_converter()
-    calibrated = CalibratedClassifierCV(model, cv=2).fit(X, y)
+    calibrated = CalibratedClassifierCV(model, method=method, cv=2).fit(X, y)
     graph = skl2onnx.to_onnx(calibrated, X[:1], options={"zipmap": False})
     assert_allclose(runtimes.run_onnx(graph, [X])[1], calibrated.predict_proba(X), atol=1e-5)
 

@@ -3,7 +3,10 @@
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn.base import is_classifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 
 from .._data.cells import kind_of_levels
 from .._explain.text import feature_name
@@ -75,14 +78,7 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
     scores = add_scores(graph, fitted, False, for_opset_3=True)
     *label, values = (own.name for own in add_outputs(graph, fitted, scores))
     if label and container.get_options(operator.raw_operator, {"raw_scores": False})["raw_scores"]:
-        # As `decision_function`, but two classes get a column each.
-        if fitted.header.link == "Softmax":
-            mean = graph.add(
-                "ReduceSum", graph.add("Mul", scores, 1 / len(fitted.header.classes)), [1]
-            )
-            values = graph.add("Sub", scores, mean)
-        else:
-            values = graph.add("Mul", scores, [-1.0, 1.0][-len(fitted.header.classes) :])
+        values = _raw_scores(graph, fitted, scores, values, _calibration(scope, operator))
     if label and onnx_labels(fitted).dtype != object:
         label = [graph.cast(label[0], np.int64)]
     values = graph.add("Reshape", values, [-1, len(fitted.header.classes) or 1])
@@ -104,6 +100,42 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
         )
     for name, output in zip(results, operator.outputs, strict=True):
         container.add_node("Identity", prefix + name, output.full_name)
+
+
+def _calibration(scope: Any, operator: Any) -> str | None:
+    """Return the method of a calibrator around this estimator that was fitted on probabilities.
+
+    They are from scikit-learn 1.10 on, but skl2onnx still asks for the scores in their place.
+    """
+    if [int(part) for part in sklearn.__version__.split(".")[:2]] < [1, 10]:
+        return None
+    for other in scope.operators.values():
+        for fold in getattr(other.raw_operator, "calibrated_classifiers_", ()):
+            last = fold.estimator
+            while isinstance(last, Pipeline | FrozenEstimator):
+                last = last[-1] if isinstance(last, Pipeline) else last.estimator
+            if last is operator.raw_operator:
+                return str(fold.method)
+    return None
+
+
+def _raw_scores(
+    graph: Graph, fitted: NativeModel, scores: str, probabilities: str, calibration: str | None
+) -> str:
+    """Return `decision_function` with a column for each class, or what a calibrator expects."""
+    n_classes, tiny = len(fitted.header.classes), np.finfo(float).eps
+    if calibration == "isotonic":
+        return probabilities
+    if calibration is None and fitted.header.link != "Softmax":
+        return graph.add("Mul", scores, [-1.0, 1.0][-n_classes:])
+    if calibration is not None:
+        clipped = graph.add("Clip", probabilities, tiny, 1 - tiny)
+        scores = graph.add("Log", clipped)
+        if calibration == "sigmoid":
+            return graph.add("Sub", scores, graph.add("Log", graph.add("Sub", 1.0, clipped)))
+    return graph.add(
+        "Sub", scores, graph.add("ReduceSum", graph.add("Mul", scores, 1 / n_classes), [1])
+    )
 
 
 def _encode(graph: Graph, fitted: NativeModel, inputs: list[Any]) -> None:
