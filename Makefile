@@ -1,4 +1,4 @@
-# Needs Python 3.11 or newer, Rust and make. Each target installs what else it needs into .venv.
+# Needs Python 3.14 or newer, Rust and make. Each target installs what else it needs into .venv.
 PYTHON ?= python3
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin

@@ -77,7 +77,7 @@ class Workload:
     def stored_cells(self) -> int:
         return int(self.X.nnz if sparse.issparse(self.X) else np.prod(self.X.shape))
 
-    def head(self, rows: int) -> "Workload":
+    def head(self, rows: int) -> Workload:
         """The same with at most `rows` training rows."""
         if rows >= len(self.y):
             return self

@@ -23,9 +23,6 @@ from stumpwise._data.sources import column_names, count_rows, take_rows
 from stumpwise._data.table import Feature, SparseColumn
 
 NAN = np.nan
-# The oldest versions that are tried lack these.
-INT128 = getattr(pl, "Int128", pl.Int64)
-STRING_VIEW = pa.string_view() if int(pa.__version__.split(".")[0]) >= 18 else pa.string()
 
 
 def pandas_frame(dtype):
@@ -73,7 +70,7 @@ COLUMNS = {
         [3, None, -1],
         "number",
         [3, NAN, -1],
-        [pandas_frame("Int8"), pandas_frame("Sparse[float]"), polars_frame(INT128)],
+        [pandas_frame("Int8"), pandas_frame("Sparse[float]"), polars_frame(pl.Int128)],
     ),
     "floats": ([0.5, None, np.inf], "number", [0.5, NAN, np.inf], [pandas_frame("Float32")]),
     "booleans": ([True, None, False], "number", [1, NAN, 0], [pandas_frame("boolean")]),
@@ -117,7 +114,7 @@ TEXT_FORMS = [
     pandas_frame("string[pyarrow]"),
     polars_frame(pl.Categorical),
     polars_frame(pl.Enum(["unused", "new", "b", "", "a"])),
-    arrow_table(STRING_VIEW),
+    arrow_table(pa.string_view()),
     arrow_table(pa.dictionary(pa.uint8(), pa.string())),
 ]
 # Short and long columns take different paths.

@@ -24,7 +24,7 @@ jobs:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: rustup update stable --no-self-update
       - name: Build the manylinux wheel and the sdist
         if: runner.os == 'Linux'
@@ -66,6 +66,9 @@ jobs:
     timeout-minutes: 20
     steps:
       - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version-file: .python-version
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup update stable --no-self-update
       - run: make try-postgres

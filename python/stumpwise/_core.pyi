@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, Protocol, Self, TypeAlias, final
+from typing import Any, Protocol, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,8 @@ from ._model.fitted import Output
 
 __version__: str
 
-_Floats: TypeAlias = NDArray[np.float64]
-_Loss: TypeAlias = Callable[[_Floats, _Floats], tuple[_Floats, _Floats]]
+type _Floats = NDArray[np.float64]
+type _Loss = Callable[[_Floats, _Floats], tuple[_Floats, _Floats]]
 
 class _Learner(Protocol):
     """To add rounds, it also needs `fit(attempt, seed, rows, weights)`."""

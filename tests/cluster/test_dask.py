@@ -137,7 +137,7 @@ def test_a_log_link_an_offset_a_scorer_and_limits_on_the_trees(client):
     with pytest.raises(ValueError, match="offset has 599 rows, but X has 600"):
         stumpwise.dask.predict(model, lazy, offset=offset[1:])
     with pytest.raises(ValueError, match="offset has the shape"):
-        stumpwise.dask.predict(model, lazy, offset=0.3)
+        stumpwise.dask.predict(model, lazy, offset=offset[:, None, None])
 
 
 def test_an_offset_for_each_class_and_a_loss_of_ones_own(client):
@@ -364,7 +364,7 @@ def test_refusals(client):
 
 def test_a_prediction_takes_one_offset_for_all_rows_and_warns_of_none(client):
     X, y = binary(n_columns=2)
-    model, lazy = GradientBoostingRegressor().fit(X, y, offset=X[:, 0]), da.from_array(X, 100)
+    model, lazy = GradientBoostingRegressor().fit(X, y, offset=y / 2), da.from_array(X, 100)
     assert (stumpwise.dask.predict(model, lazy, offset=2) == model.predict(X, offset=2)).all()
     with pytest.warns(UserWarning, match="fitted with an offset"):
         stumpwise.dask.predict(model, lazy)

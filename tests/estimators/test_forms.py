@@ -284,7 +284,6 @@ def test_a_frame_with_very_many_columns_of_one_block():
     assert_same_outputs(outputs(model, frame), outputs(expected, frame.to_numpy()))
 
 
-@pytest.mark.skipif(int(pa.__version__.split(".")[0]) < 18, reason="it cannot cast string views")
 @pytest.mark.parametrize("n_rows", [8, 36, 3000])
 @pytest.mark.parametrize("dtype", [pl.String, pl.Binary, pl.Categorical, "enum"])
 def test_arrow_string_views_as_columns_and_labels(dtype, n_rows):

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Complex, Integral, Real
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
 import numpy as np
 
 from .table import Array, Level
 
-CellKind: TypeAlias = Literal["number", "text", "datetime", "datetime_utc", "duration", "time"]
+type CellKind = Literal["number", "text", "datetime", "datetime_utc", "duration", "time"]
 
 DESCRIPTIONS: dict[str, str] = {
     "number": "numbers",

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import count
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,7 +55,7 @@ class Labels(NamedTuple):
 
 
 # A column that is read as a category is never sparse.
-Column: TypeAlias = Numbers | Labels | SparseColumn
+type Column = Numbers | Labels | SparseColumn
 
 
 def factorize(values: list[Any]) -> tuple[list[Any], Array]:

@@ -37,7 +37,7 @@ class Dataset(NamedTuple):
         classes: NDArray[Any] | None,
         class_weight: Any = None,
         suffix: str = "",
-    ) -> "Dataset":
+    ) -> Dataset:
         """Read rows whose `classes` are known, or None for regression. It has no table yet."""
         name = f"y{suffix}"
         target = read_values(y, name) if classes is None else encode_labels(y, classes, name)
@@ -52,7 +52,7 @@ class Dataset(NamedTuple):
         is_classifier: bool,
         class_weight: Any,
         known: NDArray[Any] | None = None,
-    ) -> "Dataset":
+    ) -> Dataset:
         """`known` are the classes of an earlier fit, which these rows need not all have."""
         if not is_classifier:
             return cls.read(y, sample_weight, None)
@@ -62,7 +62,7 @@ class Dataset(NamedTuple):
         weights = read_weights(sample_weight, len(codes))
         return cls(None, codes, weights, _by_class(class_weight, classes), classes)
 
-    def with_offset(self, offset: Any, suffix: str = "") -> "Dataset":
+    def with_offset(self, offset: Any, suffix: str = "") -> Dataset:
         width = len(self.classes) if self.classes is not None and len(self.classes) > 2 else 1
         return self._replace(offset=read_offset(offset, len(self.target), f"offset{suffix}", width))
 

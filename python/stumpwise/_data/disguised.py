@@ -54,11 +54,11 @@ def refuse_disguised(codes: Array, levels: Sequence[Level]) -> None:
     # The commonest value, such as 0 or "?", must not hide the others.
     if 2 * counts[rare].sum() <= counts.sum() - counts.max():
         return
-    sample = [str(levels[level]) for level in rare[:: 1 + len(rare) // _SAMPLE_LEVELS]]
+    sample = [str(levels[level]) for level in rare[:: 1 + len(rare) // _SAMPLE_LEVELS].tolist()]
 
     def odd_cell(is_regular: Callable[[str], bool], is_readable: Callable[[str], bool]) -> str:
         """Name the commonest cell of another kind, or else one that cannot be read as it is."""
-        texts = [str(levels[level]) for level in np.argsort(-counts, kind="stable")]
+        texts = [str(levels[level]) for level in np.argsort(-counts, kind="stable").tolist()]
         for test in (is_regular, is_readable):
             if (odd := next((text for text in texts if not test(text)), None)) is not None:
                 return f", and the cell {odd[:40]!r} is not one"

@@ -10,7 +10,6 @@ from .columns import FEW_ROWS, Column, Labels, Numbers, from_numpy
 from .orders import merge_orders
 
 _TEXT_TYPES = frozenset({pa.string().id, pa.large_string().id})
-# By name, as older versions have no views.
 _PLAIN_TYPES = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
 
 

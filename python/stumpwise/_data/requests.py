@@ -136,6 +136,6 @@ class RowReader:
                 values.append(value)
             row = np.zeros(self._shape)
             row.put(self._places, values)
-        except (KeyError, TypeError, ValueError, OverflowError):
+        except KeyError, TypeError, ValueError, OverflowError:
             return None
         return row if values else None

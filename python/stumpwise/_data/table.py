@@ -3,16 +3,16 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Kind: TypeAlias = Literal["number", "category", "datetime", "datetime_utc", "duration", "time"]
-Level: TypeAlias = str | int | float | bool
+type Array = NDArray[Any]
+type Kind = Literal["number", "category", "datetime", "datetime_utc", "duration", "time"]
+type Level = str | int | float | bool
 # Format, rows, columns, indptr, indices, data.
-Sparse: TypeAlias = tuple[Literal["csc", "csr"], int, int, Array, Array, Array]
+type Sparse = tuple[Literal["csc", "csr"], int, int, Array, Array, Array]
 
 
 class SparseColumn(NamedTuple):
@@ -29,11 +29,11 @@ class SparseColumn(NamedTuple):
         return values
 
 
-Buffer: TypeAlias = Array | SparseColumn
+type Buffer = Array | SparseColumn
 # A list has a buffer for each column, or None where the model does not read the column.
-Table: TypeAlias = Array | list[Buffer | None] | Sparse
+type Table = Array | list[Buffer | None] | Sparse
 # Matrices of one dtype, one below the other. A Dask worker fits on them without joining them.
-RowBlocks: TypeAlias = tuple[Array, ...]
+type RowBlocks = tuple[Array, ...]
 
 BORROWED_DTYPES = frozenset(map(np.dtype, ["f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4"]))
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._data.names import in_column_order
+from .._training.scoring import read_scoring
 from .._util.checks import amount, choice, count, flag, named, number, refusal, seed
 
 Reader = Callable[[str, Any], Any]
@@ -157,7 +158,7 @@ def core_options(
         rule["n_iter_no_change"] = count("n_iter_no_change", patience)
     check_unused(early_stopping=rule)
     is_on = flag("early_stopping", params["early_stopping"]) or has_validation
-    is_on = is_on or patience is not None or params["scoring"] not in (None, "loss")
+    is_on = is_on or patience is not None or read_scoring(params["scoring"]) is not None
     return options | {
         "max_depth": depth,
         "monotonic_cst": directions(params.get("monotonic_cst"), keys),

@@ -40,7 +40,7 @@ def shape_table(model: NativeModel) -> dict[str, NDArray[Any]]:
             digits = model.threshold_digits.get(index, DIGITS)
             steps += _steps(index, model.features[index], thresholds, digits)
     columns = zip(*steps, strict=True)
-    table = {
+    table: dict[str, NDArray[Any]] = {
         name: np.fromiter(column, dtype, len(steps)).repeat(len(bias))
         for column, (name, dtype) in zip(columns, _SHAPE_COLUMNS.items(), strict=True)
     }

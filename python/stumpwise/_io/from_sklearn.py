@@ -115,7 +115,7 @@ def _flat_tree(learner: Any) -> dict[str, Any]:
     left, right, weights = nodes.children_left, nodes.children_right, nodes.weighted_n_node_samples
     impurities, values = np.maximum(nodes.impurity, 0.0), nodes.value[:, 0]
     thresholds, weighted = _float64_thresholds(nodes.threshold), weights * impurities
-    are_safe = map(_prints_safely, nodes.threshold, thresholds)
+    are_safe = map(_prints_safely, nodes.threshold, thresholds, strict=True)
     nothing, is_variance = [None] * nodes.node_count, learner.criterion == "squared_error"
     return {
         "children": [None if pair[0] < 0 else pair for pair in zip(left, right, strict=True)],

@@ -10,7 +10,7 @@ ML_DOMAIN = "ai.onnx.ml"
 
 
 def as_array(value: Any) -> Any:
-    """ONNX wants 64-bit integers, which are not the default of NumPy 1 on Windows."""
+    """ONNX's operators want 64-bit integers."""
     array = np.asarray(value)
     return array.astype(np.int64) if array.dtype.kind == "i" else array
 

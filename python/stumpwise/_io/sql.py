@@ -125,7 +125,7 @@ def _scores(
                 own.append(expressions.walk(tree, values.tolist()))
     sums = [total(own or ["0"]) for own in terms]
     if parts.is_median:
-        votes = map("({}, {})".format, terms[0], map(dialect.value, model.weights))
+        votes = map("({}, {})".format, terms[0], map(dialect.value, model.weights), strict=True)
         sums = [
             _MEDIAN.format(votes=",\n    ".join(votes), half=dialect.value(header.median_weight))
         ]

@@ -15,7 +15,6 @@ from .. import _core
 from .._data.dataset import Dataset
 from .._data.sources import check_frame_names, count_columns, count_rows
 from .._data.targets import Floats, encode_labels, read_values
-from .._util.shutdown import holding_up_exit, stop_if_exiting
 from .fitted import FittedModel, Output
 
 
@@ -49,7 +48,6 @@ class Predictor:
 
     def predict(self, attempt: int, is_validation: bool) -> Floats:
         """Return the learner's values, or the indices of its classes."""
-        stop_if_exiting()
         predicted = self.fitted[attempt].predict(self._tables[is_validation])
         name = "the weak learner's prediction"
         if self._classes is None:
@@ -94,8 +92,7 @@ class CustomModel(FittedModel):
         data.check_length(X)
         check_frame_names(X, self.keys)
         predictor = Predictor(self.fitted, self.classes, X)
-        with holding_up_exit():
-            return self.core.row_weights(data, n_rounds, predictor, None, n_jobs)
+        return self.core.row_weights(data, n_rounds, predictor, None, n_jobs)
 
     def truncated(self, n_rounds: int) -> Self:
         first = super().truncated(n_rounds)

@@ -54,7 +54,7 @@ class Header(NamedTuple):
     metadata: Any
 
     @classmethod
-    def of(cls, core: _core.Model) -> "Header":
+    def of(cls, core: _core.Model) -> Header:
         return cls(**json.loads(core.header()))
 
 

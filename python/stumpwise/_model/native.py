@@ -14,7 +14,6 @@ from .._data.names import read_names
 from .._data.reader import Reader
 from .._data.table import SparseColumn, Table, table_length
 from .._data.targets import Floats, read_offset
-from .._util.shutdown import holding_up_exit
 from .fitted import FittedModel, Output
 from .shapes import read_shapes
 from .terms import Term, read_terms
@@ -27,7 +26,7 @@ class NativeModel(FittedModel):
         self.reader = Reader(self.features, self.core.used_features(), self.owner, self.keys)
 
     @classmethod
-    def require(cls, model: FittedModel, purpose: str) -> "NativeModel":
+    def require(cls, model: FittedModel, purpose: str) -> NativeModel:
         """Return `model`, or refuse `purpose` if its weak learners are Python objects."""
         if not isinstance(model, cls):
             raise ValueError(
@@ -90,15 +89,14 @@ class NativeModel(FittedModel):
     ) -> Floats:
         self.check_offset(data.offset)
         data = data._replace(table=self.read_whole(X))
-        with holding_up_exit(loss is not None):
-            return self.core.row_weights(data, n_rounds, None, loss, n_jobs)
+        return self.core.row_weights(data, n_rounds, None, loss, n_jobs)
 
-    def compacted(self) -> "NativeModel":
+    def compacted(self) -> NativeModel:
         core = self.core.compact()
         keys = self.keys and [self.keys[index] for index in self.core.used_features() or [0]]
         return replace(self, core=core, keys=keys, draws={})
 
-    def renamed(self, feature_names: Any) -> "NativeModel":
+    def renamed(self, feature_names: Any) -> NativeModel:
         """Return a view for printing, in which the features in use have these names, if any."""
         if feature_names is None:
             return self

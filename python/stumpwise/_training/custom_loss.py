@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from .._data.targets import Floats, as_floats
-from .._util.shutdown import stop_if_exiting
 
 Loss = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
@@ -15,7 +14,6 @@ def checked(loss: Any) -> Loss | None:
     """Return the function with checks on the form of its result. The core checks the values."""
 
     def derivatives(y: Floats, score: Floats) -> tuple[Floats, Floats]:
-        stop_if_exiting()
         shape, result = y.shape, loss(y, score)
         is_pair = isinstance(result, tuple | list) and len(result) == 2
         if not (is_pair or (isinstance(result, np.ndarray) and result.shape == (2, *shape))):

@@ -14,7 +14,6 @@ from .._data.table import Feature, features_to_json
 from .._model.custom import CustomModel, refuse_offset
 from .._model.fitted import FittedModel
 from .._model.native import NativeModel
-from .._util.shutdown import holding_up_exit
 from .custom_loss import checked
 from .progress import calling, progress_bar, warn_about
 from .scoring import Scorer
@@ -48,9 +47,7 @@ def run_core(
     """Return the model, its warnings and its draws."""
     others = {"classes": data.labels_json(), "n_jobs": plan.n_jobs} | others
     others |= {"features": features_to_json(features), "loss": checked(plan.loss)}
-    called_back = ("learner", "exchange", "loss", "scorer", "report", "callback")
-    with holding_up_exit(any(others.get(name) for name in called_back)):
-        return _core.fit(json.dumps(plan.options), data, **others)
+    return _core.fit(json.dumps(plan.options), data, **others)
 
 
 def fit(

@@ -10,7 +10,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._data.targets import Floats, squeeze
 from .._util.checks import refusal
-from .._util.shutdown import stop_if_exiting
 from .._util.warn import warn
 
 #: The rounds tried, the last one's error, and the validation loss.
@@ -50,7 +49,6 @@ def calling(callback: Any) -> Callable[..., bool] | None:
         raise refusal("callback", "None or a function of one argument", callback)
 
     def call(n_rounds: int, loss: float, error: float, watched: float | None, scores: Any) -> bool:
-        stop_if_exiting()
         scores = None if scores is None else squeeze(scores)
         answer = callback(Progress(n_rounds, loss, error, watched, scores))
         # What a logging call happens to return must not end the fit.
@@ -72,7 +70,6 @@ def progress_bar(
     with tqdm(total=n_rounds, desc=title, unit="round") as bar:
 
         def report(rounds: int, error: float | None, validation_loss: float | None) -> None:
-            stop_if_exiting()
             figures = {"error": error, "validation_loss": validation_loss}
             bar.set_postfix({k: v for k, v in figures.items() if v is not None}, refresh=False)
             bar.update(rounds - bar.n)

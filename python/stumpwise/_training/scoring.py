@@ -13,7 +13,6 @@ from .._data.dataset import Dataset
 from .._data.sources import take_rows
 from .._data.targets import Codes, Floats, squeeze
 from .._util.checks import refusal
-from .._util.shutdown import stop_if_exiting
 
 
 def read_scoring(scoring: Any) -> Any:
@@ -91,7 +90,6 @@ class Scorer:
     def __call__(
         self, held_out: Codes | None, scores: Floats, prediction: Floats, probabilities: Floats
     ) -> float:
-        stop_if_exiting()
         is_first = self._arguments is None
         if self._arguments is None:
             self._arguments = self._select(held_out)

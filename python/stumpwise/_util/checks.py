@@ -44,7 +44,7 @@ def number(name: str, value: Any, expected: str = "a finite number") -> float:
     raise refusal(name, expected, value)
 
 
-def choice(name: str, value: Any, meanings: Mapping[str, T]) -> T:
+def choice[T](name: str, value: Any, meanings: Mapping[str, T]) -> T:
     """Return what a named setting means."""
     if not isinstance(value, str) or value not in meanings:
         raise refusal(name, "one of " + ", ".join(map(repr, meanings)), value)

@@ -14,7 +14,6 @@ from distributed import Worker, get_worker, secede
 from distributed.protocol.serialize import to_serialize
 
 from .._training.progress import Figures
-from .._util.shutdown import stop_if_exiting
 
 _PATIENCE_SECONDS = 0.1
 _LINGER_SECONDS = 3
@@ -114,7 +113,6 @@ class Link:
 
     def _check_wanted(self) -> None:
         """Dask cannot stop a running task. It only marks it, also when the client has died."""
-        stop_if_exiting()
         is_closing = self._worker.status.name in ("closing", "closed", "failed")
         if is_closing or self._task.state not in ("executing", "long-running"):
             close_mailbox(self._fit_id, self._worker)

@@ -1,8 +1,5 @@
 """Moves a table from blocks of rows, wherever they are, to one run of columns on each worker."""
 
-# `Future` takes a type argument only in newer versions of Dask.
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from itertools import accumulate, islice, pairwise

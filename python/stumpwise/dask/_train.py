@@ -1,8 +1,5 @@
 """The client's side of a fit: it plans, starts the workers, and watches them."""
 
-# `Future` takes a type argument only in newer versions of Dask.
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -33,7 +30,7 @@ Booster = TypeVar("Booster", bound=BaseBooster)
 _WATCH_SECONDS = 0.25
 
 
-def fit(
+def fit[Booster: BaseBooster](
     estimator: Booster,
     X: Any,
     y: Any,

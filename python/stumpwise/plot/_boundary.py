@@ -80,14 +80,14 @@ def boundary(
         colours = require("plot", "matplotlib.colors").to_rgba_array(
             [colour(index) for index in range(len(model.classes_))], alpha=0.2
         )
-        places = list(map(position, kinds, ticks))
+        places = list(map(position, kinds, ticks, strict=True))
         extent = (places[0][0], places[0][-1], places[1][0], places[1][-1])
         image = colours[regions.astype(np.intp)]
         ax.imshow(image, extent=extent, origin="lower", aspect="auto", interpolation="nearest")
     areas = np.clip(weights * min(_TOTAL_AREA, _MEAN_AREA * len(weights)), 2, _LARGEST_AREA)
     for index, label in enumerate(model.classes_):
         rows = is_drawn & (codes == index)
-        across, up = map(position, kinds, points[rows].T)
+        across, up = map(position, kinds, points[rows].T, strict=True)
         style: dict[str, Any] = marker_style(index) | {"edgecolors": "white", "linewidths": 0.4}
         ax.scatter(across, up, areas[rows], label=f"class {plain(label, 16)}", **style)
     ax.set_xlim(*position(kinds[0], ticks[0][[0, -1]]))

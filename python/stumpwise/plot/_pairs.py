@@ -76,7 +76,7 @@ def pairs(
     return panels if ax is None else ax
 
 
-def _mark(side: "PlotAxis", axis: Axis, feature: Feature, has_missing: bool) -> None:
+def _mark(side: PlotAxis, axis: Axis, feature: Feature, has_missing: bool) -> None:
     """Put thresholds between their steps, and levels in the middle of theirs."""
     ticks = {0.5: "missing"} if has_missing else {}
     if axis.range is None:
@@ -85,7 +85,7 @@ def _mark(side: "PlotAxis", axis: Axis, feature: Feature, has_missing: bool) -> 
             if levels[-1] == len(feature.levels):
                 ticks[step + 0.5] = OTHER_LEVELS
             elif len(levels) == 1:
-                ticks[step + 0.5] = level_text(feature, levels[0])
+                ticks[step + 0.5] = level_text(feature, int(levels[0]))
             else:
                 ticks[step + 0.5] = f"{len(levels)} levels"
     else:

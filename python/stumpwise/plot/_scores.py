@@ -144,9 +144,8 @@ def calibration(
 
     ax, both = axes(ax, 4.8, 4.6), np.concatenate([predicted, observed])
     ax.errorbar(predicted, observed, errors, **marker_style(0))
-    ends = np.clip(
-        [both.min(), both.max()] + max(np.ptp(both), both.min() / 2) * np.array([-0.1, 0.1]), 0, 1
-    )
+    margin = max(np.ptp(both), both.min() / 2) / 10
+    ends = max(both.min() - margin, 0), min(both.max() + margin, 1)
     ax.plot(ends, ends, color=GREY, linestyle=":")
     name = plain(model.classes_[place])
     ax.set(xlabel=f"predicted probability of class {name}", ylabel="observed rate")

@@ -100,7 +100,7 @@ def shape_functions(
     return panels if ax is None else ax
 
 
-def _class_legend(ax: "Axes", series: list[str]) -> None:
+def _class_legend(ax: Axes, series: list[str]) -> None:
     """Show each class's dashes and marker together, so that one legend serves every panel."""
     line = require("plot", "matplotlib.lines").Line2D
     keys = [line([], [], **line_style(index) | marker_style(index)) for index in range(len(series))]
@@ -124,7 +124,7 @@ def _choose(model: Any, names: list[str], features: Any, room: int) -> list[int]
 
 
 def _draw_levels(
-    ax: "Axes", labels: NDArray[Any], scores: Floats, is_ordered: bool, counts: Any
+    ax: Axes, labels: NDArray[Any], scores: Floats, is_ordered: bool, counts: Any
 ) -> list[int]:
     """Draw the levels that matter most, in their order or by score, and then the missing value."""
     largest = np.argsort(-np.abs(scores[:-1]).max(axis=1), kind="stable")[:_MOST_LEVELS]
@@ -151,7 +151,7 @@ def _draw_levels(
     return shown
 
 
-def _draw_level_rows(ax: "Axes", scores: Floats, spread: Floats, counts: Any) -> None:
+def _draw_level_rows(ax: Axes, scores: Floats, spread: Floats, counts: Any) -> None:
     """Add each level's spread, and a bar for its rows."""
     places = np.arange(len(counts))
     for index, (own, margin) in enumerate(zip(scores.T, spread.T, strict=True)):
@@ -161,7 +161,7 @@ def _draw_level_rows(ax: "Axes", scores: Floats, spread: Floats, counts: Any) ->
         ax.fill_betweenx([place - 0.4, place + 0.4], 0, length, **style)
 
 
-def _draw_step_rows(ax: "Axes", edges: Floats, scores: Floats, spread: Floats, counts: Any) -> None:
+def _draw_step_rows(ax: Axes, edges: Floats, scores: Floats, spread: Floats, counts: Any) -> None:
     """Add the band, and the rows' density along the bottom."""
     ends = np.repeat(edges, 2)[1:-1]
     for index, (own, margin) in enumerate(zip(scores.T, spread.T, strict=True)):
@@ -176,7 +176,7 @@ def _draw_step_rows(ax: "Axes", edges: Floats, scores: Floats, spread: Floats, c
     ax.fill_between(np.repeat(even, 2)[1:-1], 0, np.repeat(heights, 2), **style)
 
 
-def _draw_steps(ax: "Axes", uppers: Floats, scores: Floats, kind: str, span: Any) -> Floats:
+def _draw_steps(ax: Axes, uppers: Floats, scores: Floats, kind: str, span: Any) -> Floats:
     """Draw each interval's score, and the last score, for missing values, on the right edge."""
     if not len(scores):
         scores = np.zeros((2, scores.shape[1]))

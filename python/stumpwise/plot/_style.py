@@ -87,7 +87,7 @@ def position(kind: str, values: Any) -> Any:
     return values / 86400 + require("plot", "matplotlib.dates").date2num(np.datetime64(0, "s"))
 
 
-def label_axis(axis: "Axis", name: str, kind: str) -> None:
+def label_axis(axis: Axis, name: str, kind: str) -> None:
     """Name an axis after a feature, with ticks that read as its dates, times or numbers."""
     axis.set_label_text(plain(name) + " (UTC)" * (kind == "datetime_utc"))
     if kind.startswith("datetime"):
@@ -99,7 +99,7 @@ def label_axis(axis: "Axis", name: str, kind: str) -> None:
         _tick_in_time_units(axis, kind)
 
 
-def _tick_in_time_units(axis: "Axis", kind: str) -> None:
+def _tick_in_time_units(axis: Axis, kind: str) -> None:
     """Tick an axis of seconds at round numbers of the largest unit that suits its range."""
     low, high = axis.get_view_interval()
     suitable = (entry for entry in _UNITS.items() if high - low >= 2 * entry[1])

@@ -93,7 +93,7 @@ def _wrap(text: str) -> list[str]:
     return [line for part in parts for line in wrapper.wrap(part)]
 
 
-def _box(ax: "Axes", place: tuple[float, float], text: str, fill: str, edge: str) -> None:
+def _box(ax: Axes, place: tuple[float, float], text: str, fill: str, edge: str) -> None:
     frame = {"boxstyle": "round,pad=0.25", "facecolor": fill, "edgecolor": edge}
     ax.text(*place, text, ha="center", va="center", fontsize=8, bbox=frame, in_layout=False)
 

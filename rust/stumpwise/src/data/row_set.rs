@@ -175,7 +175,7 @@ impl RowSet {
         first: usize,
     ) {
         let (range, mut thick, mut rows) =
-            (first..first + values.len(), SmallVec::<[_; 16]>::new(), Vec::new());
+            (first..first + values.len(), SmallVec::<_, 16>::new(), Vec::new());
         for (set, amount) in sets {
             match set {
                 Self::Many { mask, len } if !is_thin(*len, mask.0.len()) => {

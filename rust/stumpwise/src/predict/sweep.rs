@@ -60,7 +60,7 @@ impl Sweep {
         /// So many vectors of rows stay in registers through all the splits.
         const VECTORS: usize = 8;
         vectorized!(|simd| for (part, out) in
-            all.as_chunks_mut::<32>().0.chunks_exact_mut(VECTORS).enumerate()
+            all.as_chunks_mut::<32>().0.as_chunks_mut::<VECTORS>().0.iter_mut().enumerate()
         {
             let mut leaves = [i8x32::splat(simd, 0); VECTORS];
             for &Step { plane, mask, least, first_leaves: [left, right] } in &self.steps {

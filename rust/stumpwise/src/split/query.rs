@@ -192,8 +192,10 @@ impl<'a> Query<'a> {
         gain: f64,
         penalised_gain: f64,
     ) -> Candidate {
-        let (mut totals, scale) =
-            (PerComponent::from_elem(0, self.node.totals.len()), self.gain_scale);
+        let (mut totals, scale) = (
+            PerComponent::from_iter(std::iter::repeat_n(0, self.node.totals.len())),
+            self.gain_scale,
+        );
         self.components.iter().zip(left).for_each(|(&component, &sum)| totals[component] = sum);
         let gain = if gain > TIE { gain * scale } else { 0.0 };
         let (penalised_gain, tolerance) =

@@ -107,7 +107,7 @@ fn map_shared<T: Send, R: Send>(
         let length = (n_items + n_seats - 1 - seat) / n_seats;
         super::Padded(Mutex::new(rest.split_off_mut(..length).unwrap_or_default().iter_mut()))
     };
-    let runs: smallvec::SmallVec<[_; 4]> = (0..n_seats).map(run).collect();
+    let runs: smallvec::SmallVec<_, 4> = (0..n_seats).map(run).collect();
     let work = |seat: usize| {
         for owner in (seat..n_seats).chain(0..seat) {
             let take = || {

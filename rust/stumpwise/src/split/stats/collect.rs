@@ -69,7 +69,7 @@ impl RowStats<'_> {
     pub fn totals(&self, rows: &RowSet, fixed: &FixedPoint) -> PerComponent<u64> {
         let pieces = rows.pieces(self.n_rows, parallel::threads());
         let parts = parallel::map(pieces, rows.len() * self.n_planes(), |piece| {
-            let mut totals = PerComponent::from_elem(0, self.n_values());
+            let mut totals = PerComponent::from_iter(std::iter::repeat_n(0, self.n_values()));
             let own = &mut totals[..];
             vectorized!(|| rows.for_each_in(piece, |row| {
                 self.for_each_stored(row, |at, value| {

@@ -12,7 +12,7 @@ pub const FULL_SCALE: f64 = (1u64 << 57) as f64;
 const LARGEST: f64 = i64::MAX as f64 * 0.99;
 
 /// A value for each component. Gradients and a few classes need no allocation.
-pub type PerComponent<T> = SmallVec<[T; 4]>;
+pub type PerComponent<T> = SmallVec<T, 4>;
 
 /// How each component's stored values become integers.
 pub struct FixedPoint {

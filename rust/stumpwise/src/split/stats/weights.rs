@@ -252,7 +252,7 @@ impl ClassWeights {
             n_touched * n_planes,
             |((plane, (stored, first)), changes)| {
                 let slots = Slots::of_classes(&self.slots, to_units.len(), &self.seconds, plane);
-                let mut growth = PerComponent::from_elem(0u64, to_units.len());
+                let mut growth = PerComponent::from_iter(std::iter::repeat_n(0u64, to_units.len()));
                 changes.clear();
                 for (rows, ratios) in touched {
                     let piece = (*rows, first..first + stored.len());
