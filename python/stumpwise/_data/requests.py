@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
+from operator import itemgetter
 from typing import Any
 
 import narwhals as nw
@@ -113,14 +114,18 @@ class RowReader:
     ) -> None:
         numbers = [index for index in names if features[index].kind == "number"]
         others = [index for index in names if features[index].kind != "number"]
-        self._numbers = [names[index] for index in numbers]
+        keys = [names[index] for index in numbers]
+        # It is far quicker than a loop, but gives a tuple only for two keys or more.
+        self._get_numbers = itemgetter(*keys) if len(keys) > 1 else None
+        self._numbers = keys
         self._others = [(names[at], features[at].kind, matchers.get(at)) for at in others]
         self._places, self._shape = np.array(numbers + others, np.intp), (1, len(features))
 
     def read(self, request: dict[Any, Any]) -> Array | None:
         """Return None for anything that needs a closer look, a warning or an error."""
         try:
-            values = list(map(request.__getitem__, self._numbers))
+            get = self._get_numbers
+            values = list(get(request) if get else map(request.__getitem__, self._numbers))
             if not PLAIN_NUMBERS.issuperset(map(type, values)):
                 return None
             value: float | None
@@ -135,7 +140,7 @@ class RowReader:
                     return None
                 values.append(value)
             row = np.zeros(self._shape)
-            row.put(self._places, values)
+            row.put(self._places, np.fromiter(values, float, len(values)))
         except KeyError, TypeError, ValueError, OverflowError:
             return None
         return row if values else None
