@@ -29,13 +29,17 @@ struct Schedule {
     /// How many terms take their steps from one pass.
     together: usize,
     least_deviation: f32,
+    /// What a round must earn, in rows' worth of the mean held-out loss. On a short table the minimum is
+    /// flat and noisy, and rows that resemble each other across folds make it come too late.
+    round_price: f64,
 }
 
-const CURVES: Schedule = Schedule { decay: 0.9, patience: 12, together: 1, least_deviation: 1.0 };
+const CURVES: Schedule =
+    Schedule { decay: 0.9, patience: 12, together: 1, least_deviation: 1.0, round_price: 0.5 };
 /// A card keeps only the outline of its curves.
-const CARD: Schedule = Schedule { decay: 0.75, patience: 4, ..CURVES };
+const CARD: Schedule = Schedule { decay: 0.75, patience: 4, round_price: 0.0, ..CURVES };
 /// Their steps are short, so two can be taken at once, each on a thread.
-const PAIRS: Schedule = Schedule { together: TOGETHER, patience: 8, ..CURVES };
+const PAIRS: Schedule = Schedule { together: TOGETHER, patience: 8, round_price: 0.0, ..CURVES };
 
 /// With fewer rows than this for each feature, it matters whether most features count or only a few.
 const FEW_ROWS_PER_FEATURE: usize = 50;
@@ -152,7 +156,7 @@ impl Boosting<'_> {
         Ok(())
     }
 
-    /// Cycles through the learners, and keeps the round of least held-out loss. Returns that loss, if any round helped.
+    /// Cycles through the learners, and keeps the round of least held-out loss and price. Returns that, if any round helped.
     fn run(&mut self, learners: &mut [TermFit], schedule: Schedule) -> Result<Option<f64>> {
         let mut learners = Vec::from_iter(
             learners.iter_mut().filter(|own| own.columns.iter().all(|column| column.varies())),
@@ -187,6 +191,8 @@ impl Boosting<'_> {
             penalty *= schedule.decay;
             let loss = self.folds.held_out_loss(&any);
             (self.report)(self.n_rounds + round, loss)?;
+            let price = schedule.round_price * round as f64 / self.folds.data.n_rows() as f64;
+            let loss = loss * (1.0 + price);
             if loss < least * (1.0 - 1e-5) {
                 (least, best_round) = (loss, round);
                 let (work, states) = (kept.0.len(), self.folds.states.chunks(8 * BLOCK));
