@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
-from operator import itemgetter
 from typing import Any
 
 import narwhals as nw
