@@ -113,10 +113,9 @@ class RowReader:
     ) -> None:
         numbers = [index for index in names if features[index].kind == "number"]
         others = [index for index in names if features[index].kind != "number"]
-        keys = [names[index] for index in numbers]
+        self._numbers = [names[index] for index in numbers]
         # It is far quicker than a loop, but gives a tuple only for two keys or more.
-        self._get_numbers = itemgetter(*keys) if len(keys) > 1 else None
-        self._numbers = keys
+        self._get_numbers = itemgetter(*self._numbers) if len(numbers) > 1 else None
         self._others = [(names[at], features[at].kind, matchers.get(at)) for at in others]
         self._places, self._shape = np.array(numbers + others, np.intp), (1, len(features))
 

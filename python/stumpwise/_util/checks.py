@@ -6,12 +6,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-T = TypeVar("T")
 _LARGEST_COUNT = 2**31 - 1
 
 

@@ -68,12 +68,13 @@ class _Predictor:
         self._model, self._method, self._token = copy.copy(model), method, uuid4().hex
         # Dask already runs a block on each of its threads.
         self._model.n_jobs = 1 if model.n_jobs is None else model.n_jobs
-        self._model._fitted.check_offset(offset)
+        fitted = self._model._fitted
+        # It warns here on the client, and the workers then get the 0 that it speaks of.
+        fitted.check_offset(offset)
+        offset = 0 if offset is None and fitted.had_offset else offset
         #: One number for all rows.
-        self._constant: Any = 0 if offset is None and model._fitted.had_offset else None
-        if np.isscalar(offset):
-            self._constant = offset
-        self.empty = _no_predictions(self._model._fitted.classes, method)
+        self._constant = offset if np.isscalar(offset) else None
+        self.empty = _no_predictions(fitted.classes, method)
 
     def __call__(self, block: Any, offset: Any = None) -> NDArray[Any]:
         block = join_columns(*block) if isinstance(block, list) else block

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import dask.dataframe as dd
 import pandas as pd
@@ -24,8 +24,6 @@ from ._health import Health
 from ._link import close_mailbox, open_mailbox, read_progress
 from ._shards import Mover, check_inputs, share_columns
 from ._share import Outcome, Plan, fit_share
-
-Booster = TypeVar("Booster", bound=BaseBooster)
 
 _WATCH_SECONDS = 0.25
 
